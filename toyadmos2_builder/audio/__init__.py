@@ -1,0 +1,1 @@
+"""Arrays: decoding, resampling, mixing and features."""

@@ -1,0 +1,114 @@
+"""The one seam for parallel work: a `concurrent.futures.Executor`, local or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from toyadmos2_builder.base.errors import BuilderError, WorkerError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # loky restarts a worker whose memory has grown, which training does by design.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
+
+
+@dataclass(frozen=True)
+class Workers:
+    """An executor, and how many tasks it runs at once. Without an executor, tasks run in this process."""
+
+    executor: Executor | None = None
+    count: int = 1
+
+    def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
+        """Yield each task with its result, as they finish. Only a few tasks wait in the executor at a time.
+
+        Raises:
+            WorkerError: a worker died.
+        """
+        if self.executor is None:
+            yield from ((task, function(task)) for task in tasks)
+            return
+        waiting = iter(tasks)
+        running: dict[Future[Result], Task] = {}
+        try:
+            while True:
+                for task in islice(waiting, 2 * self.count + 1 - len(running)):
+                    running[self.executor.submit(function, task)] = task
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        except BrokenExecutor:
+            raise WorkerError(
+                "A worker process died; it was killed or ran out of memory. Finished work is kept: "
+                "run the same command again, with fewer --workers if memory is short."
+            ) from None
+
+    def batches(self, items: Sequence[Task], most: int) -> Iterator[Sequence[Task]]:
+        """Cut items into runs of at most `most`, shorter where that keeps every worker busy."""
+        size = max(1, min(most, len(items) // (4 * self.count)))
+        return (items[start : start + size] for start in range(0, len(items), size))
+
+
+@contextmanager
+def open_workers(
+    workers: int | Workers | None = None, scheduler: str | None = None, *, paths: Sequence[Path] = ()
+) -> Iterator[Workers]:
+    """Start workers, and end them when the block ends.
+
+    Args:
+        workers: how many local processes; by default one per core. With 1, work runs in this process. `Workers` that
+            are already open, or that wrap an executor of your own, are passed through and left running.
+        scheduler: the address of a Dask scheduler, to use in place of local processes.
+        paths: what the workers of a cluster must be able to see.
+    """
+    if isinstance(workers, Workers):
+        yield workers
+    elif scheduler is not None:
+        from toyadmos2_builder.base.cluster import connect
+
+        with connect(scheduler, paths) as (executor, count):
+            yield Workers(executor, count)
+    elif workers is not None and workers < 1:
+        raise BuilderError(f"workers is {workers}; expected 1 or more. Leave it out to use every core.")
+    else:
+        # loky starts clean processes without running the caller's script again, so scripts need no __main__ guard.
+        import loky
+
+        count = workers or loky.cpu_count()
+        if count == 1:
+            yield Workers()
+            return
+        pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT)
+        try:
+            yield Workers(pool, count)
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Validation, the audit, and differences between benchmarks."""

@@ -1,0 +1,58 @@
+"""The `toyadmos2` command. A subcommand is the `command` of the module of its name, and only parses, calls and prints.
+
+Those modules import the library inside their functions, so that `--help` loads none of it.
+"""
+
+import errno
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.version import VERSION
+
+COMMANDS = (
+    *("demo", "simulate", "catalog", "build", "validate", "diff"),
+    *("score", "evaluate", "report", "inspect", "export", "publish", "download"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BuilderError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            step = "Free some space" if full else "Check the path and its permissions"
+            raise click.ClickException(f"{place}{error.strerror or error}. {step}, then run this again.") from None
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(VERSION, prog_name="toyadmos2")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Build, check, score and publish domain-shift benchmarks for anomalous sound detection."""
+    handler, level = _Stderr(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    context.call_on_close(lambda: log.removeHandler(handler))
+    context.call_on_close(lambda: log.setLevel(level))

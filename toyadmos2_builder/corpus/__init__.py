@@ -1,0 +1,1 @@
+"""What there is to select from: files, their names, and their levels."""

@@ -1,0 +1,1 @@
+"""DCASE Task 2 names and score files."""

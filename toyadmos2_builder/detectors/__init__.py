@@ -1,0 +1,1 @@
+"""Reference detectors, behind one interface."""

@@ -1,0 +1,1 @@
+"""The manifest, and the benchmark folder around it."""

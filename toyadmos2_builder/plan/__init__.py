@@ -1,0 +1,1 @@
+"""From a spec or a workbook to a plan, in which every choice is made."""

@@ -1,0 +1,1 @@
+"""A synthetic corpus in ToyADMOS2's layout."""

@@ -1,0 +1,1 @@
+"""Specs: reading, checking and resolving them."""

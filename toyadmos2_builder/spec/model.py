@@ -1,0 +1,76 @@
+"""A resolved spec: defaults filled in, `extends` applied, and every selected value turned to text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Count = int | Literal["all"]
+#: A catalog column, and the values that it may have.
+Selection = Mapping[str, tuple[str, ...]]
+#: The keys and list positions that lead to a value in a spec.
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Domain:
+    """One domain of one machine. `test_select` narrows both test labels, and `anomaly_select` the anomalies alone."""
+
+    machine: str
+    name: str
+    role: Literal["source", "target"]
+    section: str
+    train: Count
+    normal: Count
+    #: Anomalies at each level in `damage`, or in all if that is empty.
+    anomaly: Count
+    damage: tuple[str, ...] = ()
+    select: Selection = field(default_factory=dict)
+    exclude: Selection = field(default_factory=dict)
+    train_select: Selection = field(default_factory=dict)
+    test_select: Selection = field(default_factory=dict)
+    anomaly_select: Selection = field(default_factory=dict)
+    noise: tuple[str, ...] = ()
+    snr_offset_db: float = 0.0
+    #: None leaves the choice of columns to the planner.
+    balance: tuple[str, ...] | None = None
+    clips_per_take: int | None = None
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that a spec says. `data` is the same as JSON values: itself a valid spec, and what manifests store."""
+
+    name: str
+    version: str
+    seed: int
+    patterns: tuple[Mapping[str, str], ...]
+    sample_rate: int
+    clip_seconds: float | None
+    channels: Literal["separate", "stack"]
+    resampler: Literal["soxr", "resampy"]
+    #: None is clean.
+    snr_db: tuple[float | None, ...]
+    level: Literal["corpus", "clip"] | float
+    gain: Literal["fixed", "balanced"]
+    #: ("take",), ("recording",), or catalog columns.
+    split_by: tuple[str, ...]
+    #: `detector`, and that detector's options.
+    baseline: Mapping[str, Any]
+    accept: Mapping[str, str]
+    publish: Mapping[str, Any]
+    #: In written order, machine after machine.
+    domains: tuple[Domain, ...]
+    data: Mapping[str, Any]
+    #: The file name of the workbook that this spec was derived from. Such a spec describes a plan but cannot make one.
+    workbook: str | None = None
+    origin: str = field(default="spec", compare=False)
+    #: Where each value was written, such as `spec.yaml, line 12`. Inherited values point to the extended domain.
+    places: Mapping[KeyPath, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def machines(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(domain.machine for domain in self.domains))
+
+    def where(self, *keys: str | int) -> str:
+        """The place of the value at `keys`, or of the nearest value that holds it, for the start of a message."""
+        return next((self.places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.places), self.origin)
