@@ -1,0 +1,166 @@
+"""95% intervals from a bootstrap that resamples takes.
+
+Clips of one take (its microphones, cuts and SNRs) move together, so resampling clips gives intervals that are too
+narrow. Here a take is drawn once per replicate, and that draw holds in every cell that the take serves. Replicates of
+different cells, systems and seeds can therefore be averaged or subtracted one by one.
+"""
+
+import hashlib
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toyadmos2_builder.metrics.roc import MAX_FPR, pauc, weighted_area
+
+REPLICATES = 2000
+#: An interval is unreliable with fewer takes of either label than this, or with an AUC above `MAX_RELIABLE_AUC`.
+MIN_RELIABLE_TAKES = 20
+MAX_RELIABLE_AUC = 0.95
+#: DCASE's floor under the values of a harmonic mean.
+FLOOR = float(np.finfo(np.float64).eps)
+#: Clips times replicates that are worked on at once.
+_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A figure, and its value in each replicate."""
+
+    value: float
+    replicates: np.ndarray = field(repr=False)
+    #: The fewest takes that a label has in any cell behind the figure.
+    takes: int
+    #: For a difference, the higher of the two figures. None for any other figure.
+    higher: float | None = None
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 2.5th and 97.5th percentiles of the replicates."""
+        low, high = np.quantile(self.replicates, (0.025, 0.975))
+        return float(low), float(high)
+
+    @property
+    def low(self) -> float:
+        return self.interval[0]
+
+    @property
+    def high(self) -> float:
+        return self.interval[1]
+
+    @property
+    def reliable(self) -> bool:
+        level = self.value if self.higher is None else self.higher
+        return self.takes >= MIN_RELIABLE_TAKES and level <= MAX_RELIABLE_AUC
+
+
+def mean(estimates: Sequence[Estimate]) -> Estimate:
+    """The arithmetic mean of cells or training seeds."""
+    replicates = sum((each.replicates for each in estimates), np.zeros(REPLICATES)) / len(estimates)
+    value = float(np.mean([each.value for each in estimates]))
+    return Estimate(value, replicates, min(each.takes for each in estimates))
+
+
+def harmonic_mean(estimates: Sequence[Estimate]) -> Estimate:
+    """The harmonic mean, with DCASE's floor under each value."""
+    replicates = harmonic([each.replicates for each in estimates])
+    value = float(harmonic([each.value for each in estimates]))
+    return Estimate(value, replicates, min(each.takes for each in estimates))
+
+
+def harmonic(values: ArrayLike) -> np.ndarray:
+    """The harmonic mean along the first axis, with DCASE's floor under each value."""
+    return 1 / np.mean(1 / np.maximum(values, FLOOR), axis=0)
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """`first` minus `second`, paired: both must come from the same draws."""
+    takes, higher = min(first.takes, second.takes), max(first.value, second.value)
+    return Estimate(first.value - second.value, first.replicates - second.replicates, takes, higher)
+
+
+class Bootstrap:
+    """The draws for one machine's test clips. They follow from the names alone, whatever the order of the rows.
+
+    Args:
+        machine: keeps the draws of machines apart, since their takes may have the same names.
+        takes: each row's take.
+        groups: for each row, a key that holds its label and whatever else divides rows into cells, such as
+            `(label, domain, damage)`. A group keeps its number of takes in every replicate. Groups that share a take
+            are resampled as one.
+    """
+
+    def __init__(self, machine: str, takes: Iterable[str], groups: Iterable[Hashable]) -> None:
+        takes = list(takes)
+        numbers = {take: number for number, take in enumerate(sorted(set(takes)))}
+        self._take_of_row = np.array([numbers[take] for take in takes], np.intp)
+        self._counts = np.empty((len(numbers), REPLICATES), np.uint8)
+        for stratum in _strata(takes, groups):
+            self._counts[[numbers[take] for take in stratum]] = _draw(machine, stratum)
+
+    def auc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike) -> Estimate:
+        """One cell's AUC.
+
+        Args:
+            scores: a score for every row. Those outside the cell are not looked at.
+            normal: the cell's normal rows, as positions or as a mask. `anomaly` is likewise.
+
+        Raises:
+            ValueError: the cell lacks a label, or has a score that is not finite.
+        """
+        return self.pauc(scores, normal, anomaly, max_fpr=1.0)
+
+    def pauc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike, max_fpr: float = MAX_FPR) -> Estimate:
+        """One cell's pAUC. The arguments are those of `auc`."""
+        values, sides = np.asarray(scores, np.float64), (np.asarray(normal), np.asarray(anomaly))
+        normals, anomalies = (values[rows] for rows in sides)
+        value = pauc(normals, anomalies, max_fpr)
+        takes = [self._take_of_row[rows] for rows in sides]
+        width = max(_BLOCK // (len(normals) + len(anomalies)), 16)
+        replicates = np.empty(REPLICATES)
+        for start in range(0, REPLICATES, width):
+            block = slice(start, start + width)
+            normal_counts, anomaly_counts = (_never_empty(self._counts[numbers, block]) for numbers in takes)
+            replicates[block] = weighted_area(normals, anomalies, normal_counts, anomaly_counts, max_fpr)
+        return Estimate(value, replicates, min(len(np.unique(numbers)) for numbers in takes))
+
+
+def _strata(takes: Sequence[str], groups: Iterable[Hashable]) -> list[list[str]]:
+    """The sorted takes of each set of groups that are joined by shared takes."""
+    joined: dict[Hashable, Hashable] = {}
+
+    def leader(group: Hashable) -> Hashable:
+        while (above := joined.setdefault(group, group)) != group:
+            joined[group] = joined[above]
+            group = above
+        return group
+
+    first_group: dict[str, Hashable] = {}
+    numbers: dict[Hashable, int] = {}
+    for take, group in zip(takes, groups, strict=True):
+        number = numbers.setdefault(group, len(numbers))
+        joined[leader(number)] = leader(first_group.setdefault(take, number))
+    strata: dict[Hashable, list[str]] = {}
+    for take in sorted(first_group):
+        strata.setdefault(leader(first_group[take]), []).append(take)
+    return list(strata.values())
+
+
+def _draw(machine: str, takes: Sequence[str]) -> np.ndarray:
+    """How often each take is drawn in each replicate, when as many are drawn as there are."""
+    seed = hashlib.sha256("\0".join([machine, *takes]).encode(errors="surrogatepass")).digest()
+    random, size = np.random.default_rng(int.from_bytes(seed)), len(takes)
+    counts, width = np.empty((REPLICATES, size), np.uint8), max(_BLOCK // size, 1)
+    for start in range(0, REPLICATES, width):
+        block = counts[start : start + width]
+        drawn = random.integers(size, size=block.shape) + size * np.arange(len(block))[:, None]
+        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
+    return counts.T
+
+
+def _never_empty(counts: np.ndarray) -> np.ndarray:
+    """A cell of a few takes in a larger stratum can be missed by a replicate. It then stands as it was observed."""
+    counts[:, ~counts.any(axis=0)] = 1
+    return counts
