@@ -2,15 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from toyadmos2_builder.base.errors import BuilderError
 
-@dataclass(frozen=True)
+#: The share of normal training clips that a threshold is meant to pass.
+THRESHOLD_QUANTILE = 0.9
+
+
+class DetectorError(BuilderError):
+    """A detector cannot be loaded, is given a wrong option, or cannot work on these clips."""
+
+
+@dataclass(frozen=True, eq=False)
 class Clip:
     """All that a detector may know of a test clip."""
 
-    #: Reads the samples anew, so that a list of clips holds no audio.
+    #: Gives the samples anew, so that a list of training clips holds no audio.
     read: Callable[[], np.ndarray] = field(repr=False)
     sample_rate: int
     machine: str
@@ -18,6 +28,8 @@ class Clip:
     #: `source` or `target`, for training clips and for detectors that set `uses_domain`; otherwise None.
     role: str | None = None
     domain: str | None = None
+    #: The clip's (frames, width) rows of the detector's `embedding_table`, if it has one.
+    embedding: np.ndarray | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def samples(self) -> np.ndarray:
@@ -25,27 +37,117 @@ class Clip:
         return self.read()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TrainingClip(Clip):
     """A normal training clip, with what the manifest says of it."""
 
     attributes: Mapping[str, str] = field(default_factory=dict)
+    #: Clips of one machine that share a take are cuts or microphones of one stretch of time. None: a take of its own.
+    take: str | None = None
 
 
-class Detector:
-    """Options are the constructor's keyword arguments, after `seed`."""
+class Effort(NamedTuple):
+    """What one training will take: optimiser steps, and roughly how many seconds here. None where it is unknown."""
 
+    steps: int | None = None
+    seconds: float | None = None
+
+
+class Trainable:
+    """What detectors and shared models have in common.
+
+    Options are the constructor's arguments after `seed`, each with a default. A user's value must be of the kind that
+    the annotation gives, or else the default. Results record every option. Keep the constructor cheap, and raise
+    `DetectorError` there for a value out of range: it is also called to check options before any work starts.
+    """
+
+    #: Named sets of option values, for `preset=NAME`. Options that the user states win over them.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     #: Whether one model hears every machine's training clips, at one SNR. Otherwise each machine has its own.
     across_machines = False
-    #: Whether `score` is told a test clip's domain and role.
-    uses_domain = False
+    #: The length of the shortest clip that can be used, in samples.
+    min_samples = 1
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
+        """Learn from at least one normal clip."""
         raise NotImplementedError
 
+    def effort(self, lengths: Sequence[int]) -> Effort:
+        """What `fit` will take on clips of these lengths in samples."""
+        return Effort()
+
+
+class Detector(Trainable):
+    """Subclass this, and write `fit` and `score`."""
+
+    #: Whether `score` is told a test clip's domain and role.
+    uses_domain = False
+    #: A file of embeddings by manifest path. Each clip then comes with its own, as `Clip.embedding`.
+    embedding_table: str | None = None
+
     def score(self, clip: Clip) -> float:
-        """Higher means more anomalous."""
+        """Higher means more anomalous. It must depend on no other test clip."""
         raise NotImplementedError
+
+    def training_scores(self, clips: Sequence[TrainingClip]) -> Sequence[float] | np.ndarray:
+        """A score for each of the clips that `fit` was given. Thresholds and ensembles' scales come from them.
+
+        A detector that remembers its training clips must leave each out of its own score, or all would be zero.
+        """
+        return [self.score(clip) for clip in clips]
+
+    def threshold(self, training_scores: np.ndarray) -> float:
+        """A clip is called anomalous above this, given the training scores of its machine."""
+        return float(np.quantile(training_scores, THRESHOLD_QUANTILE))
+
+
+class Model(Trainable):
+    """A trained network that several detectors share. It is trained once for them all, and kept for later calls."""
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that `fit` learned, as arrays of numbers or text."""
+        raise NotImplementedError
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Stand in for `fit` on a new instance with the same options."""
+        raise NotImplementedError
+
+
+SharedModel = TypeVar("SharedModel", bound=Model)
+
+
+class Backend(Detector, Generic[SharedModel]):
+    """A way to score with a shared model. Its options are its model's, and its own constructor's after `model`."""
+
+    model_class: ClassVar[type[Model]]
+
+    def __init__(self, model: SharedModel) -> None:
+        super().__init__(model.seed)
+        self.model = model
+        self.across_machines = model.across_machines
+        self.min_samples = model.min_samples
+
+    def fit(self, clips: Sequence[TrainingClip]) -> None:
+        self.model.fit(clips)
+        self.calibrate(clips)
+
+    def calibrate(self, clips: Sequence[TrainingClip]) -> None:
+        """Learn what this back end needs from the training clips. The model is trained, and must stay as it is."""
+
+    def effort(self, lengths: Sequence[int]) -> Effort:
+        return self.model.effort(lengths)
+
+
+def require(condition: bool, option: str, value: object, expected: str) -> None:
+    """Raise `DetectorError` unless an option's value meets `condition`."""
+    if not condition:
+        raise DetectorError(f"option {option} is {value!r}; expected {expected}. Change it, or leave it out.")
+
+
+def require_positive(**options: float) -> None:
+    """Raise `DetectorError` unless each option is above zero."""
+    for option, value in options.items():
+        require(value > 0, option, value, "a number above 0")
