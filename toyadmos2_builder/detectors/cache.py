@@ -1,0 +1,118 @@
+"""Bounded stores of arrays on disk, keyed by content."""
+
+import hashlib
+import json
+import os
+import re
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toyadmos2_builder.audio import features
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.files import atomic_write, cache_folder
+from toyadmos2_builder.detectors.base import Clip
+
+LIMIT_VARIABLE = "TOYADMOS2_FEATURE_CACHE_MB"
+_DEFAULT_LIMIT_MB = 2000
+#: A process lists the folder again each time that it has added this share of the limit.
+_TRIM_SHARE = 1 / 32
+_ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
+
+
+def content_key(*parts: object) -> str:
+    """The SHA-256 of JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class ArrayStore:
+    """Named arrays under a key. Past the limit, the entries that were used longest ago go. Processes may share it."""
+
+    def __init__(self, folder: Path, limit_bytes: int) -> None:
+        self.folder = folder
+        self.limit_bytes = limit_bytes
+        self._added = 0
+
+    def __contains__(self, key: str) -> bool:
+        return self._file(key).is_file()
+
+    def get(self, key: str) -> dict[str, np.ndarray] | None:
+        """The arrays, or None if they are missing or fail their checksum."""
+        try:
+            with open(self._file(key), "rb") as file:
+                arrays = dict(np.load(file))
+            os.utime(self._file(key))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+        return arrays
+
+    def put(self, key: str, arrays: Mapping[str, Any]) -> None:
+        with atomic_write(self._file(key)) as temporary, open(temporary, "wb") as file:
+            np.savez(file, **arrays)
+            self._added += file.tell()
+        if self._added > self.limit_bytes * _TRIM_SHARE:
+            self.trim()
+
+    def trim(self) -> None:
+        """Remove entries until the rest fit in the limit."""
+        self._added = 0
+        entries = []
+        for file in self.folder.glob("*.npz"):
+            with suppress(FileNotFoundError):
+                if _ENTRY.fullmatch(file.name):
+                    status = file.stat()
+                    entries.append((status.st_mtime_ns, status.st_size, file))
+        held = 0
+        for _, size, file in sorted(entries, reverse=True):
+            held += size
+            if held > self.limit_bytes:
+                file.unlink(missing_ok=True)
+
+    def _file(self, key: str) -> Path:
+        return self.folder / f"{key}.npz"
+
+
+def feature_store() -> ArrayStore:
+    """The user's cache of features, which all benchmarks share."""
+    limit = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT_MB)
+    if not limit.isdecimal():
+        raise BuilderError(f"{LIMIT_VARIABLE} is {limit!r}; expected a whole number of megabytes. 0 turns it off.")
+    return _open_store(cache_folder("features"), int(limit) * 10**6)
+
+
+def cached_features(
+    method: str, samples: np.ndarray, rate: int, compute: Callable[[], Mapping[str, np.ndarray]]
+) -> Mapping[str, np.ndarray]:
+    """Call `compute` unless its result for these very samples is stored. `method` must say all else that matters."""
+    store = feature_store()
+    if not store.limit_bytes:
+        return compute()
+    key = content_key(method, rate, samples.dtype.str, hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest())
+    if (arrays := store.get(key)) is not None:
+        return arrays
+    computed = compute()
+    # A full or read-only cache costs time, and nothing else.
+    with suppress(OSError):
+        store.put(key, computed)
+    return computed
+
+
+def clip_log_mel(clip: Clip) -> np.ndarray:
+    """The clip's (frames, 128) log-mels in dB, through the cache."""
+    samples, rate = clip.samples, clip.sample_rate
+    return cached_features(_log_mel_method(), samples, rate, lambda: {"mel": features.log_mel(samples, rate)})["mel"]
+
+
+@cache
+def _open_store(folder: Path, limit_bytes: int) -> ArrayStore:
+    return ArrayStore(folder, limit_bytes)
+
+
+@cache
+def _log_mel_method() -> str:
+    return content_key(Path(features.__file__).read_text(encoding="utf-8"), np.__version__)
