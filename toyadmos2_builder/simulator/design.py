@@ -99,7 +99,7 @@ class Design:
     def _sounds(self, machine: str) -> Iterator[tuple[Series | Noise, int]]:
         for model, speed in product(self.models, self.speeds):
             yield from ((Series(machine, model, unit, speed), self.takes) for unit in (1, 2))
-            # As in the real corpus, unit 1 has defects a and b, and unit 2 has c and d.
+            # As in most of the real corpus, unit 1 has defects a and b, and unit 2 has c and d.
             for defect, damage in product(DEFECTS, DAMAGES):
                 yield Series(machine, model, 1 + DEFECTS.index(defect) // 2, speed, defect, damage), self.anomaly_takes
         yield from ((Noise(machine, kind), self.noise_takes) for kind in NOISES)

@@ -129,7 +129,7 @@ def _noise(noise: Noise, frames: int, random: np.random.Generator) -> np.ndarray
 
 @lru_cache(maxsize=8)
 def _build(machine: str, model: str, unit: int, frames: int) -> tuple[float, np.ndarray, np.ndarray]:
-    """A unit's pitch against the usual, its harmonics' amplitudes and its body's response. A model's units are alike."""
+    """A unit's pitch against the usual, its harmonics' levels and its body's response. A model's units are alike."""
     shared, own = _generator(machine, model), _generator(machine, model, unit)
     pitch = shared.uniform(0.88, 1.12) * own.uniform(0.99, 1.01)
     harmonics = _gain(shared.normal(0, 5, 200) + own.normal(0, 1, 200)) / np.arange(1, 201) ** 0.7
