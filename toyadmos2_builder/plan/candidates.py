@@ -1,0 +1,220 @@
+"""The clips that a domain may choose from: its selection of the catalog, stacked and cut as the spec says."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+from toyadmos2_builder.base.errors import PlanError, suggest
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.manifest.schema import MAX_ROWS
+from toyadmos2_builder.plan.rank import rank
+from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole
+from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Candidate(NamedTuple):
+    """A clip that could be chosen. Candidates sort by rank."""
+
+    rank: int
+    take: str
+    #: The number of the cut, where recordings are cut.
+    cut: int
+    #: What must stay on one side of the split if this is chosen. The last is the widest: the candidate's group.
+    ties: tuple[str, ...]
+    #: A value for each of its cell's balanced columns.
+    condition: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class Demand:
+    """One cell of a domain: how many clips it asks for, and its candidates in rank order."""
+
+    domain: Domain
+    split: str
+    label: str
+    #: "" unless the spec counts anomalies by damage level.
+    damage: str
+    count: Count
+    columns: tuple[str, ...]
+    candidates: list[Candidate]
+
+
+def value_of(rows: Sequence[Row], column: str) -> str:
+    """A column's value as text. Where stacked channels differ, their values are joined by `+`."""
+    if len(rows) == 1:
+        return str(rows[0][column])
+    return "+".join(dict.fromkeys(str(row[column]) for row in rows if row[column] != ""))
+
+
+def cut_frames(spec: Spec, rate: int) -> int:
+    """The one place where `clip_seconds` becomes samples."""
+    assert spec.clip_seconds is not None
+    return max(1, round(spec.clip_seconds * rate))
+
+
+def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterator[str]:
+    """Name each column that the catalog lacks, and each listed value that matches none of the machine's `rows`."""
+    at = ("machines", domain.machine, domain.name)
+    selections = {
+        ("select",): domain.select,
+        ("exclude",): domain.exclude,
+        ("train", "select"): domain.train_select,
+        ("test", "select"): domain.test_select,
+        ("test", "anomaly", "select"): domain.anomaly_select,
+    }
+    named = [(keys, column) for keys, selection in selections.items() for column in selection]
+    named += [(("balance",), column) for column in domain.balance or ()]
+    unknown = [(keys, column) for keys, column in named if column not in rows.columns]
+    for keys, column in unknown:
+        yield f"{spec.where(*at, *keys, column)}: the catalog has no column {column!r}. {suggest(column, rows.columns)}"
+    if unknown:
+        return
+
+    def unmatched(keys: tuple[str, ...], selection: Selection, among: "pd.DataFrame", what: str) -> Iterator[str]:
+        # A value that no row has is the likely cause of the rest, so only then are the columns tried together.
+        for scope, others in ((among, ""), (among[_matches(among, selection)], " among those otherwise selected")):
+            absent = [(c, v) for c, values in selection.items() for v in sorted(set(values) - _values(scope, c))]
+            for column, value in absent:
+                rest = {name: values for name, values in selection.items() if others and name != column}
+                yield (
+                    f"{spec.where(*at, *keys, column)}: {domain.machine} has no {what} with {column} {value!r}"
+                    f"{others}. {suggest(value, _values(among[_matches(among, rest)], column) - {''})}"
+                )
+            if absent:
+                return
+
+    for column, values in domain.exclude.items():
+        yield from unmatched(("exclude",), {column: values}, rows, "recording")
+    if faults := list(unmatched(("select",), domain.select, rows, "recording")):
+        yield from faults
+        return
+    chosen = rows[_matches(rows, domain.select)]
+    anomalies = chosen[(chosen["label"] == "anomaly") & _matches(chosen, domain.test_select)]
+    what = f"recording in domain {domain.name}"
+    if domain.train:
+        yield from unmatched(("train", "select"), domain.train_select, chosen[chosen["label"] == "normal"], what)
+    if domain.normal or domain.anomaly:
+        yield from unmatched(("test", "select"), domain.test_select, chosen, what)
+    if domain.anomaly and len(anomalies):
+        yield from unmatched(("test", "anomaly", "select"), domain.anomaly_select, anomalies, f"anomalous {what}")
+        yield from unmatched(("test",), {"damage": domain.damage}, anomalies, f"anomalous {what}")
+
+
+def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, workers: Workers) -> list[Demand]:
+    """A domain's cells: training, then test normals, then anomalies. `rows` are its machine's."""
+    rows = rows[_matches(rows, domain.select)]
+    if domain.exclude:
+        rows = rows[~_matches(rows, domain.exclude)]
+    normals, anomalies = rows[rows["label"] == "normal"], rows[rows["label"] == "anomaly"]
+
+    def demand(split: str, damage: str, count: Count, among: "pd.DataFrame", *narrowings: Selection) -> Demand:
+        for narrowing in narrowings:
+            among = among[_matches(among, narrowing)]
+        columns = _balanced_columns(domain, narrowings, normals)
+        chosen = records(among[among["damage"] == damage] if damage else among) if count else []
+        together = _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
+        candidates = _capped(_candidates(spec, together, columns, catalog, workers), domain.clips_per_take)
+        return Demand(
+            domain, split, "anomaly" if len(narrowings) == 2 else "normal", damage, count, columns, candidates
+        )
+
+    return [
+        demand("train", "", domain.train, normals, domain.train_select),
+        demand("test", "", domain.normal, normals, domain.test_select),
+        *(
+            demand("test", damage, domain.anomaly, anomalies, domain.test_select, domain.anomaly_select)
+            for damage in domain.damage or ("",)
+        ),
+    ]
+
+
+def _values(rows: "pd.DataFrame", column: str) -> set[str]:
+    return {str(value) for value in rows[column].unique()}
+
+
+def _matches(rows: "pd.DataFrame", selection: Selection) -> "pd.Series":
+    mask = rows["path"].notna()
+    for column, values in selection.items():
+        mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(values)
+    return mask
+
+
+def _balanced_columns(domain: Domain, narrowings: Sequence[Selection], normals: "pd.DataFrame") -> tuple[str, ...]:
+    """The columns in the order in which `quotas` divides by them: last those that only anomalies have."""
+    columns = domain.balance
+    if columns is None:
+        selected = (name for selection in (domain.select, *narrowings) for name in sorted(selection))
+        columns = tuple(dict.fromkeys(("channel", *selected, "unit", "damage", "defect")))
+    present = [column for column in columns if column in normals.columns]
+    return tuple(sorted(present, key=lambda column: _values(normals, column) <= {""}))
+
+
+def _stacked(rows: list[Row], selected: "pd.DataFrame", narrowings: Sequence[Selection]) -> list[tuple[Row, ...]]:
+    """The bundles that have every channel of the domain, so that the number of channels says nothing of the label."""
+    wanted = _values(selected, "channel")
+    for narrowing in narrowings:
+        wanted &= set(narrowing.get("channel", wanted))
+    return [bundle for bundle in bundles(rows) if len(bundle) == len(wanted)]
+
+
+def _candidates(
+    spec: Spec, together: list[tuple[Row, ...]], columns: tuple[str, ...], catalog: Catalog, workers: Workers
+) -> list[Candidate]:
+    cuts = [1] * len(together)
+    if spec.clip_seconds is not None:
+        read_headers(catalog, chain.from_iterable(together), workers)
+        excerpts = (whole(rows, catalog) for rows in together)
+        cuts = [excerpt.frames // cut_frames(spec, excerpt.rate) for excerpt in excerpts]
+        if sum(cuts) > MAX_ROWS:
+            raise PlanError(
+                f"{spec.where('audio', 'clip_seconds')}: {spec.clip_seconds:g} s cuts one cell's recordings into "
+                f"{sum(cuts):,} clips; the limit is {MAX_ROWS:,}. Use longer clips, or select fewer recordings."
+            )
+    candidates = []
+    for rows, count in zip(together, cuts, strict=True):
+        machine, take, name = rows[0]["machine"], rows[0]["take"], identity(rows)
+        ties, condition = _ties(spec, rows), tuple(value_of(rows, column) for column in columns)
+        candidates += [
+            Candidate(rank(spec.seed, machine, name, n), take, n, ties, condition, rows) for n in range(count)
+        ]
+    return sorted(candidates, key=lambda candidate: (candidate.rank, candidate.rows[0]["path"]))
+
+
+def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
+    take = f"take {rows[0]['take']}"
+    if spec.split_by == ("recording",):
+        return (f"recording {identity(rows).rpartition(chr(0x1F))[0]}",) if len(rows) == 1 else (take,)
+    if spec.split_by == ("take",):
+        return (take,)
+    values = [value_of(rows, column) for column in spec.split_by]
+    if "" in values:
+        raise PlanError(
+            f"{spec.where('split_by')}: {rows[0]['path']} has no {spec.split_by[values.index('')]}, so its side of "
+            "the split cannot be told. Give it a value, exclude it, or split by another column."
+        )
+    return take, f"values {values!r}"
+
+
+def _capped(candidates: list[Candidate], most: int | None) -> list[Candidate]:
+    """Keep `most` of each take. Each take starts on another condition, so that its channels stay evenly on offer."""
+    if most is None:
+        return candidates
+    takes: dict[str, dict[tuple[str, ...], list[Candidate]]] = defaultdict(lambda: defaultdict(list))
+    for candidate in candidates:
+        takes[candidate.take][candidate.condition].append(candidate)
+    turns: dict[tuple[tuple[str, ...], ...], int] = defaultdict(int)
+    kept: list[Candidate] = []
+    for by_condition in takes.values():
+        conditions = tuple(sorted(by_condition))
+        first = turns[conditions] % len(conditions)
+        turns[conditions] += most
+        rounds = zip_longest(*(by_condition[condition] for condition in conditions[first:] + conditions[:first]))
+        kept += islice(filter(None, chain.from_iterable(rounds)), most)
+    return sorted(kept, key=lambda candidate: candidate.rank)

@@ -1,0 +1,210 @@
+"""Divide the noise between training and test, and draw an excerpt for each clip."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import count, islice
+from math import ceil
+
+import numpy as np
+
+from toyadmos2_builder.audio.decode import scan
+from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.base.errors import PlanError, listing, suggest
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.plan.clips import Clip, Excerpt, Plan
+from toyadmos2_builder.plan.rank import rank
+from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole
+from toyadmos2_builder.spec.model import Spec
+
+Bundle = tuple[Row, ...]
+#: A take is known by its machine ("" if it serves all) and its name.
+_Take = tuple[str, str]
+_BOTH = "both"
+_ENERGY_BLOCK_FRAMES = 1024
+
+
+def noise_kinds(catalog: Catalog, machine: str) -> list[str]:
+    """The kinds of noise that serve a machine."""
+    rows = catalog.rows
+    return sorted(set(rows["noise"][(rows["label"] == "noise") & rows["machine"].isin([machine, ""])].unique()))
+
+
+def add_noise(clips: Sequence[Clip], spec: Spec, catalog: Catalog, workers: Workers) -> Plan:
+    """Give each clip an excerpt of its `noise_kind`, unless every SNR is clean. Only headers are read.
+
+    Raises:
+        PlanError: the corpus has no noise of some kind for a machine.
+    """
+    if all(snr_db is None for snr_db in spec.snr_db):
+        return Plan(spec, clips)
+    noise = _Noise(spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    read_headers(catalog, (row for clip in clips for row in noise.first_choice(clip)), workers)
+    return Plan(spec, [clip._replace(noise=next(noise.excerpts(clip))) for clip in clips])
+
+
+def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, workers: Workers) -> Plan:
+    """Move the clips at the positions `silent` on to their next excerpt in rank that is not known to be silent.
+
+    Raises:
+        PlanError: a clip has no excerpt left.
+    """
+    clips = list(plan.clips)
+    noise = _Noise(plan.spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    for index in sorted(silent):
+        clip = clips[index]
+        later = islice(enumerate(noise.excerpts(clip)), clip.noise_rank + 1, None)
+        found = next(((place, excerpt) for place, excerpt in later if noise.may_be_heard(excerpt)), None)
+        if found is None:
+            files = sorted({row["path"] for bundle in noise.pool(clip) for row in bundle})
+            raise PlanError(
+                f"No usable {clip.noise_kind!r} noise is left for {clip.machine}'s {clip.split} clips: all that this "
+                f"side of the split has is silent ({listing(files, 5)}). Replace these recordings, or add others."
+            )
+        clips[index] = clip._replace(noise_rank=found[0], noise=found[1])
+    return Plan(plan.spec, clips)
+
+
+class _Noise:
+    """The corpus's noise, divided between the sides. The division depends on the seed and the corpus alone."""
+
+    def __init__(self, seed: int, catalog: Catalog, kinds: Collection[str], workers: Workers) -> None:
+        self.seed, self.catalog = seed, catalog
+        rows = catalog.rows[catalog.rows["label"] == "noise"]
+        everything = records(rows[["path", "machine", "noise", "take", "channel"]])
+        self.sides = _divide(seed, everything)
+        self.rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        lone: dict[_Take, list[Row]] = defaultdict(list)
+        for row in everything:
+            self.rows[row["machine"], row["noise"]].append(row)
+            if self.sides[_take(row)] == _BOTH:
+                lone[_take(row)].append(row)
+        lone = {take: rows for take, rows in lone.items() if any(row["noise"] in kinds for row in rows)}
+        read_headers(catalog, (row for rows in lone.values() for row in rows), workers)
+        #: Where each lone take passes from training to test, in seconds.
+        self.middles = {take: min(map(self._seconds, rows)) / 2 for take, rows in lone.items()}
+        self.pools: dict[tuple[str, str, str, tuple[int, ...]], list[Bundle]] = {}
+        self._energies = lru_cache(maxsize=4096)(self._measure)
+
+    def pool(self, clip: Clip) -> list[Bundle]:
+        """The bundles on the clip's side that best match its channels, in rank order."""
+        key = (clip.machine, clip.noise_kind, clip.split, clip.signal.channels)
+        if key not in self.pools:
+            self.pools[key] = self._make_pool(*key)
+        return self.pools[key]
+
+    def first_choice(self, clip: Clip) -> Bundle:
+        pool = self.pool(clip)
+        return pool[self._draw(clip, "take") % len(pool)]
+
+    def excerpts(self, clip: Clip) -> Iterator[Excerpt]:
+        """Every excerpt that the clip may have, best first: one from each take in turn, until all are covered."""
+        pool = self.pool(clip)
+        first, position = self._draw(clip, "take"), self._draw(clip, "start")
+        for turn in count():
+            exhausted = True
+            for step in range(len(pool)):
+                if excerpt := self._cut(pool[(first + step) % len(pool)], clip, position, turn):
+                    exhausted = False
+                    yield excerpt
+            if exhausted:
+                return
+
+    def may_be_heard(self, excerpt: Excerpt) -> bool:
+        """False only if the excerpt is surely silent. This spares the renderer a round for each silent one."""
+        first, last = excerpt.start // _ENERGY_BLOCK_FRAMES, (excerpt.start + excerpt.frames) // _ENERGY_BLOCK_FRAMES
+        energy = 0.0
+        for path, channel in zip(excerpt.recordings, excerpt.channels, strict=True):
+            blocks = self._energies(path)
+            energy += float(blocks[first : last + 1, min(channel, blocks.shape[1]) - 1].sum())
+        return energy >= SILENCE_RMS**2 * excerpt.frames * len(excerpt.channels)
+
+    def _draw(self, clip: Clip, purpose: str) -> int:
+        # Neither the label nor the domain is in this, so a recording that serves two domains has one noise in both.
+        signal = clip.signal
+        name = signal.recordings[0].rpartition("/")[2].rpartition(".")[0]
+        return rank(self.seed, "noise", purpose, clip.machine, signal.take, name, signal.channels, signal.start)
+
+    def _make_pool(self, machine: str, kind: str, split: str, channels: tuple[int, ...]) -> list[Bundle]:
+        found = [bundle for owner in (machine, "") for bundle in bundles(self.rows.get((owner, kind), ()))]
+        if not found:
+            raise PlanError(f"{machine} has no noise {kind!r}. {suggest(kind, noise_kinds(self.catalog, machine))}")
+        found = [bundle for bundle in found if self.sides[_take(bundle[0])] in (split, _BOTH)]
+        matches = [sum(row["channel"] in channels for row in bundle) for bundle in found]
+        best = max(matches)
+        pool = [_on_channels(bundle, channels) for bundle, n in zip(found, matches, strict=True) if n == best]
+        return sorted(pool, key=lambda bundle: rank(self.seed, "noise", bundle[0]["machine"], identity(bundle)))
+
+    def _cut(self, bundle: Bundle, clip: Clip, position: int, turn: int) -> Excerpt | None:
+        read_headers(self.catalog, bundle, Workers())
+        excerpt = whole(bundle, self.catalog)
+        low, high = 0, excerpt.frames
+        if (middle := self.middles.get(_take(bundle[0]))) is not None:
+            border = middle * excerpt.rate
+            low, high = (0, int(border)) if clip.split == "train" else (ceil(border), high)
+        if high <= low:
+            raise PlanError(f"{bundle[0]['path']} is too short to divide between training and test. Add more noise.")
+        frames = min(high - low, -(-clip.signal.frames * excerpt.rate // clip.signal.rate))
+        room = high - low - frames
+        if turn == 0:
+            return excerpt._replace(start=low + position % (room + 1), frames=frames)
+        # Later turns go through the take from end to end, so that any sound in it is found.
+        tiles = -(-room // frames) + 1
+        if not room or turn > tiles:
+            return None
+        return excerpt._replace(start=low + min(room, (position + turn) % tiles * frames), frames=frames)
+
+    def _seconds(self, row: Row) -> Fraction:
+        header = self.catalog.headers[row["path"]]
+        return Fraction(header.frames, header.rate)
+
+    def _measure(self, path: str) -> np.ndarray:
+        """The energy of a file, by block and channel."""
+        assert self.catalog.corpus is not None
+        header = self.catalog.headers[path]
+        energies = np.zeros((header.frames // _ENERGY_BLOCK_FRAMES + 1, header.channels))
+        done = 0
+
+        def add(samples: np.ndarray) -> None:
+            nonlocal done
+            blocks = (done + np.arange(len(samples))) // _ENERGY_BLOCK_FRAMES
+            starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+            energies[blocks[starts]] += np.add.reduceat(np.square(samples, dtype=np.float64), starts)
+            done += len(samples)
+
+        scan(self.catalog.corpus.source(path), add)
+        return energies
+
+
+def _take(row: Row) -> _Take:
+    return row["machine"], row["take"]
+
+
+def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
+    """Deal each kind's takes to the two sides in turn. A take that alone has its kind on some channel serves both."""
+    kinds: dict[_Take, set[str]] = defaultdict(set)
+    channels: dict[_Take, set[int]] = defaultdict(set)
+    for row in rows:
+        kinds[_take(row)].add(row["noise"])
+        channels[_take(row)].add(row["channel"])
+    groups: dict[tuple[str, tuple[str, ...]], list[_Take]] = defaultdict(list)
+    for take, names in kinds.items():
+        groups[take[0], tuple(sorted(names))].append(take)
+    sides = {}
+    for takes in groups.values():
+        holders = Counter(channel for take in takes for channel in channels[take])
+        sides |= {take: _BOTH for take in takes if any(holders[channel] == 1 for channel in channels[take])}
+        # Takes with the same channels stand together, so that each side gets its share of every channel.
+        rest = sorted(set(takes) - sides.keys(), key=lambda take: (sorted(channels[take]), rank(seed, "side", *take)))
+        sides |= {take: ("train", "test")[place % 2] for place, take in enumerate(rest)}
+        if len(rest) == 1:
+            sides[rest[0]] = _BOTH
+    return sides
+
+
+def _on_channels(bundle: Bundle, channels: tuple[int, ...]) -> Bundle:
+    """A row of noise for each of a clip's channels: the same channel where there is one."""
+    own = {row["channel"]: row for row in bundle}
+    return tuple(own.get(channel) or bundle[(channel - 1) % len(bundle)] for channel in channels)

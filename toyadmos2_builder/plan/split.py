@@ -1,0 +1,148 @@
+"""Fill one machine's domains, so that nothing is on both sides of the split."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from toyadmos2_builder.plan.balance import Condition, quotas
+from toyadmos2_builder.plan.candidates import Candidate, Demand
+from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, spread, ties_of, without
+from toyadmos2_builder.plan.rank import rank
+from toyadmos2_builder.spec.model import Spec
+
+
+class Split:
+    """What each side has been given so far. Call `fill` for each domain in written order, then `finish`.
+
+    A domain never looks at later ones, so appending a domain changes no clip with a stated count.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.sides: dict[str, set[str]] = {"train": set(), "test": set()}
+        #: Kept for a `train: all`. Only a later domain's stated test count can take it away.
+        self.reserved: set[str] = set()
+        self.chosen: list[tuple[Demand, list[Candidate]]] = []
+        self.shortfalls: list[str] = []
+
+    def fill(self, train: Demand, tests: Sequence[Demand]) -> None:
+        """Meet a domain's stated counts, or add to `shortfalls`.
+
+        First the least that the tests need is held back. Training then takes as few takes as it can of the rest, and
+        the tests spread over all that is left.
+        """
+        short = [test for test in tests if len(self._open(test)) < _least(test)]
+        for test in short:
+            self._fall_short(test, len(self._open(test)))
+        tests = [test for test in tests if all(test is not other for other in short)]
+        offer = self._open(train)
+        held = self._hold(tests, offer, balanced=True)
+        if len(without(offer, held)) < _least(train):
+            held = self._hold(tests, offer, balanced=False)
+        left = without(offer, held)
+        if len(left) < _least(train):
+            self._fall_short(train, len(left), tests[0] if tests and tests[0].label == "normal" else None)
+            return
+        if train.count == "all":
+            self._reserve(offer, tests, held)
+            self._give(train, [])
+        else:
+            self._give(train, packed(left, self._quotas(train, left), self._training_cost))
+        self.reserved -= held
+        for test in tests:
+            left = without(self._open(test), self.reserved)
+            if test.count == "all":
+                # Later domains must not train on the last of it.
+                self._give(test, [candidate for candidate in left if held.issuperset(candidate.ties)][:1])
+            else:
+                self._give(test, spread(left, self._quotas(test, left), self.sides["test"]))
+
+    def finish(self) -> None:
+        """Give each count of `all` what the stated counts have left."""
+        for split in ("test", "train"):
+            for demand, picked in self.chosen:
+                if demand.count == "all" and demand.split == split:
+                    picked[:] = without(self._open(demand), self.reserved if split == "test" else set())
+                    self.sides[split] |= ties_of(picked)
+                    if not picked:
+                        self._fall_short(demand, 0)
+
+    def _open(self, demand: Demand) -> list[Candidate]:
+        return without(demand.candidates, self.sides["test" if demand.split == "train" else "train"])
+
+    def _give(self, demand: Demand, picked: list[Candidate]) -> None:
+        self.chosen.append((demand, picked))
+        self.sides[demand.split] |= ties_of(picked)
+        self.reserved -= self.sides["test"]
+
+    def _quotas(self, demand: Demand, candidates: Sequence[Candidate]) -> dict[Condition, int]:
+        def order(column: int, value: str) -> int:
+            return rank(self.spec.seed, "condition", demand.domain.machine, demand.columns[column], value)
+
+        return quotas(Counter(candidate.condition for candidate in candidates), _least(demand), order)
+
+    def _training_cost(self, candidate: Candidate) -> int:
+        return group_of(candidate) not in self.sides["train"]
+
+    def _hold(self, tests: Sequence[Demand], offer: Sequence[Candidate], *, balanced: bool) -> set[str]:
+        """The ties of enough candidates for every test cell, chosen to take little from training's `offer`."""
+        held: set[str] = set()
+        for test in tests:
+            losses = Counter(map(group_of, without(offer, held)))
+            candidates = self._open(test)
+            if not balanced:
+                held |= ties_of(cheapest(candidates, _least(test), losses))
+                continue
+
+            def cost(candidate: Candidate, losses: Counter[str] = losses) -> int:
+                group = group_of(candidate)
+                return (
+                    0
+                    if group in self.sides["test"] or group in held
+                    else 1 + (group in losses) + 2 * (group in self.reserved)
+                )
+
+            # A column that the split goes by cannot also be spread over, or the test would hold all of its values.
+            if split_by := {place for place, column in enumerate(test.columns) if column in self.spec.split_by}:
+                candidates = [_blind_to(candidate, split_by) for candidate in candidates]
+            held |= ties_of(packed(candidates, self._quotas(test, candidates), cost))
+        return held
+
+    def _reserve(self, offer: Sequence[Candidate], tests: Sequence[Demand], held: set[str]) -> None:
+        """Keep half of the takes that the tests could use, and half of the others, for a `train: all`."""
+        wanted = {group_of(candidate) for test in tests for candidate in test.candidates}
+        for contested in (True, False):
+            part = [candidate for candidate in offer if (group_of(candidate) in wanted) == contested]
+            kept = self.sides["train"] | self.reserved
+            # An earlier domain's training already counts, so the halves of several domains do not add up to all.
+            ahead = sorted(part, key=lambda candidate: group_of(candidate) in kept)
+            self.reserved |= ties_of(half(ahead, held))
+
+    def _fall_short(self, demand: Demand, available: int, rival: Demand | None = None) -> None:
+        domain, found = demand.domain, len(demand.candidates)
+        kind = {"train": "training", "test": "test"}[demand.split]
+        what = f"{kind} {demand.label} clips" + (f" of damage {demand.damage}" if demand.damage else "")
+        asked = "all the" if demand.count == "all" else f"{demand.count:,}"
+        takes = len({candidate.take for candidate in demand.candidates})
+        why = f"the selection has {found:,} in {takes:,} takes"
+        if rival is not None and rival.count and available < found and "all" not in (rival.count, demand.count):
+            why += f", and with its {rival.count:,} test normals the domain asks for {_least(rival) + _least(demand):,}"
+        if available < found:
+            why += f"; no {' and '.join(self.spec.split_by)} may be on both sides, in any domain"
+        if not found and self.spec.clip_seconds is not None:
+            why += f"; a recording shorter than {self.spec.clip_seconds:g} s gives no clip"
+        if not found and self.spec.channels == "stack":
+            why += "; a take must have every selected channel"
+        keys = ("train",) if demand.split == "train" else ("test", demand.label)
+        self.shortfalls.append(
+            f"{self.spec.where('machines', domain.machine, domain.name, *keys)}: {domain.machine} {domain.name} asks "
+            f"for {asked} {what}, but {available:,} are available ({why})."
+        )
+
+
+def _least(demand: Demand) -> int:
+    return 1 if demand.count == "all" else demand.count
+
+
+def _blind_to(candidate: Candidate, columns: set[int]) -> Candidate:
+    condition = tuple("" if place in columns else value for place, value in enumerate(candidate.condition))
+    return candidate._replace(condition=condition)
