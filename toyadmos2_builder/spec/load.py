@@ -1,0 +1,158 @@
+"""Read a spec from a shipped name, a file or a mapping, and write one as YAML."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from toyadmos2_builder.base.errors import SpecError, suggest
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.spec.domains import Resolver, make_domain, short_form
+from toyadmos2_builder.spec.model import KeyPath, Spec
+from toyadmos2_builder.spec.nodes import MAX_BYTES, Faults, Node, check_size, from_python
+from toyadmos2_builder.spec.rules import check_rules
+from toyadmos2_builder.spec.schema import check, spec_schema, typed, with_defaults
+from toyadmos2_builder.spec.words import column_name
+
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+def shipped_names() -> list[str]:
+    """The names of the specs that come with the package."""
+    return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
+
+
+def load_spec(
+    source: StrPath | Mapping[str, Any] | Spec, *, overrides: Sequence[str] = (), origin: str | None = None
+) -> Spec:
+    """Read, check and resolve a spec.
+
+    Args:
+        source: a shipped spec's name, a YAML or JSON file, or a mapping with the same keys.
+        overrides: `KEY=VALUE` texts, such as `mix.snr_db=[clean, 0]`, applied in order before `extends` is.
+        origin: what messages call the spec; by default its file.
+
+    Raises:
+        SpecError: with every fault that was found, each with its place.
+    """
+    if isinstance(source, Spec):
+        if not overrides:
+            return source
+        source, origin = source.data, origin or source.origin
+    if isinstance(source, str | os.PathLike):
+        faults = Faults(origin or os.fspath(source))
+        root = _read(source, faults)
+    else:
+        faults = Faults(origin or "spec")
+        root = from_python(source, faults.origin)
+    cleared: set[KeyPath] = set()
+    if overrides and isinstance(root.value, dict):
+        from toyadmos2_builder.spec.overrides import apply_override
+
+        for override in [overrides] if isinstance(overrides, str) else overrides:
+            root = apply_override(root, override, faults, cleared)
+    root = typed(root, spec_schema())
+    _refuse_newer(root)
+    check(root, faults)
+    return _resolve(root, faults, cleared)
+
+
+def dump_spec(spec: Spec) -> str:
+    """The resolved spec as YAML, which `load_spec` reads back to an equal one."""
+    from ruamel.yaml import YAML
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = MAX_BYTES
+    text = io.StringIO()
+    yaml.dump(from_python(spec.data, spec.origin).plain(), text)
+    return text.getvalue()
+
+
+def _read(source: StrPath, faults: Faults) -> Node:
+    from toyadmos2_builder.spec.syntax import parse
+
+    path = Path(source)
+    if not os.path.isfile(path) and os.fspath(source) in shipped_names():
+        path = SHIPPED / f"{path}.yaml"
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        hint = suggest(path.stem, shipped_names())
+        raise SpecError(f"{source}: there is no such file, and no shipped spec of that name. {hint}") from None
+    except OSError as error:
+        raise SpecError(f"{source}: cannot read it ({error.strerror}). Give a YAML or JSON file.") from None
+    if content.startswith((b"PK\x03\x04", b"PAR1")):
+        raise SpecError(f"{source}: this is a workbook, archive or Parquet file. Give a spec in YAML or JSON.")
+    if len(content) > MAX_BYTES:
+        raise SpecError(f"{source}: it is larger than {MAX_BYTES:,} bytes, the limit for a spec. Check the path.")
+    return parse(content, lambda line: f"{faults.origin}, line {line}", faults)
+
+
+def _refuse_newer(root: Node) -> None:
+    """A newer format would break the schema in many places, none of them the user's fault."""
+    newest = spec_schema()["properties"]["spec_version"]["const"]
+    version = root.value.get("spec_version") if isinstance(root.value, dict) else None
+    if version and isinstance(version.value, int) and version.value > newest:
+        raise SpecError(
+            f"{version.place}: spec_version is {version.value}, and this release reads {newest}. "
+            "Upgrade toyadmos2-builder. (A benchmark's own version goes under version.)"
+        )
+
+
+def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
+    """Resolve the parts that passed the schema, so that their faults are reported in the same run."""
+    broken = {keys[:2] if keys[:1] == ("machines",) and len(keys) == 2 else keys[:1] for keys in faults.keys}
+    if not isinstance(root.value, dict) or "machines" not in root.value or ("machines",) in faults.keys:
+        faults.raise_any()
+    resolver = Resolver(faults, cleared)
+    written = root.value["machines"]
+    machines = {
+        name: Node({} if ("machines", name) in broken else resolver.machine(name, node.value), node.place)
+        for name, node in written.children()
+    }
+    whole = [
+        name for name, node in machines.items() if node.value and len(node.value) == len(written.value[name].value)
+    ]
+    sound = {key: node for key, node in root.children() if (key,) not in broken}
+    root = with_defaults(Node(sound | {"machines": Node(machines, written.place)}, faults.origin), spec_schema())
+    for holder, key in ((root.value["mix"].value, "snr_db"), (root.value, "split_by")):
+        if not isinstance(holder[key].value, list):
+            holder[key] = Node([holder[key]], holder[key].place)
+    columns = root.value["split_by"].value
+    columns[:] = {column_name(c.value): Node(column_name(c.value), c.place) for c in columns}.values()
+
+    data = root.plain()
+    domains = [make_domain(m, name, part) for m, parts in data["machines"].items() for name, part in parts.items()]
+    check_rules(root, domains, whole, faults)
+    faults.raise_any()
+    check_size(faults.origin, items=root.items())
+
+    split_by = tuple(data["split_by"])
+    data["split_by"] = split_by[0] if len(split_by) == 1 else list(split_by)
+    data["machines"] = {m: {n: short_form(part) for n, part in parts.items()} for m, parts in data["machines"].items()}
+    audio, mix = data["audio"], data["mix"]
+    return Spec(
+        name=data["name"],
+        version=data["version"],
+        seed=data["seed"],
+        patterns=tuple(data["corpus"]["patterns"]),
+        sample_rate=audio["sample_rate"],
+        clip_seconds=None if audio["clip_seconds"] is None else float(audio["clip_seconds"]),
+        channels=audio["channels"],
+        resampler=audio["resampler"],
+        snr_db=tuple(None if snr == "clean" else float(snr) for snr in mix["snr_db"]),
+        level=mix["level"] if mix["level"] in ("corpus", "clip") else float(mix["level"]),
+        gain=mix["gain"],
+        split_by=split_by,
+        baseline=data["baseline"],
+        accept=data["accept"],
+        publish=data["publish"],
+        domains=tuple(domains),
+        data=data,
+        workbook=data.get("workbook"),
+        origin=faults.origin,
+        places={keys: node.place for keys, node in root.walk() if keys},
+    )

@@ -1,0 +1,27 @@
+spec_version: 1
+name: snr-shift
+version: 1.0.0
+description: Table 3's source, and a target whose noise is 6 dB louder.
+mix:
+  snr_db: [6, 0]  # Clean clips would have no shift.
+machines:
+  ToyCar:
+    source:
+      select: {model: B, speed: [1, 3], channel: 1}
+      noise: N1
+      train: 1500
+      test: {normal: 100, anomaly: 100, damage: [low, mid, high]}
+    target:
+      extends: source
+      snr_offset_db: -6
+      train: 4
+  ToyTrain:
+    source:
+      select: {model: B, speed: [1, 3], channel: [1, 2, 3, 4]}
+      noise: N1
+      train: 1500
+      test: {normal: 100, anomaly: 100, damage: [low, mid, high]}
+    target:
+      extends: source
+      snr_offset_db: -6
+      train: 4

@@ -1,0 +1,30 @@
+"""The spellings that specs and catalogs share, so that a value in one finds its match in the other."""
+
+import re
+import unicodedata
+
+LABELS = {
+    "normal": "normal",
+    "anomaly": "anomaly",
+    "anomalous": "anomaly",
+    "abnormal": "anomaly",
+    "noise": "noise",
+}
+_DAMAGE_LEVELS = ("low", "mid", "high")
+_CHANNEL = re.compile(r"0*([1-9][0-9]{0,3})(?:[.,]0+)?")
+
+
+def column_name(text: str) -> str:
+    """Column names are lower case, with single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+
+
+def spelling(column: str, value: str) -> str:
+    """The one way to write a label, one of the usual damage levels, or a channel. Other values stay as they are."""
+    if column == "label":
+        return LABELS.get(value.lower(), value)
+    if column == "damage" and value.lower() in _DAMAGE_LEVELS:
+        return value.lower()
+    if column == "channel" and (number := _CHANNEL.fullmatch(value)):
+        return number[1]
+    return value
