@@ -15,7 +15,7 @@ import numpy as np
 
 from toyadmos2_builder.audio import features
 from toyadmos2_builder.base.errors import BuilderError
-from toyadmos2_builder.base.files import atomic_write, cache_folder
+from toyadmos2_builder.base.files import atomic_write, cache_folder, file_stamp
 from toyadmos2_builder.detectors.base import Clip
 
 LIMIT_VARIABLE = "TOYADMOS2_FEATURE_CACHE_MB"
@@ -28,6 +28,17 @@ _ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
 def content_key(*parts: object) -> str:
     """The SHA-256 of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def path_fingerprint(text: str) -> str | None:
+    """A hash that changes with the file, or the files in the folder, that some text names. None if it names neither."""
+    if os.path.isfile(text):
+        with open(text, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    if os.path.isdir(text):
+        files = sorted(file for file in Path(text).iterdir() if file.is_file())
+        return content_key([(file.name, file_stamp(file)) for file in files])
+    return None
 
 
 class ArrayStore:

@@ -1,0 +1,79 @@
+"""`knn`: the distance to the nearest training clip, in units of how close that clip's own neighbours are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from toyadmos2_builder.detectors import embeddings
+from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require_positive
+from toyadmos2_builder.detectors.cache import clip_log_mel
+from toyadmos2_builder.detectors.takes import take_numbers
+
+LOG_MEL = "log-mel"
+#: No clip's spacing counts as less than this share of the mean, so that copies cannot make it zero.
+_SPACING_FLOOR = 0.01
+_BLOCK_ROWS = 256
+
+
+class NearestNeighbour(Detector):
+    """Local-density normalisation puts a dense source and a sparse target on one scale, without domain labels.
+
+    Args:
+        embedding: what is averaged over a clip's time: `log-mel`, or a name that `embeddings` knows, or a table.
+        neighbours: a training clip's spacing is its mean distance to this many others.
+    """
+
+    def __init__(self, seed: int = 0, embedding: str = LOG_MEL, neighbours: int = 1) -> None:
+        super().__init__(seed)
+        require_positive(neighbours=neighbours)
+        self.embedding, self.neighbours = embedding, neighbours
+        if embeddings.is_table(embedding):
+            self.embedding_table = embedding
+        elif embedding != LOG_MEL:
+            embeddings.check_installed(embedding)
+
+    def fit(self, clips: Sequence[TrainingClip]) -> None:
+        self.references = np.stack([self._pooled(clip) for clip in clips])
+        everyone = np.arange(len(clips))
+        self.nearest, self.spacing = self._spacing(everyone, everyone)
+
+    def score(self, clip: Clip) -> float:
+        return float(_least_ratio(self._pooled(clip)[None], self.references, self.spacing)[0])
+
+    def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
+        """Each take is scored as if `fit` had never seen it."""
+        takes, scores = take_numbers(clips), np.zeros(len(clips))
+        for take in range(takes.max() + 1 if len(clips) > 1 else 0):
+            out = takes == take
+            kept, affected = np.flatnonzero(~out), np.flatnonzero(~out & out[self.nearest].any(axis=1))
+            spacing = self.spacing.copy()
+            spacing[affected] = self._spacing(affected, kept)[1]
+            scores[out] = _least_ratio(self.references[out], self.references[kept], spacing[kept])
+        return scores
+
+    def _pooled(self, clip: Clip) -> np.ndarray:
+        if clip.embedding is not None:
+            frames = clip.embedding
+        elif self.embedding == LOG_MEL:
+            frames = clip_log_mel(clip)
+        else:
+            frames = embeddings.embed(self.embedding, clip.samples, clip.sample_rate).vectors
+        return frames.mean(axis=0, dtype=np.float64)
+
+    def _spacing(self, rows: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `rows`, its nearest others in `among`, and its mean distance to them: 1 if there are none."""
+        count = min(self.neighbours, len(among) - 1)
+        nearest, spacing = np.zeros((len(rows), count), np.intp), np.ones(len(rows))
+        for start in range(0, len(rows) if count else 0, _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            distances = cdist(self.references[rows[block]], self.references[among])
+            distances[rows[block, None] == among] = np.inf
+            closest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+            nearest[block], spacing[block] = among[closest], np.take_along_axis(distances, closest, 1).mean(axis=1)
+        return nearest, spacing
+
+
+def _least_ratio(points: np.ndarray, references: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    floor = _SPACING_FLOOR * spacing.mean() or 1.0
+    return (cdist(points, references) / np.maximum(spacing, floor)).min(axis=1)

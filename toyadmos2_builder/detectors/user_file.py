@@ -1,0 +1,89 @@
+"""Load a user's detector from `file.py:Class`, and say where in that file something went wrong."""
+
+import modulefinder
+import sys
+import traceback
+import types
+from functools import lru_cache
+from pathlib import Path
+
+from toyadmos2_builder.base.errors import suggest
+from toyadmos2_builder.detectors.base import Detector, DetectorError
+from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
+
+_PACKAGE = __name__.partition(".")[0]
+
+
+def load_class(file: Path, name: str) -> type[Detector]:
+    """Run the file, once per version of it, and give its class. It can import the modules that lie beside it.
+
+    Raises:
+        DetectorError: the file is missing or fails, or has no such detector.
+    """
+    module = _run(file, code_fingerprint(file))
+    found = getattr(module, name, None)
+    if found is None:
+        own = [key for key, value in vars(module).items() if _is_own_class(value, module)]
+        raise DetectorError(f"{file} has no class {name!r}. {suggest(name, own)}")
+    return checked_class(found, f"{file}: {name}")
+
+
+def checked_class(found: object, place: str) -> type[Detector]:
+    """Raise `DetectorError` unless this is a detector with its two methods."""
+    if not (isinstance(found, type) and issubclass(found, Detector)):
+        raise DetectorError(f"{place} is not a detector. Make it a subclass of {_PACKAGE}.Detector.")
+    for method, signature in (("fit", "fit(self, clips)"), ("score", "score(self, clip)")):
+        if getattr(found, method) is getattr(Detector, method):
+            raise DetectorError(f"{place} has no method {method}. Add {signature}.")
+    return found
+
+
+def code_fingerprint(file: Path) -> str:
+    """A hash of the file, and of every module beside it that it imports, directly or not."""
+    return content_key({name: path_fingerprint(path) for name, path in _local_modules(file).items()})
+
+
+def described(error: BaseException, folder: Path | None = None) -> str:
+    """An exception on one line, after the last place that it passed in the user's own code under `folder`."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [
+        frame
+        for frame in frames
+        if (folder is None or Path(frame.filename).is_relative_to(folder))
+        and not {"site-packages", _PACKAGE} & set(Path(frame.filename).parts)
+    ]
+    places = [f"{frame.filename}, line {frame.lineno}, in {frame.name}: " for frame in own[-1:]]
+    return f"{''.join(places)}{type(error).__name__}: {error}"
+
+
+def _local_modules(file: Path) -> dict[str, str]:
+    if not file.is_file():
+        raise DetectorError(f"{file} does not exist. Give your detector as path/to/file.py:ClassName.")
+    finder = modulefinder.ModuleFinder([str(file.parent)], excludes=[_PACKAGE])
+    try:
+        finder.run_script(str(file))
+    except (SyntaxError, ValueError, ImportError) as error:
+        raise DetectorError(f"{file} cannot be loaded: {type(error).__name__}: {error}. Mend the file.") from None
+    return {name: path for name, module in finder.modules.items() if (path := vars(module)["__file__"])}
+
+
+@lru_cache(maxsize=32)
+def _run(file: Path, fingerprint: str) -> types.ModuleType:
+    # In a notebook, an earlier version of a module beside the file may still be loaded.
+    for name, path in _local_modules(file).items():
+        if name != "__main__" and getattr(sys.modules.get(name), "__file__", None) == path:
+            del sys.modules[name]
+    if str(file.parent) not in sys.path:
+        sys.path.insert(0, str(file.parent))
+    module = types.ModuleType(f"user_detector_{fingerprint[:16]}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise DetectorError(f"{file} cannot be loaded: {described(error, file.parent)}. Mend the file.") from None
+    return module
+
+
+def _is_own_class(value: object, module: types.ModuleType) -> bool:
+    return isinstance(value, type) and value.__module__ == module.__name__
