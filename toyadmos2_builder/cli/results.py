@@ -1,0 +1,85 @@
+"""Print scores: the paper's Table 4, and the leaderboard."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toyadmos2_builder.cli.common import echo_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toyadmos2_builder.scoring.score import ScoreResult
+
+
+def echo_scores(result: "ScoreResult") -> None:
+    """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
+    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_RELIABLE_TAKES
+
+    for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
+        seeds = rows["seeds"].iloc[0]
+        title = f"{detector} on {machine}" + (f", mean of {seeds} seeds" if seeds > 1 else "")
+        _echo_grid(f"{title}: AUC (95% interval)", rows, _with_interval)
+        _echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _figure(row.pauc))
+        if seeds > 1:
+            title = f"{detector} on {machine}: the AUC's standard deviation over {seeds} training seeds"
+            _echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
+    click.echo("\nIntervals come from resampling the test takes, and leave out the spread over training seeds.")
+    if not result.metrics.dropna(subset="auc")["reliable"].all():
+        click.echo(f"* Unreliable: under {MIN_RELIABLE_TAKES} takes of a label, or an AUC above {MAX_RELIABLE_AUC}.")
+    if result.benchmark.manifest.metadata.get("simulated"):
+        click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")
+
+
+def echo_leaderboard(result: "ScoreResult") -> None:
+    """Every detector that has results for the benchmark, best first, and the weights of the call's ensemble."""
+    from toyadmos2_builder.detectors.registry import ENSEMBLE
+
+    if result.leaderboard.empty:
+        return
+    click.echo("\nLeaderboard: means over machines, SNRs and domains")
+    echo_table(
+        ("detector", "AUC (95% interval) ", "source", "target", "pAUC", "seeds", "seed sd", "behind the first"),
+        (
+            (
+                row.detector,
+                _with_interval(row),
+                *map(_figure, (row.source_auc, row.target_auc, row.pauc)),
+                row.seeds,
+                _figure(row.auc_seed_sd),
+                f"{row.gap:.3f} ({row.gap_low:.2f} to {row.gap_high:.2f})" if rank else "",
+            )
+            for rank, row in enumerate(result.leaderboard.itertuples())
+        ),
+    )
+    if ENSEMBLE in result.scores:
+        settings = result.scores[ENSEMBLE].settings
+        origin = "searched on the development benchmark" if settings["development"] else "equal"
+        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in settings["weights"].items())
+        click.echo(f"The ensemble's weights are {origin}: {weights}.")
+
+
+def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str]) -> None:
+    from toyadmos2_builder.manifest.layout import snr_folder
+
+    names = ["section"] * (rows["section"].nunique() > 1) + ["domain", "damage"]
+    columns = list(dict.fromkeys(map(snr_folder, rows["snr_db"])))
+    grid: dict[tuple[bool, tuple[str, ...]], dict[str, str]] = {}
+    for row in rows.itertuples():
+        place = tuple(getattr(row, name) or "(none)" for name in names)
+        grid.setdefault((row.average, place), {})[snr_folder(row.snr_db)] = cell(row)
+    click.echo(f"\n{title}")
+    lines = ((*place, *(cells.get(snr, "-") for snr in columns)) for (_, place), cells in grid.items())
+    echo_table([*names, *(snr.replace("dB", " dB") for snr in columns)], lines, text_columns=len(names))
+
+
+def _figure(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def _with_interval(row: Any) -> str:
+    if math.isnan(row.auc):
+        return "-"
+    return f"{row.auc:.3f} ({row.auc_low:.2f}-{row.auc_high:.2f}){' ' if row.reliable else '*'}"

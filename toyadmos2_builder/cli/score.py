@@ -1,0 +1,83 @@
+"""`toyadmos2 score`."""
+
+from pathlib import Path
+
+import click
+
+from toyadmos2_builder.cli.common import PATH, scheduler_option, workers_option
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise click.BadParameter(f"{text!r} is not KEY=VALUE. Write it like epochs=10 or ae.epochs=10.")
+        if options.setdefault(key, value) != value:
+            raise click.BadParameter(f"{key} is both {options[key]} and {value}. Name a detector, as in NAME.{text}.")
+    return options
+
+
+@click.command("score", short_help="Train detectors on a benchmark, and score it.")
+@click.argument("benchmark", type=PATH)
+@click.option(
+    "--detector",
+    "detectors",
+    multiple=True,
+    metavar="NAME",
+    help="ae, mahalanobis, mahalanobis-smote, knn, twfr-gmm, mdam-cosine, mdam-knn, xvector1d, wavenet-xvector, "
+    "nf-cdee, ensemble, or your own file.py:Class; repeatable.  [default: the spec's baseline]",
+)
+@click.option(
+    "--option",
+    "options",
+    multiple=True,
+    metavar="[NAME.]KEY=VALUE",
+    callback=_pairs,
+    help="An option for every detector that takes it, or for the one named; repeatable.",
+)
+@click.option("--seeds", type=click.IntRange(min=1), default=1, show_default=True, help="Train this many times.")
+@click.option("--fresh", is_flag=True, help="Train again, even where finished models and scores are kept.")
+@click.option("--submission", type=PATH, metavar="DIR", help="Write DCASE submission files to DIR/<detector>/<snr>/.")
+@click.option(
+    "--layout",
+    type=click.Choice(["dcase2020", "dcase2021", "dcase2022"]),
+    default="dcase2022",
+    show_default=True,
+    help="The names in the submission files, as `export` gives them.",
+)
+@workers_option
+@scheduler_option
+def command(
+    benchmark: Path,
+    detectors: tuple[str, ...],
+    options: dict[str, str],
+    seeds: int,
+    fresh: bool,
+    submission: Path | None,
+    layout: str,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Train detectors on BENCHMARK's training clips, score its test clips, and rank them.
+
+    The results go to BENCHMARK/results/. Finished work is reused, so a stopped call goes on where it was.
+    """
+    from toyadmos2_builder.cli.results import echo_leaderboard, echo_scores
+    from toyadmos2_builder.scoring.score import score
+
+    result = score(
+        benchmark,
+        detectors,
+        options=options,
+        seeds=seeds,
+        fresh=fresh,
+        submission=submission,
+        layout=layout,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    echo_scores(result)
+    echo_leaderboard(result)
+    if submission:
+        click.echo(f"\nWrote {len(result.submission):,} submission files under {submission}.")

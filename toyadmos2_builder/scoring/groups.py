@@ -1,0 +1,107 @@
+"""A benchmark's clips by machine and SNR: the unit that a detector is trained and scored on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import BuilderError, listing
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.detectors.cache import content_key
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.layout import snr_folder
+from toyadmos2_builder.manifest.partial import read_left_out
+from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+
+
+class NothingToScoreError(BuilderError):
+    """No machine of a benchmark has both training and test clips."""
+
+
+class Row(NamedTuple):
+    """What a worker needs of a manifest's row. A test row has no take and no attributes."""
+
+    path: str
+    sha256: str
+    sample_rate: int
+    frames: int
+    machine: str
+    section: str
+    role: str
+    domain: str
+    take: str | None = None
+    attributes: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """One machine at one SNR. Test rows are in the order of their hashes, which says nothing of their labels."""
+
+    machine: str
+    #: As its folder is named: `clean`, `6dB`.
+    snr: str
+    train: tuple[Row, ...]
+    test: tuple[Row, ...]
+    #: False if some of its WAVs were left out of this folder on purpose.
+    present: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.machine} at {self.snr}"
+
+    @property
+    def scorable(self) -> bool:
+        return bool(self.present and self.train and self.test)
+
+    @cached_property
+    def train_key(self) -> str:
+        return content_key([row[1:] for row in self.train])
+
+    @cached_property
+    def test_key(self) -> str:
+        return content_key([row[1:] for row in self.test])
+
+
+def groups_of(benchmark: Benchmark) -> list[Group]:
+    """Every group of a benchmark, with a warning for those whose test clips cannot be scored.
+
+    Raises:
+        NothingToScoreError: none can be.
+    """
+    clips, left_out = benchmark.clips, read_left_out(benchmark.folder)
+    folders = {snr: snr_folder(snr) for snr in clips["snr_db"].dropna().unique()}
+    clips = clips.assign(
+        snr=clips["snr_db"].map(folders).astype(object).fillna(snr_folder(None)),
+        absent=left_out.mask(benchmark.manifest.table) if left_out else False,
+    )
+    groups = [
+        Group(machine, snr, _training_rows(rows), _test_rows(rows), present=not rows["absent"].any())
+        for (machine, snr), rows in clips.groupby(["machine", "snr"])
+    ]
+    if not any(group.scorable for group in groups):
+        if left_out:
+            reason = f"{left_out.describe()}. Download the rest, or rebuild it from its manifest and the corpus"
+        elif benchmark.manifest.withheld:
+            reason = f"this release withholds its {listing(benchmark.manifest.withheld)} clips. Score the whole one"
+        else:
+            reason = "no machine has both training and test clips. Give both a count in the spec, and build again"
+        raise NothingToScoreError(f"{benchmark.folder} has nothing to score: {reason}.")
+    if left_out and (absent := [group for group in groups if not group.present]):
+        log.warning("Not scored, because %s: %s.", left_out.describe(), listing(absent))
+    if untrained := sorted({group.machine for group in groups if not group.train}):
+        log.warning("Not scored, for lack of training clips: %s.", listing(untrained))
+    return groups
+
+
+def _training_rows(rows: pd.DataFrame) -> tuple[Row, ...]:
+    rows = rows[rows["split"] == "train"]
+    names = attribute_names(rows.columns)
+    cells = rows[[ATTRIBUTE_PREFIX + name for name in names]].fillna("").to_numpy()
+    attributes = [tuple((name, text) for name, text in zip(names, texts, strict=True) if text) for texts in cells]
+    columns = [rows[name].tolist() for name in Row._fields[:-1]]
+    return tuple(map(Row._make, zip(*columns, attributes, strict=True)))
+
+
+def _test_rows(rows: pd.DataFrame) -> tuple[Row, ...]:
+    rows = rows[rows["split"] == "test"].sort_values(["sha256", "section", "domain", "path"])
+    return tuple(Row(*cells) for cells in zip(*(rows[name].tolist() for name in Row._fields[:-2]), strict=True))

@@ -1,0 +1,174 @@
+"""A worker's task: train one model, and score with each detector that uses it."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, TrainingClip
+from toyadmos2_builder.detectors.cache import ArrayStore
+from toyadmos2_builder.detectors.embedding_table import read_embeddings
+from toyadmos2_builder.detectors.registry import Choice
+from toyadmos2_builder.manifest.benchmark import read_clip
+from toyadmos2_builder.manifest.layout import WORK
+from toyadmos2_builder.scoring.groups import Group, Row
+
+#: The models and scores that a benchmark folder keeps for later calls. An autoencoder takes 1 MB.
+KEPT_BYTES = 2 * 10**9
+
+
+class Outcome(NamedTuple):
+    """One detector's scores for one group's training and test rows, in their order, and its threshold."""
+
+    training: np.ndarray
+    test: np.ndarray
+    threshold: float
+
+
+class Part(NamedTuple):
+    """A detector in a job, with a key in the store for each group's outcome, and its table of embeddings if any."""
+
+    choice: Choice
+    keys: tuple[str, ...]
+    table: Path | None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """It names its clips and detectors, and holds neither audio nor code. Several parts share `model_key`'s model."""
+
+    folder: Path
+    seed: int
+    groups: tuple[Group, ...]
+    parts: tuple[Part, ...]
+    model_key: str | None
+    fresh: bool
+
+    @property
+    def paths(self) -> list[Path]:
+        """What a worker must be able to see."""
+        code = [part.choice.origin[0] for part in self.parts if isinstance(part.choice.origin, tuple)]
+        return [self.folder, *code, *(part.table for part in self.parts if part.table)]
+
+
+def kept(folder: Path) -> ArrayStore:
+    """Where a benchmark's finished models and outcomes are."""
+    return ArrayStore(folder / WORK / "scoring", KEPT_BYTES)
+
+
+def read_outcome(store: ArrayStore, key: str) -> Outcome | None:
+    arrays = store.get(key)
+    return Outcome(arrays["training"], arrays["test"], float(arrays["threshold"])) if arrays else None
+
+
+def run_job(job: Job) -> dict[str, Outcome]:
+    """Give the outcomes by key. The model and the outcomes are stored as soon as they exist.
+
+    Raises:
+        DetectorError: a detector fails, or gives a score that is not a finite number.
+        AudioError: a WAV is missing, or is not what the manifest says.
+    """
+    store, first = kept(job.folder), job.parts[0].choice
+    train = [row for group in job.groups for row in group.train]
+    test = [row for group in job.groups for row in group.test]
+    embeddings = _embeddings(job.parts[0].table, [*train, *test])
+    clips = [_training_clip(job.folder, row, embeddings.get(row.path)) for row in train]
+    doing = f"training on {', '.join(map(str, job.groups))}"
+    with first.blamed():
+        detectors = [first.make(job.seed)]
+        detectors += [part.choice.make(job.seed, detectors[0].model) for part in job.parts[1:]]
+    with _one_thread():
+        if job.model_key:
+            with first.blamed(doing):
+                _train_or_restore(detectors[0], clips, store, job.model_key, fresh=job.fresh)
+        training = []
+        for part, detector in zip(job.parts, detectors, strict=True):
+            with part.choice.blamed(doing):
+                (detector.calibrate if job.model_key else detector.fit)(list(clips))
+                training.append(_numbers(detector.training_scores(list(clips)), train))
+        scores = np.array([_score_row(job, detectors, row, embeddings.get(row.path)) for row in test]).T
+    outcomes = {}
+    for part, detector, own_training, own_test in zip(job.parts, detectors, training, scores, strict=True):
+        trainings = np.split(own_training, np.cumsum([len(group.train) for group in job.groups]))
+        tests = np.split(own_test, np.cumsum([len(group.test) for group in job.groups]))
+        for key, of_training, of_test in zip(part.keys, trainings, tests, strict=False):
+            with part.choice.blamed(doing):
+                threshold = _number(detector.threshold(of_training.copy()), "its threshold")
+            outcomes[key] = Outcome(of_training, of_test, threshold)
+            store.put(key, outcomes[key]._asdict())
+    return outcomes
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums come out differently when threads divide them, and training magnifies that. So each model gets one."""
+    torch = sys.modules.get("torch")
+    threads = torch.get_num_threads() if torch else 1
+    try:
+        with threadpool_limits(1):
+            if torch:
+                torch.set_num_threads(1)
+            yield
+    finally:
+        if torch:
+            torch.set_num_threads(threads)
+
+
+def _train_or_restore(
+    backend: Backend, clips: Sequence[TrainingClip], store: ArrayStore, key: str, *, fresh: bool
+) -> None:
+    if not fresh and (state := store.get(key)) is not None:
+        backend.model.restore(state)
+    else:
+        backend.model.fit(list(clips))
+        store.put(key, backend.model.state())
+
+
+def _embeddings(table: Path | None, rows: Sequence[Row]) -> Mapping[str, np.ndarray]:
+    found = read_embeddings(table, [row.path for row in rows]) if table else {}
+    return {path: frames.vectors for path, frames in found.items()}
+
+
+def _first_channel(file: Path, sha256: str) -> np.ndarray:
+    return np.ascontiguousarray(read_clip(file, sha256)[:, 0])
+
+
+def _training_clip(folder: Path, row: Row, embedding: np.ndarray | None) -> TrainingClip:
+    read = partial(_first_channel, folder / row.path, row.sha256)
+    place = (row.machine, row.section, row.role, row.domain)
+    return TrainingClip(read, row.sample_rate, *place, dict(row.attributes), row.take, embedding=embedding)
+
+
+def _score_row(job: Job, detectors: Sequence[Detector], row: Row, embedding: np.ndarray | None) -> list[float]:
+    """The samples are read here, so that nothing in a test clip leads to its file."""
+    samples = _first_channel(job.folder / row.path, row.sha256)
+    blind = Clip(samples.copy, row.sample_rate, row.machine, row.section, embedding=embedding)
+    told = Clip(samples.copy, row.sample_rate, row.machine, row.section, row.role, row.domain, embedding=embedding)
+    scores = []
+    for part, detector in zip(job.parts, detectors, strict=True):
+        with part.choice.blamed(f"scoring {row.path}"):
+            scores.append(_number(detector.score(told if detector.uses_domain else blind), "its score"))
+    return scores
+
+
+def _numbers(values: Any, rows: Sequence[Row]) -> np.ndarray:
+    if len(values := list(values)) != len(rows):
+        raise DetectorError(f"training_scores gave {len(values):,} scores; expected {len(rows):,}, one for each clip.")
+    return np.array([_number(value, f"its score for {row.path}") for value, row in zip(values, rows, strict=True)])
+
+
+def _number(value: Any, what: str) -> float:
+    plain = value.item() if hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1 else value
+    if isinstance(plain, int | float) and math.isfinite(plain):
+        return float(plain)
+    raise DetectorError(
+        f"{what} is {repr(plain)[:60]}; expected one finite number. "
+        "Check what the detector returns, and whether its training diverged."
+    )

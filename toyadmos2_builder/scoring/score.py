@@ -1,0 +1,176 @@
+"""`score`: train detectors on a benchmark, score its test clips, and write its results."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from toyadmos2_builder.base.errors import BuilderError, listing, suggest
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.dcase.names import LAYOUTS
+from toyadmos2_builder.detectors.base import DetectorError
+from toyadmos2_builder.detectors.ensemble import weight_grid
+from toyadmos2_builder.detectors.registry import Choice
+from toyadmos2_builder.manifest.benchmark import Benchmark, load
+from toyadmos2_builder.manifest.layout import locked
+from toyadmos2_builder.manifest.results import Scores, read_scores, write_metrics, write_scores
+from toyadmos2_builder.scoring import fusion
+from toyadmos2_builder.scoring.cells import cells_of
+from toyadmos2_builder.scoring.groups import groups_of
+from toyadmos2_builder.scoring.leaderboard import ranked
+from toyadmos2_builder.scoring.measure import measure, metrics_table
+from toyadmos2_builder.scoring.selection import Named, Selection, select
+from toyadmos2_builder.scoring.submission import write_submissions
+from toyadmos2_builder.scoring.training import Outcomes, Training
+
+MAX_SEEDS = 1000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ScoreResult:
+    """What a call gave. `scores` and `metrics` are of its own detectors; `leaderboard` has earlier calls' too."""
+
+    benchmark: Benchmark
+    scores: Mapping[str, Scores]
+    #: Rows of `results/metrics.csv`.
+    metrics: pd.DataFrame
+    leaderboard: pd.DataFrame
+    #: The submission files that were written.
+    submission: tuple[Path, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"ScoreResult({listing(self.scores)} on {self.benchmark!r})"
+
+
+def score(
+    benchmark: StrPath | Benchmark,
+    detectors: Named | Sequence[Named] = (),
+    *,
+    options: Mapping[str, object] | None = None,
+    seeds: int = 1,
+    fresh: bool = False,
+    submission: StrPath | None = None,
+    layout: str = "dcase2022",
+    workers: int | Workers | None = None,
+    scheduler: str | None = None,
+) -> ScoreResult:
+    """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
+
+    Args:
+        detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
+        options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
+        seeds: how many times each detector is trained, with seeds from 0.
+        fresh: train again, and reuse nothing.
+        submission: a folder for DCASE submission files in `layout`.
+
+    Raises:
+        DetectorError: a detector or option is unknown or unfit, or a detector fails or gives a non-finite score.
+        MissingExtraError: a detector needs an extra that is not installed.
+        NothingToScoreError: no machine has both training and test clips.
+        AudioError: a WAV is missing, or is not what the manifest says.
+        FolderError: another command is running in the benchmark's folder.
+    """
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
+    if layout not in LAYOUTS:
+        raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
+    benchmark = load(benchmark)
+    named = [detectors] if isinstance(detectors, str | type) else detectors
+    selection = select(named, options or {}, benchmark.spec.baseline)
+    development = _development(benchmark, selection)
+    with ExitStack() as stack:
+        trainings = []
+        for each, choices in ((benchmark, selection.detectors), (development, selection.members)):
+            if each is not None:
+                stack.enter_context(locked(each.folder))
+                trainings.append(Training(each.folder, groups_of(each), choices, seeds, fresh=fresh))
+        outcomes, *searched = _run(trainings, workers, scheduler)
+        results = [_scores(benchmark, choice, outcomes) for choice in selection.detectors]
+        if selection.ensemble:
+            results.append(_ensemble_scores(benchmark, selection, outcomes, development, *searched))
+        metrics, leaderboard = _record(benchmark, results)
+    files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
+    return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, leaderboard, tuple(files))
+
+
+def check_detector(name: str, options: Mapping[str, object]) -> None:
+    """Raise what `score` would for a spec whose `baseline` has this detector and these options."""
+    select((), {}, {**options, "detector": name})
+
+
+def _development(benchmark: Benchmark, selection: Selection) -> Benchmark | None:
+    """The benchmark to search an ensemble's weights on, once it is clear that the search can be done."""
+    if selection.ensemble is None or selection.ensemble.options["development"] is None:
+        return None
+    development = load(selection.ensemble.options["development"])
+    fusion.check_separate(development, benchmark)
+    weight_grid(len(selection.members), selection.ensemble.options["step"])
+    if tabled := [member.name for member in selection.members if member.make(0).embedding_table]:
+        raise DetectorError(
+            f"ensemble: the embeddings of {listing(tabled)} are a table for one benchmark, so it cannot score the "
+            "development benchmark too. Leave it out of the members, or use equal weights."
+        )
+    return development
+
+
+def _run(trainings: Sequence[Training], workers: int | Workers | None, scheduler: str | None) -> list[Outcomes]:
+    jobs = [job for training in trainings for job in training.jobs]
+    if not jobs or (len(jobs) == 1 and scheduler is None and not isinstance(workers, Workers)):
+        workers, scheduler = 1, None
+    with open_workers(workers, scheduler, paths=sorted({path for job in jobs for path in job.paths})) as pool:
+        return [training.run(pool) for training in trainings]
+
+
+def _scores(benchmark: Benchmark, choice: Choice, outcomes: Outcomes, **settings: Any) -> Scores:
+    frames = [
+        pd.DataFrame({"path": [row.path for row in group.test], "seed": seed, "score": outcome.test}).assign(
+            decision=outcome.test > outcome.threshold
+        )
+        for (name, seed, group), outcome in outcomes.items()
+        if name == choice.name and group.scorable
+    ]
+    frame = pd.concat(frames).sort_values(["seed", "path"], ignore_index=True)
+    return Scores(choice.name, frame, benchmark.content_id, {**choice.settings, **settings})
+
+
+def _ensemble_scores(
+    benchmark: Benchmark,
+    selection: Selection,
+    outcomes: Outcomes,
+    development: Benchmark | None,
+    searched: Outcomes | None = None,
+) -> Scores:
+    assert selection.ensemble is not None
+    names = [member.name for member in selection.members]
+    weights = np.full(len(names), 1 / len(names))
+    if development and searched:
+        grid = weight_grid(len(names), selection.ensemble.options["step"])
+        weights = fusion.search(development, searched, names, grid)
+    return _scores(
+        benchmark,
+        selection.ensemble,
+        fusion.fuse(outcomes, names, weights),
+        members={member.name: member.settings for member in selection.members},
+        weights=dict(zip(names, weights.tolist(), strict=True)),
+        development=development.content_id if development else None,
+    )
+
+
+def _record(benchmark: Benchmark, results: Sequence[Scores]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Write the scores, and the metrics of every detector that has some. Give the call's metrics, and the ranking."""
+    for scores in results:
+        write_scores(benchmark.folder, scores)
+    machines = cells_of(benchmark)
+    stored = read_scores(benchmark.folder, benchmark.content_id)
+    measured = {name: measure(machines, scores) for name, scores in stored.items()}
+    write_metrics(benchmark.folder, metrics_table(list(measured.values())))
+    one_label = {f"{each.machine} {own.domain}" for each in machines for own in each.domains if not own.complete}
+    if one_label:
+        log.warning("No AUC, because the test clips have one label only: %s.", listing(sorted(one_label)))
+    return metrics_table([measured[scores.detector] for scores in results]), ranked(list(measured.values()))

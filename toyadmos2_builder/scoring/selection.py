@@ -1,0 +1,120 @@
+"""Which detectors a call means, and which of its options each of them gets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.detectors.base import Detector, DetectorError
+from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, Choice, choose
+
+Named = str | type[Detector]
+DEFAULT_DETECTOR = "ae"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The detectors that hear audio, an ensemble's members among them, and the ensemble if there is one."""
+
+    detectors: tuple[Choice, ...]
+    ensemble: Choice | None = None
+    members: tuple[Choice, ...] = ()
+
+
+def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: Mapping[str, Any]) -> Selection:
+    """Settle a call's detectors and options.
+
+    Args:
+        detectors: if empty, the baseline's.
+        options: `KEY` goes to every detector that takes it, and `NAME.KEY` to one. `preset` goes to those that have
+            a preset of that name.
+        baseline: the spec's. Its options hold for its detector, and for those that train the same kind of model.
+
+    Raises:
+        DetectorError: a detector or option is unknown or unfit, or no detector takes an option.
+        MissingExtraError: a detector needs an extra that is not installed.
+    """
+    baseline = dict(baseline)
+    reference = _baseline_name(str(baseline.pop("detector", DEFAULT_DETECTOR)))
+    chosen: dict[str, Choice] = {}
+    for detector in detectors or [reference]:
+        _add(chosen, detector)
+    unused = set(options)
+
+    def settled(choice: Choice) -> Choice:
+        inherited, given = _inherited(choice, reference, baseline), _addressed(choice, options)
+        unused.difference_update(key for key, _ in given)
+        return choice.configured({**inherited, **{option: options[key] for key, option in given}})
+
+    ensemble, members = None, []
+    if ENSEMBLE in chosen:
+        ensemble = settled(chosen.pop(ENSEMBLE))
+        named = ensemble.options["members"] or list(chosen)
+        members = list(dict.fromkeys(name if name in chosen else _add(chosen, name) for name in named))
+    ready = {name: settled(choice) for name, choice in chosen.items()}
+    if unused:
+        raise _not_taken(min(unused), options, [*ready.values(), *filter(None, [ensemble])])
+    if ensemble and (len(members) < 2 or ENSEMBLE in members):
+        raise DetectorError(
+            f"An ensemble needs two or more other detectors; it has {listing(members) or 'none'}. Add them with "
+            f"--detector, or give --option ensemble.members=A,B or ensemble.preset={' or '.join(ensemble.presets)}."
+        )
+    return Selection(tuple(ready.values()), ensemble, tuple(ready[name] for name in members))
+
+
+def _baseline_name(name: str) -> str:
+    """Specs and manifests are passed around, so one must never make us run a file."""
+    if name not in BUILT_IN or name == ENSEMBLE:
+        raise DetectorError(
+            f"The spec's baseline.detector is {name!r}; expected one built-in detector. "
+            f"{suggest(name, set(BUILT_IN) - {ENSEMBLE})} Run any other with `toyadmos2 score --detector`."
+        )
+    return name
+
+
+def _add(chosen: dict[str, Choice], detector: Named) -> str:
+    choice = choose(detector)
+    for other in chosen.values():
+        if other.name.lower() == choice.name.lower() and other.origin != choice.origin:
+            raise DetectorError(f"Two detectors are called {choice.name}, so their results would collide. Rename one.")
+    chosen.setdefault(choice.name, choice)
+    return choice.name
+
+
+def _inherited(choice: Choice, reference: str, baseline: Mapping[str, Any]) -> Mapping[str, Any]:
+    if choice.name == reference:
+        return baseline
+    # Only a detector with the same needs can share the model, and then the baseline's libraries are installed.
+    if not baseline or choice.origin or not choice.model_class or BUILT_IN[choice.name][1] != BUILT_IN[reference][1]:
+        return {}
+    built = choose(reference).configured(baseline)
+    if built.model_class is None or not issubclass(choice.model_class, built.model_class):
+        return {}
+    return {key: value for key, value in baseline.items() if key in built.model_options or key == "preset"}
+
+
+def _addressed(choice: Choice, options: Mapping[str, object]) -> list[tuple[str, str]]:
+    """The keys that are meant for a detector, each with its option's name. Those that name the detector come last."""
+    general, own = [], []
+    for key, value in options.items():
+        name, _, option = key.rpartition(".")
+        option = option.replace("-", "_")
+        if name.lower().replace("_", "-") == choice.name.lower().replace("_", "-"):
+            own.append((key, option))
+        elif not name and (option in choice.parameters or (option == "preset" and str(value) in choice.presets)):
+            general.append((key, option))
+    return general + own
+
+
+def _not_taken(key: str, options: Mapping[str, object], choices: Sequence[Choice]) -> DetectorError:
+    names = [choice.name for choice in choices]
+    name, _, option = key.rpartition(".")
+    if name:
+        return DetectorError(f"The option {key} is for {name!r}, which is not in this call. {suggest(name, names)}")
+    if option == "preset":
+        presets = [preset for choice in choices for preset in choice.presets]
+        step = suggest(str(options[key]), presets) if presets else "They have no presets: leave it out."
+        return DetectorError(f"No detector in this call ({listing(names)}) has a preset {options[key]!r}. {step}")
+    known = [parameter for choice in choices for parameter in choice.parameters]
+    step = "For other seeds, use --seeds." if option in ("seed", "seeds") else suggest(option, known)
+    return DetectorError(f"No detector in this call ({listing(names)}) takes the option {key!r}. {step}")
