@@ -1,0 +1,158 @@
+"""Ground truth in the official evaluators' formats, with one more file that keeps each clip's take."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.tables import read_table, write_csv
+from toyadmos2_builder.dcase.names import Unit, clip_stem, parse_name, parse_unit, unit_name
+from toyadmos2_builder.dcase.score_rows import ScoreError, flag, read_pairs, refuse
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LIST_2020 = "eval_data_list.csv"
+_DATA, _DOMAIN, _ATTRIBUTES = "ground_truth_data", "ground_truth_domain", "ground_truth_attributes"
+_TAKES = "takes.csv"
+_FILE = re.compile(r"ground_truth_(.+)\.csv", re.IGNORECASE)
+_MEND = "Use the ground truth as it was published or exported."
+
+
+class Truth(NamedTuple):
+    """What is known of one test clip. `role`, `take` and `snr` are empty where they are not known."""
+
+    machine: str
+    section: str
+    name: str
+    anomaly: bool
+    role: str
+    take: str = ""
+    snr: str = ""
+
+
+def write_ground_truth(folder: Path, tests: "pd.DataFrame", layout: str) -> None:
+    """Write the labels of a tree's test clips, sorted by name because the evaluators pair rows by position.
+
+    Args:
+        tests: the test rows of `placement.place`, with `name` as published and `open_name` as it says the label.
+    """
+    tests = tests.sort_values(["machine", "name"])
+    write_csv(folder / _TAKES, ("machine", "name", "take", "path"), tests[["machine", "name", "take", "path"]].values)
+    files: dict[Path, list[tuple[object, ...]]] = {}
+    machine = None
+    for row in tests.itertuples():
+        anomaly = int(row.label == "anomaly")
+        if layout == "dcase2020":
+            lines = files.setdefault(folder / _LIST_2020, [])
+            if row.machine != machine:
+                lines.append((machine := row.machine,))
+            lines.append((row.name, row.open_name, anomaly))
+            continue
+        values: dict[str, object] = {_DATA: anomaly}
+        if layout == "dcase2022":
+            values |= {_DOMAIN: int(row.role == "target"), _ATTRIBUTES: clip_stem(row.open_name)}
+        file = f"ground_truth_{unit_name(layout, row.machine, row.section, row.role)}.csv"
+        for kind, value in values.items():
+            files.setdefault(folder / kind / file, []).append((row.name, value))
+    for path, rows in files.items():
+        write_csv(path, None, rows)
+
+
+def read_ground_truth(path: Path) -> tuple[str, list[Truth]]:
+    """Read an evaluator's folder, or one that `write_ground_truth` made, and say which layout it is for.
+
+    Args:
+        path: the folder that holds `ground_truth_data/` or `eval_data_list.csv`, or either of those.
+
+    Raises:
+        ScoreError: there is no ground truth, or its files are incomplete or disagree.
+        TableError: a file cannot be read.
+    """
+    folder = path.absolute().parent if path.is_file() or path.absolute().name == _DATA else path
+    if path.is_dir() and (folder / _DATA).is_dir():
+        layout, truths = _read_sections(folder)
+    elif (listed := path if path.is_file() else folder / _LIST_2020).is_file():
+        layout, truths = "dcase2020", list(_read_list(listed))
+    else:
+        raise ScoreError(f"{path} has neither {_DATA}/ nor {_LIST_2020}. Give the folder that holds one of them.")
+    seen, repeated = set(), []
+    for truth in truths:
+        if (key := (truth.machine.lower(), truth.section, clip_stem(truth.name).lower())) in seen:
+            repeated.append(f"{truth.machine}/{truth.name}")
+        seen.add(key)
+    refuse(path, {"Clips that are listed twice": repeated}, _MEND)
+    return layout, _with_takes(truths, folder / _TAKES) if (folder / _TAKES).is_file() else truths
+
+
+def _read_sections(folder: Path) -> tuple[str, list[Truth]]:
+    units = _unit_files(folder / _DATA)
+    layouts = {unit.layout for unit in units.values()}
+    if len(layouts) != 1:
+        found = f"mixes the files of {listing(sorted(layouts))}" if layouts else "has no ground_truth_*.csv"
+        raise ScoreError(f"{folder / _DATA} {found}. {_MEND}")
+    domain_files = {unit: file for file, unit in _unit_files(folder / _DOMAIN).items()}
+    truths: list[Truth] = []
+    for file, unit in units.items():
+        labels = _read_flags(file)
+        targets = _read_flags(domain_files[unit]) if unit in domain_files else {}
+        if unit in domain_files:
+            faults = {f"Clips that only one of it and {file} lists": sorted(labels.keys() ^ targets.keys())}
+            refuse(domain_files[unit], faults, _MEND)
+        for name, anomaly in labels.items():
+            role = ("target" if targets[name] else "source") if targets else unit.role
+            truths.append(Truth(unit.machine, unit.section, name, anomaly, role))
+    return layouts.pop(), truths
+
+
+def _unit_files(folder: Path) -> dict[Path, Unit]:
+    units = {}
+    for file in sorted(folder.glob("*")):
+        if match := _FILE.fullmatch(file.name):
+            if (unit := parse_unit(match[1])) is None:
+                raise ScoreError(f"{file} is not named like ground_truth_fan_section_00_test.csv. {_MEND}")
+            units[file] = unit
+    return units
+
+
+def _read_flags(file: Path) -> dict[str, bool]:
+    table = read_pairs(file)
+    flags: dict[str, bool] = {}
+    unusable, repeated = [], []
+    for row, (name, text) in enumerate(zip(*table.columns.values(), strict=True)):
+        if name in flags:
+            repeated.append(f"{table.where(row)}: {name}")
+        if flag(text) is None:
+            unusable.append(f"{table.where(row)}: {name} has {text!r}")
+        flags[name] = bool(flag(text))
+    refuse(file, {"Values that are not 0 or 1": unusable, "Clips that are listed twice": repeated}, _MEND)
+    return flags
+
+
+def _read_list(file: Path) -> Iterator[Truth]:
+    """The 2020 format: a row with only a machine's name opens a block of `blind name,true name,0|1` rows."""
+    table = read_table(file, header=False)
+    machine = ""
+    for row, cells in enumerate(zip(*table.columns.values(), strict=True)):
+        name = parse_name(cells[0])
+        if name is None and not any(cells[1:]):
+            machine = cells[0]
+        elif machine and name and len(cells) > 2 and (anomaly := flag(cells[2])) is not None:
+            yield Truth(machine, name.section, cells[0], anomaly, "")
+        else:
+            raise ScoreError(
+                f"{table.where(row)}: {','.join(cells)!r} is neither a machine's name nor, below one, a row such as "
+                f"`id_00_00000000.wav,normal_id_00_00000007.wav,0`. {_MEND}"
+            )
+    if not machine:
+        raise ScoreError(f"{file} lists no clips. {_MEND}")
+
+
+def _with_takes(truths: list[Truth], file: Path) -> list[Truth]:
+    columns = read_table(file, ("machine", "name", "take")).columns
+    rows = zip(columns["machine"], columns["name"], columns["take"], strict=True)
+    known = {(machine.lower(), name.lower()): take for machine, name, take in rows}
+    truths = [truth._replace(take=known.get((truth.machine.lower(), truth.name.lower()), "")) for truth in truths]
+    refuse(file, {"Clips without a take": [f"{each.machine}/{each.name}" for each in truths if not each.take]}, _MEND)
+    return truths

@@ -1,0 +1,93 @@
+"""Scores as someone handed them in, whether in DCASE's files or in one table."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from toyadmos2_builder.base.errors import BuilderError, TableError, bullets
+from toyadmos2_builder.base.tables import Table, read_table
+from toyadmos2_builder.dcase.names import parse_name
+
+_FLAGS = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
+_LISTED = 10
+
+
+class ScoreError(BuilderError):
+    """Scores or their labels are incomplete, or do not fit together."""
+
+
+class ScoreRow(NamedTuple):
+    """One score. `machine` and `section` come from the name of a DCASE file, and are empty in a table."""
+
+    path: str
+    score: float
+    decision: bool | None
+    seed: str
+    where: str
+    machine: str = ""
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One system's scores. `layout` is the one that its files are named for, or None for a table."""
+
+    origin: Path
+    rows: Sequence[ScoreRow]
+    layout: str | None = None
+
+
+def refuse(origin: Path, faults: Mapping[str, Sequence[str]], step: str) -> None:
+    """Raise `ScoreError` if any kind of fault has rows, with the count and the first rows of each kind."""
+    parts = [f"\n{kind} ({len(rows):,}):{bullets(rows, _LISTED)}" for kind, rows in faults.items() if rows]
+    if parts:
+        raise ScoreError(f"{origin} cannot be evaluated.{''.join(parts)}\n{step}")
+
+
+def flag(text: str) -> bool | None:
+    """Read 0 or 1 as programs and spreadsheets write them. None if it is neither."""
+    return _FLAGS.get(text.lower())
+
+
+def finite_score(table: Table, column: str, row: int) -> float | None:
+    """A cell's number, or None if it is not a finite one."""
+    try:
+        score = table.number(column, row)
+    except TableError:
+        return None
+    return score if math.isfinite(score) else None
+
+
+def read_pairs(file: Path) -> Table:
+    """Read a file of `name,value` rows into the columns `name` and `value`.
+
+    A title or a header may stand above the rows, and row numbers before the names.
+
+    Raises:
+        TableError: it cannot be read, or has other than two columns.
+    """
+    table = read_table(file, header=False)
+    columns = list(table.columns.values())
+    first = next((number for number, cells in enumerate(columns) if any(map(is_clip, cells))), 0)
+    expected = "Each row should be a clip's name and one value, such as `section_00_0001.wav,1`."
+    if len(columns) < first + 2:
+        raise TableError(f"{file} has no values beside its names. {expected}")
+    names, values, *rest = columns[first:]
+    # pandas writes the header `0,1` over unnamed columns.
+    is_data = (
+        is_clip(name) or (name != "0" and finite_score(table, str(first + 1), row) is not None)
+        for row, name in enumerate(names)
+    )
+    start = next((row for row, found in enumerate(is_data) if found), None)
+    if start is None:
+        raise TableError(f"{file} lists no clips. {expected}")
+    if wide := [row for cells in rest for row in range(start, len(table)) if cells[row]]:
+        raise TableError(f"{table.where(min(wide))}: there is more than one value, or a decimal comma. {expected}")
+    return Table({"name": names[start:], "value": values[start:]}, table.place, table.numbers[start:])
+
+
+def is_clip(text: str) -> bool:
+    """Whether a cell names a clip, as opposed to a column or a title."""
+    return text.lower().endswith(".wav") or parse_name(text) is not None
