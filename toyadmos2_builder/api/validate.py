@@ -1,0 +1,85 @@
+"""`validate`: check a spec, a manifest alone, or a benchmark folder."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from toyadmos2_builder.base.errors import AudioError, BuilderError, CorpusError, PlanError, SpecError, TableError
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.checks import design
+from toyadmos2_builder.checks.findings import Outcome, Skipped, Validation, found_in_error, gather
+from toyadmos2_builder.checks.validate import SpecSource, validate_benchmark
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.spec.load import load_spec, shipped_names
+from toyadmos2_builder.spec.model import Spec
+
+
+def validate(
+    path: SpecSource | Benchmark,
+    *,
+    corpus: Any = None,
+    spec: SpecSource | None = None,
+    strict: bool = False,
+    workers: int | Workers | None = None,
+) -> Validation:
+    """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok`.
+
+    Args:
+        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; or a spec.
+        corpus: the recordings, as `build` takes them. A manifest's sources are hashed, and a spec is planned.
+        spec: a spec that the manifest must still follow.
+        strict: whether warnings that the spec does not accept make `ok` false.
+        workers: how many local processes; by default one per core.
+
+    Raises:
+        CorpusError: `corpus` cannot be opened.
+        BuilderError: `spec` is given, but `path` is a spec too.
+    """
+    if isinstance(path, Benchmark) or not (isinstance(path, Mapping | Spec) or is_spec(path)):
+        return validate_benchmark(path, corpus=corpus, spec=spec, strict=strict, workers=workers)
+    name = path.origin if isinstance(path, Spec) else "spec" if isinstance(path, Mapping) else os.fspath(path)
+    if spec is not None:
+        raise BuilderError(f"{name} is a spec, and `spec` is for a manifest to follow. Give a manifest or a folder.")
+    try:
+        loaded = load_spec(path)
+    except SpecError as error:
+        faults = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
+        return Validation(name, "spec", *gather(faults, {}), strict)
+    outcomes = [
+        *design.check_accept(loaded),
+        *design.check_spec_design(loaded),
+        *_check_plan(loaded, corpus, workers),
+        Skipped("leakage and shortcuts", "they need a built benchmark's manifest"),
+    ]
+    return Validation(name, "spec", *gather(outcomes, loaded.accept), strict)
+
+
+def is_spec(path: StrPath) -> bool:
+    """Whether a path stands for a spec. A folder does not, even if it has a shipped spec's name."""
+    file = Path(path)
+    if file.is_dir() or file.suffix.lower() == ".parquet":
+        return False
+    if file.suffix.lower() in (".yaml", ".yml", ".json"):
+        return True
+    if not file.is_file():
+        return os.fspath(path) in shipped_names()
+    with file.open("rb") as stream:
+        return stream.read(4) != b"PAR1"
+
+
+def _check_plan(spec: Spec, corpus: Any, workers: int | Workers | None) -> Iterator[Outcome]:
+    if not corpus or spec.workbook is not None:
+        yield Skipped("plan", "this spec only describes a workbook's selection" if corpus else "no corpus was given")
+        return
+    from toyadmos2_builder.corpus.catalog import read_catalog
+    from toyadmos2_builder.corpus.files import Corpus
+    from toyadmos2_builder.plan.planner import make_plan
+
+    opened = Corpus.open(corpus)
+    try:
+        with open_workers(workers) as pool:
+            make_plan(spec, read_catalog(opened, spec.patterns), pool)
+    except (AudioError, CorpusError, PlanError, SpecError, TableError) as error:
+        yield found_in_error("spec-unmet", error)

@@ -1,0 +1,108 @@
+"""Is anything on both sides of the split? Findings name the test rows, each with a training row that it repeats."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toyadmos2_builder.checks.findings import Finding, Outcome, Skipped
+from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
+
+
+def check_labels(rows: Rows) -> Iterator[Finding]:
+    anomaly = rows.has("label", "anomaly")
+    yield from rows.finding("anomaly-in-training", anomaly & rows.has("split", "train"), "Anomalies are in training")
+    item_rows, key = _per_channel(rows, "recording_sha256", "channel")
+    twin = _twins(rows, item_rows, key, rows.has("label", "normal"), anomaly & rows.has("split", "test"))
+    yield from _shared(rows, "label-conflict", twin, "Anomalies come from a recording that is also a normal")
+
+
+def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Outcome]:
+    train, test = rows.has("split", "train"), rows.has("split", "test")
+
+    def twins(*names: str) -> np.ndarray:
+        return np.where(test, first_with_key(rows.key(*names), train), -1)
+
+    code = "shared-take" if split_by == ("recording",) else "take-leak"
+    yield from _shared(rows, code, twins("machine", "take"), "Test clips share a take with training")
+    yield from _shared(rows, "clip-leak", twins("sha256"), "Test clips have the same samples as training clips")
+    yield from _shared(
+        rows, "recording-leak", _recording_twins(rows, train, test), "Test clips share a recording with training"
+    )
+    yield from _shared(rows, "noise-leak", _noise_twins(rows, train, test), "Test clips share noise with training")
+
+    names = [name for name in split_by if name not in ("take", "recording")]
+    columns = [column for name in names if (column := rows.column_of(name))]
+    if len(columns) < len(names):
+        yield Skipped("split_by", f"the manifest lacks a column of {', '.join(names)}")
+    elif columns:
+        stated = np.any([rows.present(column) for column in columns], axis=0)
+        twin = np.where(stated, twins("machine", *columns), -1)
+        yield from _shared(rows, "group-leak", twin, f"Test clips share their {' and '.join(names)} with training")
+    if rows.column_of("series") and names != ["series"]:
+        twin = np.where(rows.present("attr_series"), twins("machine", "attr_series"), -1)
+        yield from _shared(rows, "shared-series", twin, "Test clips come from a series that is also in training")
+
+
+def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[Finding]:
+    return rows.finding(code, twin >= 0, problem, lambda row: f"as does {rows.at('path', twin[row])}")
+
+
+def _per_channel(rows: Rows, name: str, channels: str) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each item of a list column, and a key for the item together with its channel."""
+    item_rows, codes = rows.items(name)
+    aligned = np.array_equal(rows.lengths(name), rows.lengths(channels))
+    return item_rows, combine(codes, rows.codes(channels)) if aligned else codes
+
+
+def _per_machine(rows: Rows, name: str) -> tuple[np.ndarray, np.ndarray]:
+    item_rows, codes = rows.items(name)
+    return item_rows, combine(codes, rows.codes("machine")[item_rows])
+
+
+def _twins(rows: Rows, item_rows: np.ndarray, key: np.ndarray, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """For each `asked` row, a `known` row with which it shares an item's key; -1 for all other rows."""
+    first = first_with_key(key, known[item_rows])
+    hits = asked[item_rows] & (first >= 0)
+    twin = np.full(len(rows), -1)
+    twin[item_rows[hits]] = item_rows[first[hits]]
+    return twin
+
+
+def _recording_twins(rows: Rows, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Across machines only the same channel is a leak, because one file may hold a machine on each channel."""
+    keys = (
+        _per_machine(rows, "recording"),
+        _per_machine(rows, "recording_sha256"),
+        _per_channel(rows, "recording_sha256", "channel"),
+    )
+    return np.max([_twins(rows, *key, train, test) for key in keys], axis=0)
+
+
+def _noise_twins(rows: Rows, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """A lone noise take is split in time, so a shared take, file or hash leaks only where the stretches overlap."""
+    with np.errstate(all="ignore"):
+        start, rate = rows.numbers("noise_start"), rows.numbers("noise_rate")
+        # A quarter of a sample off each end keeps stretches that only touch from overlapping by rounding.
+        seconds = np.stack([start + 0.25, start + rows.numbers("noise_frames") - 0.25]) / rate
+    noisy = np.isfinite(seconds).all(axis=0) & rows.present("noise_take")
+    twin = np.full(len(rows), -1)
+    for name in ("noise_take", "noise_recording", "noise_sha256"):
+        item_rows, key = _per_machine(rows, name)
+        asked = (test & noisy)[item_rows] & (first_with_key(key, (train & noisy)[item_rows]) >= 0)
+        known = (train & noisy)[item_rows] & (first_with_key(key, asked) >= 0)
+        if asked.any():
+            # Ranks in place of times let one integer order stretches by key and then by time.
+            ranks = np.unique(seconds[:, item_rows], return_inverse=True)[1].reshape(2, -1)
+            other = _overlapping(*(ranks + key * (ranks.max() + 1)), known, asked)
+            twin[item_rows[asked][other >= 0]] = item_rows[other[other >= 0]]
+    return twin
+
+
+def _overlapping(starts: np.ndarray, ends: np.ndarray, known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """For each asked interval, the position of a known one that overlaps it, or -1."""
+    order = np.flatnonzero(known)[np.argsort(starts[known], kind="stable")]
+    reach = np.maximum.accumulate(ends[order])
+    # The first known interval to end after the asked one starts is also the earliest to start among those that do.
+    first = np.searchsorted(reach, starts[asked], side="right")
+    candidate = order[np.minimum(first, len(order) - 1)]
+    return np.where((first < len(order)) & (starts[candidate] < ends[asked]), candidate, -1)

@@ -1,0 +1,216 @@
+"""The audit's tests: does anything but the sound of a fault tell anomalies from normals?
+
+A cue is tested in each cell, in each domain with its damage levels pooled, and in each machine with its domains pooled.
+All tests share one error budget: equal parts go to the cues that vary, and each cue's part is split among its tests.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.checks.chance import Sample, category_p, rank_p
+from toyadmos2_builder.checks.findings import Finding, counted, found
+from toyadmos2_builder.checks.rows import Rows, first_with_key, groups
+from toyadmos2_builder.manifest.layout import snr_folder
+from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+
+#: The chance, at most, that a benchmark without shortcuts gets any of these warnings.
+ERROR_BUDGET = 0.02
+#: Smaller gaps are ignored. In a length or a rate, 0.1 dB is about 1%.
+LEAST_GAP_DB = 0.1
+#: A cue whose AUC is nearer to 0.5 than this is no shortcut, however many takes confirm it.
+LEAST_AUC = 0.55
+#: What people write for normals in a column that describes the fault.
+_NO_FAULT = ("", "-", "none", "n/a", "na", "normal", "ok", "healthy")
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Cell(NamedTuple):
+    """Test rows that are compared with each other, all at one SNR and in one domain."""
+
+    normal: np.ndarray
+    anomaly: np.ndarray
+
+
+class _Scope(NamedTuple):
+    """The cells of one test, and what to call them."""
+
+    name: str
+    machine: int
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class _Cue:
+    """A value for every row: in decibels, or else the category code of `column`."""
+
+    code: str
+    title: str
+    values: np.ndarray
+    scopes: Sequence[_Scope]
+    column: str | None = None
+
+
+def check_shortcuts(rows: Rows) -> Iterator[Finding]:
+    take = rows.key("machine", "take", "label")
+    tested = [(cue, scopes) for cue in _cues(rows, take) if (scopes := [s for s in cue.scopes if _varies(cue, s)])]
+    lines: dict[tuple[str, str], list[str]] = {}
+    for cue, scopes in tested:
+        threshold = ERROR_BUDGET / len(tested) / len(scopes)
+        for scope in scopes:
+            if line := (_category_line if cue.column else _level_line)(rows, cue, scope, take, threshold):
+                lines.setdefault((cue.code, cue.title), []).append(line)
+    for (code, title), examples in lines.items():
+        yield found(code, f"{title} tells anomalies from normals, beyond chance.", examples)
+
+
+def snr_layers(rows: Rows) -> list[tuple[float | None, np.ndarray]]:
+    """Each SNR with its rows, the cleanest first."""
+    layers = [(rows.at("snr_db", part[0]), part) for part in groups(rows.codes("snr_db"), np.arange(len(rows)))]
+    return sorted(layers, key=lambda layer: -np.inf if layer[0] is None else -layer[0])
+
+
+def domain_cells(rows: Rows, layer: np.ndarray) -> Iterator[tuple[Cell, list[Cell]]]:
+    """For each domain with test rows: all of them, and the cell of each damage level."""
+    anomaly = rows.has("label", "anomaly")
+    for part in groups(rows.key("machine", "domain"), layer[rows.has("split", "test")[layer]]):
+        whole = Cell(part[~anomaly[part]], part[anomaly[part]])
+        yield whole, [Cell(whole.normal, level) for level in groups(rows.codes("damage"), whole.anomaly)]
+
+
+def cell_name(rows: Rows, cell: Cell, *, with_damage: bool) -> str:
+    row = (cell.anomaly if len(cell.anomaly) else cell.normal)[0]
+    damage = f", damage {rows.at('damage', row) or 'not stated'}" if with_damage else ""
+    return f"{rows.at('machine', row)}, {rows.at('domain', row)}{damage}"
+
+
+def is_identifier(rows: Rows, column: str, part: np.ndarray) -> bool:
+    """Whether a column names sittings or takes, rather than conditions: it is `series`, or mostly does not repeat."""
+    values, takes = (len(np.unique(rows.codes(name)[part])) for name in (column, "take"))
+    return column == "attr_series" or values > max(4, takes / 2)
+
+
+def _cues(rows: Rows, take: np.ndarray) -> Iterator[_Cue]:
+    layers = snr_layers(rows)
+    # Every SNR has the same clips, so only loudness needs more than one of them.
+    scopes = list(_scopes(rows, layers[0][1], take, ""))
+    decibels = 20 * np.log10(np.maximum(rows.numbers("rms"), SILENCE_RMS))
+    by_snr = [list(_scopes(rows, layer, take, f", {snr_folder(snr)}")) for snr, layer in layers]
+    # A gap in loudness is plainest with the least noise, so that SNR gets a part of the budget to itself.
+    yield _Cue("loudness", "Loudness", decibels, by_snr[0])
+    yield _Cue("loudness", "Loudness", decibels, [scope for each in by_snr[1:] for scope in each])
+    yield _Cue("duration", "Duration", 20 * np.log10(rows.numbers("frames") / rows.numbers("sample_rate")), scopes)
+    yield _Cue("source-rate", "The source rate", 20 * np.log10(rows.numbers("source_rate")), scopes)
+    yield _Cue("channel", "The channel", rows.key("channel"), scopes, "channel")
+    if layers[-1][0] is not None:
+        noisy = list(_scopes(rows, layers[-1][1], take, ""))
+        yield _Cue("noise-kind", "The kind of noise", rows.codes("noise_kind"), noisy, "noise_kind")
+    machines = groups(rows.codes("machine"), layers[0][1])
+    normal = rows.has("label", "normal")
+    for name in attribute_names(rows.table.column_names):
+        column = ATTRIBUTE_PREFIX + name
+        blank = rows.marked(column, lambda values: pc.is_in(pc.utf8_lower(values.fill_null("")), pa.array(_NO_FAULT)))
+        audited = {
+            rows.codes("machine")[part[0]]
+            for part in machines
+            if not blank[part[normal[part]]].all() and not is_identifier(rows, column, part)
+        }
+        own = [scope for scope in scopes if scope.machine in audited]
+        yield _Cue("attribute", f"Attribute {name!r}", rows.codes(column), own, column)
+
+
+def _scopes(rows: Rows, layer: np.ndarray, take: np.ndarray, suffix: str) -> Iterator[_Scope]:
+    domains: dict[int, list[Cell]] = {}
+    for whole, levels in domain_cells(rows, layer):
+        if len(whole.normal) and len(whole.anomaly):
+            machine = rows.codes("machine")[whole.normal[0]]
+            domains.setdefault(machine, []).append(whole)
+            yield _Scope(cell_name(rows, whole, with_damage=False) + suffix, machine, [whole])
+            for cell in levels if len(levels) > 1 else ():
+                yield _Scope(cell_name(rows, cell, with_damage=True) + suffix, machine, [cell])
+    # A take that serves several domains is one piece of evidence, so it counts only in the first.
+    domain = rows.codes("domain")
+    home = domain[first_with_key(take, rows.mask(layer) & rows.has("split", "test"))] == domain
+    for machine, cells in domains.items():
+        own = [Cell(*(side[home[side]] for side in cell)) for cell in cells]
+        if len(own := [cell for cell in own if len(cell.normal) and len(cell.anomaly)]) > 1:
+            yield _Scope(f"{rows.at('machine', own[0].normal[0])}, all domains{suffix}", machine, own)
+
+
+def _varies(cue: _Cue, scope: _Scope) -> bool:
+    return any(np.ptp(cue.values[np.concatenate(cell)]) >= LEAST_GAP_DB for cell in scope.cells)
+
+
+def _samples(cue: _Cue, scope: _Scope, take: np.ndarray) -> list[Sample]:
+    return [Sample(*(_one_per_take(cue.values[side], take[side]) for side in cell)) for cell in scope.cells]
+
+
+def _one_per_take(values: np.ndarray, takes: np.ndarray) -> np.ndarray:
+    """Let one clip stand for each take, at evenly spread quantiles of the takes' own values.
+
+    A take's mean would not do: three microphones averaged differ from one alone, though each is used as often.
+    """
+    order = np.lexsort((values, takes))
+    starts = np.flatnonzero(np.diff(takes[order], prepend=-1))
+    sizes = np.diff(starts, append=len(order))
+    quantiles = (0.5 + np.arange(len(starts)) * _GOLDEN_RATIO) % 1
+    return values[order[starts + (quantiles * sizes).astype(int)]]
+
+
+def _level_line(rows: Rows, cue: _Cue, scope: _Scope, take: np.ndarray, threshold: float) -> str | None:
+    clips = [Sample(cue.values[cell.normal], cue.values[cell.anomaly]) for cell in scope.cells]
+    gap = np.mean([each.anomaly.mean() - each.normal.mean() for each in clips])
+    auc = np.mean([_auc_beyond_gap(each) for each in clips])
+    if abs(gap) < LEAST_GAP_DB or max(auc, 1 - auc) < LEAST_AUC:
+        return None
+    samples = _samples(cue, scope, take)
+    if (p := rank_p(samples)) > threshold:
+        return None
+    if cue.code == "loudness":
+        effect = f"anomalies are {abs(gap):.1f} dB {'louder' if gap > 0 else 'quieter'}"
+    else:
+        effect = f"anomalies have {10 ** (gap / 20):.2f} times the normals' {cue.code.replace('-', ' ')}"
+    anomalies = np.concatenate([cell.anomaly for cell in scope.cells])
+    example = anomalies[np.argmax(cue.values[anomalies] * np.sign(gap))]
+    return f"{scope.name}: AUC {auc:.2f}; {effect} {_evidence(rows, samples, p, example)}"
+
+
+def _auc_beyond_gap(clips: Sample) -> float:
+    """The AUC, with values less than `LEAST_GAP_DB` apart counted as ties."""
+    normal = np.sort(clips.normal)
+    below = np.searchsorted(normal, clips.anomaly - LEAST_GAP_DB, side="right")
+    not_above = np.searchsorted(normal, clips.anomaly + LEAST_GAP_DB, side="left")
+    return float((below + not_above).mean() / (2 * len(normal)))
+
+
+def _category_line(rows: Rows, cue: _Cue, scope: _Scope, take: np.ndarray, threshold: float) -> str | None:
+    samples = _samples(cue, scope, take)
+    p, codes = category_p(samples)
+    if p > threshold:
+        return None
+    normal, anomaly = np.mean([[np.isin(cue.values[side], codes).mean() for side in c] for c in scope.cells], axis=0)
+    if 0.5 + abs(anomaly - normal) / 2 < LEAST_AUC:
+        return None
+    holders = np.concatenate([side for cell in scope.cells for side in reversed(cell)])
+    holders = holders[np.isin(cue.values[holders], codes)]
+    firsts = holders[np.unique(cue.values[holders], return_index=True)[1]]
+    names = " or ".join(_shown(rows.at(str(cue.column), row)) for row in firsts[:6]) + " or more" * (len(firsts) > 6)
+    effect = f"{anomaly:.0%} of anomalies and {normal:.0%} of normals have {names}"
+    return f"{scope.name}: {effect} {_evidence(rows, samples, p, holders[0])}"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return f"channel {'+'.join(map(str, value))}"
+    return "no value" if value is None else repr(value)
+
+
+def _evidence(rows: Rows, samples: list[Sample], p: float, example: int) -> str:
+    takes = counted(sum(len(side) for sample in samples for side in sample), "take")
+    chance = f"p = {p:.1g}" if p > 1e-12 else "p < 1e-12"
+    return f"({takes}, {chance}); see {rows.at('path', example)}"

@@ -1,0 +1,91 @@
+"""`toyadmos2 validate`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from toyadmos2_builder.cli.common import corpus_option, workers_option
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.checks.findings import Validation
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from importlib.resources import files
+
+        click.echo(files("toyadmos2_builder.checks").joinpath("validation.schema.json").read_text("utf-8"), nl=False)
+        context.exit()
+
+
+@click.command("validate")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@corpus_option
+@click.option("--spec", metavar="SPEC", help="A spec that the manifest must still follow.")
+@click.option("--strict", is_flag=True, help="Also fail on warnings that the spec does not accept.")
+@click.option("--json", "in_json", is_flag=True, help="Print the findings as JSON.")
+@click.option(
+    "--json-schema",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_schema,
+    help="Print the JSON Schema of --json, and exit.",
+)
+@workers_option
+def command(
+    paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, strict: bool, in_json: bool, workers: int | None
+) -> None:
+    """Check specs, manifests or benchmarks for faults and shortcuts.
+
+    A manifest file is checked alone, with no audio. For a folder, every WAV is hashed too. With --corpus, a
+    manifest's recordings are hashed, and a spec is planned. Exits with 1 if there is an error.
+    """
+    import json
+
+    from toyadmos2_builder.api.validate import is_spec, validate
+    from toyadmos2_builder.checks.annotations import annotations
+    from toyadmos2_builder.checks.findings import as_json
+
+    if spec is not None and (specs := [path for path in paths if is_spec(path)]):
+        raise click.UsageError(f"--spec goes with a manifest or a benchmark folder, but {specs[0]} is a spec.")
+    validations = []
+    for path in paths:
+        validations.append(validate(path, corpus=corpus or None, spec=spec, strict=strict, workers=workers))
+        if not in_json:
+            echo_validation(validations[-1])
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            for line in annotations(validations[-1]):
+                # The runner reads commands from both streams, so stdout can stay pure JSON.
+                click.echo(line, err=in_json)
+    if in_json:
+        click.echo(json.dumps(as_json(validations), indent=2))
+    if not all(validation.ok for validation in validations):
+        raise click.exceptions.Exit(1)
+
+
+def echo_validation(validation: "Validation") -> None:
+    """Print each finding with its examples and remedy, then the skipped checks and the verdict."""
+    from toyadmos2_builder.checks.findings import counted, one_line
+
+    for finding in validation.findings:
+        title = click.style(f"{finding.severity} [{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
+        click.echo(f"{title} {finding.message}")
+        for example in finding.examples:
+            click.echo(f"  - {example}")
+        if finding.examples and finding.count > len(finding.examples):
+            click.echo(f"  - and {finding.count - len(finding.examples):,} more")
+        click.echo(f"  Remedy: {finding.remedy}" if finding.accepted is None else f"  Accepted: {finding.accepted}")
+    reasons: dict[str, list[str]] = {}
+    for skipped in validation.skipped:
+        reasons.setdefault(skipped.reason, []).append(skipped.check)
+    for reason, checks in reasons.items():
+        click.echo(f"skipped {', '.join(checks)}: {reason}.")
+    accepted = sum(warning.accepted is not None for warning in validation.warnings)
+    tally = f"{counted(len(validation.errors), 'error')}, {counted(len(validation.warnings), 'warning')}"
+    verdict = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"
+    line = f"{verdict}: {one_line(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
+    click.secho(line, fg="green" if validation.ok else "red", bold=True)
