@@ -1,0 +1,25 @@
+"""The `catalog` verb."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.corpus.catalog import read_catalog
+from toyadmos2_builder.corpus.files import Corpus, Roots
+from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.model import Spec
+
+
+def catalog(corpus: Roots, *, spec: StrPath | Mapping[str, Any] | Spec | None = None) -> Catalog:
+    """List what a corpus holds. `rows` is a DataFrame with the columns that a spec can select by.
+
+    Args:
+        corpus: a folder, `NAME=DIR`, a sequence of those, or a mapping from names to folders.
+        spec: gives `corpus.patterns`, for folders that have neither an index nor ToyADMOS2's names.
+
+    Raises:
+        BuilderError: the spec or an index is faulty, or no recording is described.
+    """
+    patterns = () if spec is None else load_spec(spec).patterns
+    return read_catalog(Corpus.open(corpus), patterns)

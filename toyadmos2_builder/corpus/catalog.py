@@ -1,0 +1,114 @@
+"""Catalog a corpus: each audio file by its index, or else a pattern, or else ToyADMOS2's names."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import CorpusError, bullets, listing
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.corpus.described import Entry, describe, raise_faults
+from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
+from toyadmos2_builder.corpus.index import INDEX_NAMES, files_named, find_indexes, read_index
+from toyadmos2_builder.corpus.model import COLUMNS, Catalog
+from toyadmos2_builder.corpus.toyadmos2 import catalog_names
+from toyadmos2_builder.spec.patterns import PathPattern
+
+#: A file of this name marks a corpus whose audio is not real.
+SIMULATED = "SIMULATED.txt"
+
+
+def read_catalog(
+    corpus: Corpus, patterns: Sequence[Mapping[str, str]] = (), *, workers: Workers | None = None
+) -> Catalog:
+    """List what a corpus holds. Files that are not audio are passed over.
+
+    Args:
+        patterns: a spec's `corpus.patterns`.
+        workers: read the headers of a large corpus that has an index or patterns.
+
+    Raises:
+        CorpusError: nothing is catalogued, a pattern matches nothing, or what is said of a file cannot be so.
+        TableError: an index cannot be read.
+    """
+    audio = [path for path in corpus.files if is_audio(path)]
+    raise_faults([f"{path!a}: this name is not valid Unicode. Rename it." for path in audio if not _is_text(path)])
+    indexes = find_indexes(corpus)
+    entries = [entry for index in indexes.values() for entry in read_index(corpus, index)]
+    origins = [index.rpartition("/")[2] for index in indexes.values()]
+    if entries:
+        listed = {corpus.source(entry.path) for entry in entries}
+        audio = [path for path in audio if corpus.source(path) not in listed]
+    if patterns:
+        matched, audio = _match_patterns(corpus, audio, patterns, bool(indexes))
+        entries += matched
+        origins.append("patterns")
+    # An index leaves files out on purpose.
+    left_out = [path for path in audio if corpus.root_of(path) in indexes] if indexes else []
+    named = catalog_names(set(audio) - set(left_out) if left_out else audio, corpus=corpus)
+    unmatched = tuple(sorted([*left_out, *named.unmatched]))
+    if len(named.rows):
+        origins.append(named.origin)
+    elif not entries:
+        raise CorpusError(_nothing_found(corpus, unmatched))
+
+    rows, headers = named.rows, named.headers
+    if entries:
+        described, headers = describe(entries, corpus, workers or Workers())
+        rows = pd.concat([pd.DataFrame(described), rows]) if len(rows) else pd.DataFrame(described)
+        rows = rows[[*COLUMNS, *(column for column in rows.columns if column not in COLUMNS)]]
+        rows = rows.fillna("").sort_values(["path", "channel"], ignore_index=True)
+    simulated = bool(files_named(corpus, [SIMULATED.lower()]))
+    return Catalog(rows, headers, corpus, unmatched, " and ".join(dict.fromkeys(origins)), simulated)
+
+
+def _is_text(path: str) -> bool:
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)
+
+
+def _match_patterns(
+    corpus: Corpus, audio: Sequence[str], patterns: Sequence[Mapping[str, str]], indexed: bool
+) -> tuple[list[Entry], list[str]]:
+    """The entries that the patterns give, and the files that are left."""
+    compiled = list(enumerate(map(PathPattern, patterns)))
+    entries: dict[str, Entry] = {}
+    left, used = [], set()
+    for file in audio:
+        matches = ((n, path, pattern.match(path)) for path in corpus.paths_of(file) for n, pattern in compiled)
+        for number, path, columns in matches:
+            if columns is not None:
+                entries[path] = Entry(path, columns, f"{path} (by corpus.patterns[{number}])")
+                used.add(number)
+                break
+        else:
+            left.append(file)
+    others = "that an earlier pattern or the index does not describe" if indexed else "that no earlier pattern took"
+    raise_faults(
+        [
+            f"corpus.patterns[{number}], {pattern.path!r}, matches no audio file{f' {others}' if number or indexed else ''}. "
+            f"Correct or remove it. Paths are relative to the corpus, such as: {_examples(left or corpus.files)}."
+            for number, pattern in compiled
+            if number not in used
+        ]
+    )
+    return list(entries.values()), left
+
+
+def _examples(paths: Sequence[str]) -> str:
+    """One path from each of a few folders."""
+    return listing(list({split_path(path)[0]: path for path in paths}.values())[:4]) or "(it is empty)"
+
+
+def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> str:
+    roots = listing(corpus.roots.values())
+    if not unmatched:
+        return f"{roots}: there are no audio files in it. Give the folder that holds the recordings."
+    deeper = files_named(corpus, INDEX_NAMES)
+    step = (
+        f"There is an index further down, {deeper[0]}: give its folder as the corpus."
+        if deeper
+        else "Describe them with corpus.patterns in the spec, or with recordings.csv (path, label, machine) in that folder."
+    )
+    return (
+        f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name. {step} "
+        f"These matched nothing:{bullets(unmatched, 20)}"
+    )

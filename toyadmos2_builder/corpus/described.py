@@ -1,0 +1,172 @@
+"""Catalog rows from what an index or a pattern says of each file, and from the files' headers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from toyadmos2_builder.audio.decode import Header, probe
+from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.base.errors import AudioError, CorpusError, bullets, listing, suggest
+from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.corpus.files import Corpus
+from toyadmos2_builder.spec.words import LABELS, spelling
+
+#: What people and programs write in a cell that has nothing to say.
+_NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
+_UNDAMAGED = _NOTHING | {"0", "0.0", "no", "normal", "healthy"}
+_MANY_FILES = 2000
+
+
+class Entry(NamedTuple):
+    """What is said of one file, and where it is said."""
+
+    path: str
+    columns: dict[str, str]
+    place: str
+
+
+def raise_faults(faults: Sequence[str]) -> None:
+    """Raise `CorpusError` with the faults, if there are any."""
+    if len(faults) == 1:
+        raise CorpusError(faults[0])
+    if faults:
+        raise CorpusError(f"The corpus has {len(faults):,} faults:{bullets(faults, 20)}")
+
+
+def describe(
+    entries: Sequence[Entry], corpus: Corpus, workers: Workers
+) -> tuple[list[dict[str, Any]], dict[str, Header]]:
+    """A row for each channel of each entry, and the headers by path.
+
+    Raises:
+        CorpusError: entries are incomplete or contradict each other, or files are not sound audio.
+    """
+    machines = {e.columns.get("machine") for e in entries if e.columns["label"].lower() != "noise"}
+    raise_faults([f"{entry.place}: {fault}" for entry in entries for fault in _complete(entry, machines)])
+    raise_faults([*_repeats(entries), *_mixed_takes(entries)])
+    headers = _read_headers(corpus, list(dict.fromkeys(entry.path for entry in entries)), workers)
+    raise_faults([*_impossible_channels(entries, headers), *_unshared_takes(entries, headers)])
+    rows = [
+        {**columns, "path": path, "channel": channel}
+        for path, columns, _ in entries
+        for channel in ([int(columns["channel"])] if columns["channel"] else range(1, headers[path].channels + 1))
+    ]
+    return rows, headers
+
+
+def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
+    """Bring an entry's core columns to the catalog's spelling, in place, and yield what cannot be."""
+    columns = entry.columns
+    for name in ("label", "machine", "damage", "noise", "channel"):
+        columns[name] = spelling(name, columns.get(name, ""))
+    columns["take"] = columns.get("take", "") if columns.get("take", "").lower() not in _NOTHING else entry.path
+    label, machine, damage, noise, channel = (columns[n] for n in ("label", "machine", "damage", "noise", "channel"))
+    if label not in LABELS:
+        yield f"the label is {repr(label[:80]) if label else 'empty'}. {suggest(label, LABELS.values())}"
+        return
+    if label == "noise":
+        columns["noise"] = noise or "noise"
+        if machine not in machines and machine.lower() in _NOTHING | {"all", "any", "*"}:
+            columns["machine"] = ""
+    else:
+        columns["noise"] = ""
+        if not machine:
+            yield "the machine is empty. Name it; only noise may have none."
+        if noise.lower() not in _NOTHING:
+            yield f"noise is {noise!r}, but the label is {label}. noise is for noise files: empty it, or rename it."
+    if label != "anomaly":
+        columns["damage"] = ""
+        if damage.lower() not in _UNDAMAGED:
+            yield f"damage is {damage!r}, but the label is {label}. Only an anomaly has damage: correct one of them."
+    if channel.lower() in _NOTHING:
+        columns["channel"] = ""
+    elif not (channel.isascii() and channel.isdecimal() and len(channel) < 5 and int(channel)):
+        yield f"the channel is {channel[:80]!r}; expected one whole number. Channels count from 1."
+
+
+def _repeats(entries: Sequence[Entry]) -> Iterable[str]:
+    """A file may have several entries only to describe its channels one by one."""
+    by_path: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        for earlier in by_path[entry.path]:
+            channels = {earlier.columns["channel"], entry.columns["channel"]}
+            if "" in channels or len(channels) == 1:
+                yield f"{entry.place}: {entry.path} is repeated from {earlier.place}. Keep only one."
+                break
+            if earlier.columns["take"] != entry.columns["take"] or _group(earlier) != _group(entry):
+                yield f"{entry.place}: {entry.path} has another take, label or machine than at {earlier.place}. Make them agree."
+                break
+        else:
+            by_path[entry.path].append(entry)
+
+
+def _group(entry: Entry) -> tuple[str, bool]:
+    """The scope within which a take's name is unique."""
+    return entry.columns["machine"], entry.columns["label"] == "noise"
+
+
+def _mixed_takes(entries: Sequence[Entry]) -> Iterable[str]:
+    first: dict[tuple[str, bool, str], Entry] = {}
+    for entry in entries:
+        earlier = first.setdefault((*_group(entry), entry.columns["take"]), entry)
+        for name in ("label", "damage", "noise"):
+            if entry.columns[name] != earlier.columns[name]:
+                yield (
+                    f"{entry.place}: take {entry.columns['take']!r} has the {name} {entry.columns[name]!r} here and "
+                    f"{earlier.columns[name]!r} at {earlier.place}. A take is one stretch of time: give each its own name."
+                )
+                break
+
+
+def _impossible_channels(entries: Sequence[Entry], headers: dict[str, Header]) -> Iterable[str]:
+    seen = set()
+    for path, columns, place in entries:
+        count = headers[path].channels
+        if 1 < count < int(columns["channel"] or 1):
+            yield f"{place}: the channel is {columns['channel']}, but {path} has {count}. Leave it out to use them all."
+        if count == 1 and path in seen:
+            yield f"{place}: {path} is mono, and is listed under another channel too. Keep only one."
+        seen.add(path)
+
+
+def _unshared_takes(entries: Sequence[Entry], headers: dict[str, Header]) -> Iterable[str]:
+    """Files of several microphones that share no take are probably simultaneous ones, which a split would leak."""
+    takes: dict[tuple[str, bool], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    examples: dict[tuple[str, bool], Entry] = {}
+    for entry in entries:
+        if entry.columns["channel"] and headers[entry.path].channels == 1:
+            takes[_group(entry)][entry.columns["take"]].add(entry.columns["channel"])
+            examples.setdefault(_group(entry), entry)
+    for (machine, is_noise), group in takes.items():
+        channels = sorted(set().union(*group.values()), key=int)
+        if len(channels) > 1 and all(len(held) == 1 for held in group.values()):
+            yield (
+                f"{examples[machine, is_noise].place}: the {'noise files' if is_noise else f'files of {machine}'} state "
+                f"channels {listing(channels)}, but no take holds more than one, so one moment could be in both "
+                "training and test. Give the files that were recorded together one `take`: a column of the index, or "
+                'a pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '
+                "than channel."
+            )
+
+
+def _read_headers(corpus: Corpus, paths: Sequence[str], workers: Workers) -> dict[str, Header]:
+    sources = [(path, corpus.source(path)) for path in paths]
+    found: dict[str, Header | str] = {}
+    workers, total = (workers, len(paths)) if len(paths) >= _MANY_FILES else (Workers(), 0)
+    with progress("Reading headers", total) as advance:
+        for batch, results in workers.run(_probe_batch, workers.batches(sources, 256)):
+            found.update(results)
+            advance(len(batch))
+    raise_faults(sorted(fault for fault in found.values() if isinstance(fault, str)))
+    return {path: header for path in paths if isinstance(header := found[path], Header)}
+
+
+def _probe_batch(sources: Sequence[tuple[str, Source]]) -> dict[str, Header | str]:
+    results: dict[str, Header | str] = {}
+    for path, source in sources:
+        try:
+            results[path] = probe(source)
+        except AudioError as error:
+            results[path] = str(error)
+    return results

@@ -1,0 +1,227 @@
+"""A corpus's files: one or more root folders, and the members of the zip archives in them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
+from toyadmos2_builder.base.errors import CorpusError
+from toyadmos2_builder.base.files import StrPath, walk
+from toyadmos2_builder.corpus.archives import Archive, Member
+from toyadmos2_builder.corpus.names import machine_of_folders, parse_name
+from toyadmos2_builder.spec.patterns import is_outside
+
+Roots: TypeAlias = "StrPath | Sequence[StrPath] | Mapping[str, StrPath] | Corpus"
+
+_ROOT_NAME = re.compile(r"\w[\w.-]*")
+#: Of several forms of one recording: the original first, then lossless copies, then any other.
+_PREFERRED = (".mp4", ".wav", ".flac", ".wave", ".rf64", ".w64", ".aiff", ".aif", ".caf")
+
+
+def split_path(path: str) -> tuple[str, str, str]:
+    """A path's folder, its name without extension, and its extension in lower case."""
+    folder, _, name = path.rpartition("/")
+    stem, dot, extension = name.rpartition(".")
+    return (folder, stem, f".{extension.lower()}") if dot else (folder, name, "")
+
+
+def is_audio(path: str) -> bool:
+    return path[path.rfind(".") :].lower() in AUDIO_EXTENSIONS
+
+
+def extension_rank(extension: str) -> int:
+    """Lower for the form of a recording that is to be preferred."""
+    return _PREFERRED.index(extension) if extension in _PREFERRED else len(_PREFERRED)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Root folders by name. Paths are relative, with forward slashes; those under a named root start with `NAME/`.
+
+    The folders are listed once, on first use, and never written to.
+    """
+
+    roots: dict[str, Path]
+
+    @classmethod
+    def open(cls, roots: Roots) -> "Corpus":
+        """Take a folder (or one zip archive), `NAME=DIR`, a sequence of those, or a mapping from names to folders.
+
+        Raises:
+            CorpusError: a folder is missing, or two roots would give the same paths.
+        """
+        if isinstance(roots, Corpus):
+            return roots
+        if isinstance(roots, Mapping):
+            given = list(roots.items())
+        else:
+            given = [_named(root) for root in ([roots] if isinstance(roots, str | os.PathLike) else roots)]
+        if not given:
+            raise CorpusError("No corpus was given. Name the folder of recordings with --corpus DIR.")
+        found: dict[str, Path] = {}
+        for name, folder in given:
+            path = Path(os.path.abspath(os.path.expanduser(folder)))
+            if name and not _ROOT_NAME.fullmatch(name):
+                raise CorpusError(f"The corpus name {name!r} is not a plain word. Use one such as noise=DIR.")
+            if not os.fspath(folder) or not (path.is_dir() or (path.suffix.lower() == ".zip" and path.is_file())):
+                raise CorpusError(f"The corpus {os.fspath(folder)!r} is not a folder. Give the folder of recordings.")
+            if found.setdefault(name, path) != path:
+                raise CorpusError(
+                    f"The corpus folders {found[name]} and {path} have {f'the name {name!r}' if name else 'no name'}. "
+                    "Give each further folder a name of its own, as in --corpus noise=DIR."
+                )
+        for name in filter(None, found):
+            if "" in found and (found[""] / name).exists():
+                raise CorpusError(f"The corpus name {name!r} hides {found[''] / name}. Choose another name.")
+        return cls(found)
+
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """Every path, sorted. Archives are replaced by their members, each under its likeliest path."""
+        return tuple(sorted([*self._loose, *self._members]))
+
+    def paths_of(self, path: str) -> list[str]:
+        """The paths by which an index or a pattern may know one of `files`, likeliest first."""
+        member = self._members.get(path)
+        return [path] if member is None else [other for other in member.paths() if other not in self._loose]
+
+    def lists(self, path: str) -> bool:
+        """Whether this is, letter for letter, a path of one of `files`."""
+        return path in self._loose or path in self._aliases
+
+    def has(self, path: str) -> bool:
+        """Whether `source` would find a file, though it may be a hidden one."""
+        return self.lists(path) or (not is_outside(path) and os.path.isfile(self._file(path)))
+
+    def source(self, path: str) -> Source:
+        """Where the bytes of a path are, or would be.
+
+        Raises:
+            CorpusError: the path leaves the corpus, or could be either of two archives' members.
+        """
+        if path in self._loose:
+            return Source(self._file(path))
+        if path in self._members:
+            return self._members[path].source
+        if is_outside(path):
+            raise CorpusError(f"The path {path!r} leaves the corpus. Paths must be relative to it.")
+        if path not in self._aliases:
+            return Source(self._file(path))
+        first, *others = self._aliases[path]
+        for other in others:
+            _check_copies(path, first, other)
+        return first.source
+
+    def locate(self, path: str, machine: str | None = None) -> list[str]:
+        """The paths that may be a manifest's recording, best first: with another extension, or in other folders.
+
+        ToyADMOS2's names may lie in any folder. Others keep their folders, give or take those of archives.
+        """
+        folder, stem, extension = split_path(path)
+        folders = folder.split("/") if folder else []
+        name = parse_name(stem)
+        ranked = []
+        for other in self._by_stem.get(stem, ()):
+            other_folder, _, other_extension = split_path(other)
+            others = other_folder.split("/") if other_folder else []
+            if name is None:
+                fits = _within(folders, others) or _within(others, folders)
+            else:
+                wanted = machine or machine_of_folders(folders)
+                fits = bool(name[0].machine) or not wanted or machine_of_folders(others) in ("", wanted)
+            if fits or other == path:
+                distance = len(set(folders) ^ set(others))
+                ranked.append(
+                    (other != path, distance, other_extension != extension, extension_rank(other_extension), other)
+                )
+        if not ranked and path not in self._aliases and self.has(path):
+            return [path]
+        return [item[-1] for item in sorted(ranked)]
+
+    def size(self, path: str) -> int:
+        """The unpacked size in bytes of one of `files`."""
+        return self._members[path].fingerprint[0] if path in self._members else os.path.getsize(self._file(path))
+
+    def root_of(self, path: str) -> str:
+        """The name of the root that a path is under."""
+        name, slash, _ = path.partition("/")
+        return name if slash and name in self.roots else ""
+
+    def _file(self, path: str) -> str:
+        name = self.root_of(path)
+        if name not in self.roots:
+            return os.path.join(next(iter(self.roots.values())), path)
+        return os.path.join(self.roots[name], path[len(name) + 1 :] if name else path)
+
+    @cached_property
+    def _listing(self) -> tuple[frozenset[str], list[Archive]]:
+        loose, archives = [], []
+        for name, root in self.roots.items():
+            prefix = f"{name}/" if name else ""
+            if root.is_file():
+                archives.append(Archive(str(root), prefix, root.name))
+                continue
+            for path in walk(root):
+                if path[-4:].lower() == ".zip":
+                    archives.append(Archive(str(root / path), prefix, path))
+                else:
+                    loose.append(prefix + path)
+        return frozenset(loose), sorted(archives, key=lambda archive: archive.file)
+
+    @cached_property
+    def _loose(self) -> frozenset[str]:
+        return self._listing[0]
+
+    @cached_property
+    def _all_members(self) -> list[Member]:
+        return [member for archive in self._listing[1] for member in archive.members(self._loose, self._file)]
+
+    @cached_property
+    def _members(self) -> dict[str, Member]:
+        members: dict[str, Member] = {}
+        for member in self._all_members:
+            path = member.mounts[0].path(member.name)
+            if members.setdefault(path, member) is not member and is_audio(path):
+                _check_copies(path, members[path], member)
+        return members
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[Member]]:
+        aliases = defaultdict(list)
+        for member in self._all_members:
+            for path in member.paths():
+                aliases[path].append(member)
+        return dict(aliases)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in filter(is_audio, self.files):
+            paths[split_path(path)[1]].append(path)
+        return paths
+
+
+def _named(root: StrPath) -> tuple[str, StrPath]:
+    if isinstance(root, str) and not os.path.exists(root):
+        name, equals, folder = root.partition("=")
+        if equals and _ROOT_NAME.fullmatch(name):
+            return name, folder
+    return "", root
+
+
+def _within(few: Sequence[str], many: Sequence[str]) -> bool:
+    remaining = iter(many)
+    return all(part in remaining for part in few)
+
+
+def _check_copies(path: str, one: Member, other: Member) -> None:
+    if one.fingerprint != other.fingerprint:
+        raise CorpusError(
+            f"The path {path} could be {one.source} or {other.source}, which differ. "
+            "Move one archive out of the corpus, or into a folder of its own."
+        )

@@ -1,0 +1,124 @@
+"""An index: a table named `recordings` in a root folder, with a row per file."""
+
+import os
+import posixpath
+import unicodedata
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from toyadmos2_builder.base.errors import CorpusError, TableError, listing
+from toyadmos2_builder.base.table_formats import check_table_size
+from toyadmos2_builder.base.tables import Table, read_table
+from toyadmos2_builder.corpus.described import Entry, raise_faults
+from toyadmos2_builder.corpus.files import Corpus, split_path
+from toyadmos2_builder.spec.patterns import is_outside
+from toyadmos2_builder.spec.words import column_name, spelling
+
+INDEX_NAMES = ("recordings.csv", "recordings.tsv", "recordings.parquet", "recordings.xlsx")
+
+
+def files_named(corpus: Corpus, names: Sequence[str]) -> list[str]:
+    """The files in any folder that have one of these lower-case names, in any letter case."""
+    return [path for path in corpus.files if path[path.rfind("/") + 1 :].lower() in names]
+
+
+def find_indexes(corpus: Corpus) -> dict[str, str]:
+    """The index of each root that has one, by the root's name.
+
+    Raises:
+        CorpusError: a root has several.
+    """
+    found = defaultdict(list)
+    for path in files_named(corpus, INDEX_NAMES):
+        if any(split_path(other)[0] == corpus.root_of(other) for other in corpus.paths_of(path)):
+            found[corpus.root_of(path)].append(path)
+    for name, paths in found.items():
+        if len(paths) > 1:
+            raise CorpusError(f"{corpus.roots[name]} has several indexes: {listing(paths)}. Keep only the right one.")
+    return {name: paths[0] for name, paths in found.items()}
+
+
+def read_corpus_table(corpus: Corpus, path: str, required: Sequence[str]) -> Table:
+    """Read one of the corpus's files as a table, from an archive too."""
+    source = corpus.source(path)
+    if source.member is None:
+        return read_table(source.file, required)
+    check_table_size(str(source), size=corpus.size(path))
+    try:
+        with source.open() as file:
+            content = file.read()
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch the archive again.") from None
+    return read_table(str(source), required, content=content)
+
+
+def read_index(corpus: Corpus, index: str) -> list[Entry]:
+    """An entry for each row of an index.
+
+    Raises:
+        CorpusError: paths leave the corpus or are missing, or a value is written in two letter cases.
+        TableError: the table cannot be read.
+    """
+    table = read_corpus_table(corpus, index, ("path", "label"))
+    if not len(table):
+        raise CorpusError(f"{corpus.source(index)} has a header and no rows. List the recordings in it.")
+    root = corpus.root_of(index)
+    columns = {column_name(name): cells for name, cells in table.columns.items() if name != "path"}
+
+    @cache
+    def spellings() -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for file in corpus.files:
+            for path in corpus.paths_of(file):
+                paths[_folded(path)].append(path)
+        return paths
+
+    entries, faults = [], list(_case_twins(table, columns))
+    for row, written in enumerate(table.columns["path"]):
+        inside = _relative(written, corpus.roots[root])
+        path = f"{root}/{inside}" if root else inside
+        if not written:
+            faults.append(f"{table.where(row)}: the path is empty. Give it, or remove the row.")
+        elif is_outside(inside):
+            faults.append(
+                f"{table.where(row)}: {written} leaves the corpus. Make it relative to the index's folder, "
+                "and add other folders with --corpus NAME=DIR."
+            )
+        else:
+            # Windows and macOS ignore letter case, and macOS spells accents in its own way.
+            matches = [path] if corpus.lists(path) else spellings().get(_folded(path), [])
+            if len(matches) == 1 or corpus.has(path):
+                values = {name: cells[row] for name, cells in columns.items()}
+                entries.append(Entry(matches[0] if len(matches) == 1 else path, values, table.where(row)))
+            else:
+                near = matches or (corpus.locate(path) if len(faults) < 20 else [])
+                hint = f"Did you mean {near[0]}?" if near else "Correct the path, or remove the row."
+                faults.append(f"{table.where(row)}: there is no file {written} in the corpus. {hint}")
+    raise_faults(faults)
+    return entries
+
+
+def _relative(written: str, root: os.PathLike[str]) -> str:
+    path = posixpath.normpath(written.replace("\\", "/"))
+    return path.removeprefix(os.fspath(root).replace("\\", "/") + "/")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _case_twins(table: Table, columns: dict[str, list[str]]) -> Iterable[str]:
+    """A spec that selects `Square` would silently miss the rows that say `square`."""
+    for name, cells in columns.items():
+        first: dict[str, str] = {}
+        for cell in dict.fromkeys(cells):
+            other = first.setdefault(_folded(cell), cell)
+            if spelling(name, other) != spelling(name, cell):
+                yield (
+                    f"{table.where(cells.index(cell))}: {name} is {cell!r}, and {other!r} at "
+                    f"{table.where(cells.index(other))}. Write them alike, or make them differ by more than letter case."
+                )
+                break

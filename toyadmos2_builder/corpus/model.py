@@ -1,0 +1,39 @@
+"""The catalog: what there is to select from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from toyadmos2_builder.audio.decode import Header
+from toyadmos2_builder.corpus.files import Corpus
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The columns that every catalog has. Any others are attributes.
+COLUMNS = ("path", "label", "machine", "damage", "noise", "take", "channel")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalog:
+    """A row per channel of a recording, sorted by path and channel.
+
+    Every column is text, with "" for none, but for the integer `channel`: a mono file's microphone, or one of a
+    multichannel file's channels. Noise with no machine serves every machine.
+    """
+
+    rows: "pd.DataFrame"
+    #: By path, the headers that cataloguing had to read. ToyADMOS2's names need none.
+    headers: Mapping[str, Header] = field(default_factory=dict)
+    corpus: Corpus | None = None
+    #: Audio files that no name, pattern or index describes.
+    unmatched: tuple[str, ...] = ()
+    origin: str = "memory"
+    simulated: bool = False
+
+    def __repr__(self) -> str:
+        return f"Catalog({len(self.rows):,} rows from {self.origin}, {len(self.unmatched):,} files unmatched)"
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(column for column in self.rows.columns if column not in COLUMNS)
