@@ -1,0 +1,69 @@
+"""Benchmarks too large to build in a test: a manifest for any spec, with made-up sources, scores and audio."""
+
+import itertools
+import os
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
+from toyadmos2_builder.manifest.benchmark import load
+from toyadmos2_builder.manifest.layout import snr_folder
+from toyadmos2_builder.manifest.results import Scores, write_metrics, write_scores
+from toyadmos2_builder.manifest.schema import manifest_schema
+from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.scoring.cells import cells_of
+from toyadmos2_builder.scoring.measure import measure, metrics_table
+
+
+def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=False, source_seconds=12, stem="CN031"):
+    """At most `most` clips a cell, under ToyADMOS2's names. With `noise_steps`, every WAV is one white noise."""
+    pcm = np.rint(np.random.default_rng(0).standard_normal((192_000, 1)) * (noise_steps or 1)).astype(np.int16)
+    level = float(np.sqrt(np.mean((pcm / 32768) ** 2)))
+    common = {"sample_rate": 16000, "frames": len(pcm), "rms": level, "sha256": pcm_sha256(pcm), "snr_offset_db": 0.0}
+    common |= {"start": 0, "source_frames": 48000 * source_seconds, "source_rate": 48000, "level_rms": level}
+    common |= {"signal_rms": level, "signal_peak": 0.5, "signal_gain": 1.0, "noise_gain": 0.0, "peak_scale": 1.0}
+    attributes = {name for domain in spec.domains for name in domain.select} - {"channel"}
+    rows = []
+    for number, (domain, split, label, damage) in enumerate(_clips(spec, most)):
+        clip = {"machine": domain.machine, "section": domain.section, "domain": domain.name, "role": domain.role}
+        clip |= {"split": split, "label": label, "damage": damage, "clip_id": f"{label}_{number}.wav"}
+        clip |= {"recording": [f"ToyCar/normal/{stem}-carB1-speed1_mic1_{number:05}.mp4"], "take": str(number)}
+        clip |= {"channel": [int(domain.select.get("channel", [1])[0])], "recording_sha256": [f"{number:064}"]}
+        clip |= {f"attr_{name}": values[0] for name, values in domain.select.items() if name in attributes}
+        for snr in spec.snr_db:
+            rows.append({**common, **clip, "snr_db": snr, "path": f"audio/{snr_folder(snr)}/{clip['clip_id']}"})
+    metadata = {"spec": spec.data, "libraries": {}, "levels": {}, "simulated": simulated}
+    Manifest.seal(pa.Table.from_pylist(rows, manifest_schema(attributes)), metadata).write(folder / "manifest.parquet")
+    for snr in spec.snr_db if noise_steps else ():
+        (folder / "audio" / snr_folder(snr)).mkdir(parents=True)
+    if noise_steps:
+        write_wav(folder / "noise", pcm, 16000)
+        for row in rows:
+            os.link(folder / "noise", folder / row["path"])
+    return load(folder)
+
+
+def made_up_results(benchmark, detectors=("ae",), seeds=1):
+    """Normal scores are standard normal, and anomalous ones are 1 higher."""
+    test = benchmark.clips[benchmark.clips["split"] == "test"]
+    random, cells, measured = np.random.default_rng(0), cells_of(benchmark), []
+    for detector in detectors:
+        frames = [
+            test[["path"]].assign(seed=seed, score=random.normal(test["label"] == "anomaly"), decision=False)
+            for seed in range(seeds)
+        ]
+        scores = Scores(detector, pd.concat(frames), benchmark.content_id, {})
+        write_scores(benchmark.folder, scores)
+        measured.append(measure(cells, scores))
+    write_metrics(benchmark.folder, metrics_table(measured))
+    return benchmark
+
+
+def _clips(spec, most):
+    for domain in spec.domains:
+        cells = [("train", "normal", None, domain.train), ("test", "normal", None, domain.normal)]
+        cells += [("test", "anomaly", damage, domain.anomaly) for damage in domain.damage or [None]]
+        for *cell, count in cells:
+            yield from itertools.repeat((domain, *cell), min(count, most))

@@ -1,0 +1,22 @@
+"""`toyadmos2 report`."""
+
+from pathlib import Path
+
+import click
+
+from toyadmos2_builder.cli.common import PATH
+
+
+@click.command("report")
+@click.argument("benchmark", type=PATH)
+@click.option("--out", type=PATH, help="An .html file, or a folder.  [default: BENCHMARK/report.html]")
+@click.option("--detector", metavar="NAME", help="Whose results the figures show.  [default: the spec's baseline]")
+@click.option("--no-audio", is_flag=True, help="Leave out the sound samples and their spectrograms.")
+def command(benchmark: Path, out: Path | None, detector: str | None, no_audio: bool) -> None:
+    """Write a benchmark's report: one HTML file that works offline.
+
+    Every build writes it. Run this after you score more detectors, or for a copy without sound.
+    """
+    from toyadmos2_builder.reporting.report import report
+
+    click.echo(report(benchmark, out, audio=not no_audio, detector=detector))

@@ -1,0 +1,128 @@
+"""The geometry of the report's charts, as SVG paths. A series has its own dash, marker and colour."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from toyadmos2_builder.metrics.roc import roc_curve
+from toyadmos2_builder.reporting.pages import short
+
+WIDTH, HEIGHT = 320, 216
+LEFT, RIGHT, TOP, BOTTOM = 42, 308, 8, 178
+#: Circle, square, triangle, diamond, inverted triangle and bar, each from its centre. report.css has as many dashes.
+MARKERS = (
+    "m-3.4 0a3.4 3.4 0 1 0 6.8 0a3.4 3.4 0 1 0-6.8 0z",
+    "m-3-3h6v6h-6z",
+    "m0-4.4l4 7h-8z",
+    "m0-4.4l4.2 4.4l-4.2 4.4l-4.2-4.4z",
+    "m0 4.4l4-7h-8z",
+    "m-1.6-4.4h3.2v8.8h-3.2z",
+)
+_BINS = 24
+_ROC_CORNERS = 60
+
+
+class Estimate(NamedTuple):
+    """An AUC with its 95% interval. The interval's ends are NaN where there is none."""
+
+    auc: float
+    low: float
+    high: float
+    reliable: bool = True
+
+
+class Series(NamedTuple):
+    """One line. `style` is an index of `MARKERS`, or None for the grey area of the normal clips."""
+
+    name: str
+    style: int | None
+    line: str
+    markers: str = ""
+    whiskers: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Ticks are pairs of a position and a text. `guide` is the path that a detector would follow by chance."""
+
+    x_label: str
+    y_label: str
+    x_ticks: Sequence[tuple[float, str]]
+    y_ticks: Sequence[tuple[float, str]]
+    series: Sequence[Series]
+    guide: str = ""
+
+
+def auc_chart(x_label: str, steps: Sequence[str], lines: Mapping[str, Sequence[Estimate | None]]) -> Chart:
+    """AUC over evenly spaced steps. Lines are set a little apart, so that their intervals do not hide each other."""
+    places = (np.arange(len(steps)) + 0.5) / len(steps)
+    apart = min(0.016, 0.5 / len(steps) / len(lines))
+    series = []
+    for style, (name, estimates) in enumerate(lines.items()):
+        shift = (style - (len(lines) - 1) / 2) * apart
+        points = [(_x(at + shift), found) for at, found in zip(places, estimates, strict=True) if found]
+        corners = [f"{x} {_y(found.auc)}" for x, found in points]
+        whiskers = "".join(f"M{x} {_y(found.low)}V{_y(found.high)}" for x, found in points if found.low <= found.high)
+        if corners:
+            markers = "".join(f"M{corner}{MARKERS[style]}" for corner in corners)
+            series.append(Series(name, style, "M" + "L".join(corners), markers, whiskers))
+    every = -(-len(steps) // 6)
+    room = max(6, 40 * every // len(steps))
+    x_ticks = [(_x(at), short(step, room)) for at, step in zip(places[::every], steps[::every], strict=True)]
+    y_ticks = [(_y(auc), f"{auc:g}") for auc in (0, 0.25, 0.5, 0.75, 1)]
+    return Chart(x_label, "AUC", x_ticks, y_ticks, series, f"M{LEFT} {_y(0.5)}H{RIGHT}")
+
+
+def histogram_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
+    """The share of each group's clips by score. Far outliers count in the end bins, so that they squeeze nothing."""
+    scores = np.concatenate([normal, *anomalies.values()])
+    low, high = np.quantile(scores, [0.01, 0.99], method="nearest")
+    if not high > low:
+        low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
+    bins = int(np.clip(2 * np.sqrt(len(scores)), 8, _BINS))
+
+    def shares(values: np.ndarray) -> np.ndarray:
+        places = ((values - low) / (high - low) * bins).clip(0, bins - 1).astype(int)
+        return np.bincount(places, minlength=bins) / len(values)
+
+    groups = [("normal", None, shares(normal))]
+    groups += [(name, style, shares(values)) for style, (name, values) in enumerate(anomalies.items())]
+    top = np.ceil(max(heights.max() for *_, heights in groups) * 5 - 1e-9) / 5
+    series = []
+    for name, style, heights in groups:
+        steps = "".join(f"V{_y(height / top)}H{_x((index + 1) / bins)}" for index, height in enumerate(heights))
+        peak = f"M{_x((heights.argmax() + 0.5) / bins)} {_y(heights.max() / top)}"
+        series.append(
+            Series(name, style, f"M{LEFT} {BOTTOM}{steps}V{BOTTOM}", "" if style is None else peak + MARKERS[style])
+        )
+    digits = int(np.clip(np.ceil(np.log10(max(abs(low), abs(high)) / (high - low))) + 2, 3, 8))
+    x_ticks = [(_x(at), f"{low + at * (high - low):.{digits}g}") for at in (0.1, 0.5, 0.9)]
+    y_ticks = [(_y(at), f"{at * top:.0%}") for at in (0, 0.5, 1)]
+    return Chart("Anomaly score", "Share of clips", x_ticks, y_ticks, series)
+
+
+def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
+    """A ROC curve for each group of anomalies against the same normal clips."""
+    series = []
+    for style, (name, scores) in enumerate(anomalies.items()):
+        false_alarms, found = roc_curve(normal, scores)[:2]
+        walked = false_alarms + found
+        kept = np.unique(np.searchsorted(walked, np.linspace(0, 2, _ROC_CORNERS)))
+        kept = np.unique(np.concatenate([kept, kept - 1]).clip(0, len(walked) - 1))
+        line = "M" + "L".join(f"{_x(false_alarms[index]):.0f} {_y(found[index]):.0f}" for index in kept)
+        at = 0.7 + 0.12 * style
+        marker = f"M{_x(np.interp(at, walked, false_alarms))} {_y(np.interp(at, walked, found))}{MARKERS[style]}"
+        series.append(Series(name, style, line, marker))
+    x_ticks, y_ticks = ([(place(at), f"{at:.0%}") for at in (0, 0.5, 1)] for place in (_x, _y))
+    guide = f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}"
+    return Chart("False alarms", "Anomalies found", x_ticks, y_ticks, series, guide)
+
+
+def _x(share: float) -> float:
+    return round(float(LEFT + share * (RIGHT - LEFT)), 1)
+
+
+def _y(share: float) -> float:
+    return round(float(BOTTOM + share * (TOP - BOTTOM)), 1)

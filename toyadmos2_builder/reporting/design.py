@@ -1,0 +1,118 @@
+"""The design as it was built: what each domain holds, how each target differs from its source, and the counts.
+
+All of it is read from the manifest's rows, so it is true of a workbook's benchmark too.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.reporting.outline import PLACE, Outline, Place
+from toyadmos2_builder.reporting.pages import short, snr_title
+
+MAX_COLUMNS = 8
+#: An attribute with more values than this in one machine names recordings rather than conditions.
+_MOST_CONDITIONS = 8
+#: A sitting of ToyADMOS2 belongs to one model and speed, so it differs whenever they do and says nothing more.
+_IDENTIFIERS = {"series"}
+
+
+class Count(NamedTuple):
+    clips: int
+    takes: int
+
+
+@dataclass(frozen=True)
+class DomainRow:
+    """`conditions` pairs each column's values with whether they differ from the source's. `differs` names all such."""
+
+    place: Place
+    conditions: Sequence[tuple[str, bool]]
+    differs: Sequence[str]
+    train: Count
+    normal: Count
+    anomaly: Count
+    by_damage: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Design:
+    machine: str
+    columns: Sequence[str]
+    rows: Sequence[DomainRow]
+
+
+def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[Design]:
+    """A table per machine. `clips` are the manifest's rows with `snr` labels."""
+    if not shown.places:
+        return []
+    # All SNRs share their clips, and the noisiest has the noise too.
+    domains = dict(iter(clips[clips["snr"] == shown.snrs[-1]].groupby(PLACE)))
+    tables = []
+    for machine, places in shown.machines.items():
+        stated = [domain for domain in benchmark.spec.domains if domain.machine == machine]
+        selected = {name for domain in stated for name in (*domain.select, *domain.exclude)}
+        rows = {place: domains.get(place.key, clips[:0]) for place in places}
+        tables.append(_design(machine, rows, selected, shown.levels))
+    return tables
+
+
+def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str], levels: Sequence[str]) -> Design:
+    conditions = {place: _conditions(clips) for place, clips in rows.items()}
+    sources: dict[str, dict[tuple[str, str], set[str]]] = {}
+    for place, values in conditions.items():
+        if place.role == "source":
+            for column, held in values.items():
+                sources.setdefault(place.section, {}).setdefault(column, set()).update(held)
+
+    def differs(place: Place, column: tuple[str, str]) -> bool:
+        source = sources.get(place.section)
+        return place.role != "source" and source is not None and conditions[place][column] != source[column]
+
+    def telling(column: tuple[str, str]) -> bool:
+        kind, name = column
+        held = [values[column] for values in conditions.values()]
+        if name in selected or (kind == "mix" and any(held)):
+            return True
+        few = len(set().union(*held)) <= _MOST_CONDITIONS and name not in _IDENTIFIERS
+        return few and any(values != held[0] for values in held)
+
+    columns = list(filter(telling, next(iter(conditions.values()))))
+    kept = sorted(columns, key=lambda column: not any(differs(place, column) for place in rows))[:MAX_COLUMNS]
+    kept = [column for column in columns if column in kept]
+    table = []
+    for place, clips in rows.items():
+        train, test = clips[clips["split"] == "train"], clips[clips["split"] == "test"]
+        normal, anomaly = test[test["label"] == "normal"], test[test["label"] == "anomaly"]
+        damage = anomaly["damage"].value_counts()
+        table.append(
+            DomainRow(
+                place,
+                [(_values(conditions[place][column]), differs(place, column)) for column in kept],
+                [short(column[1]) for column in columns if differs(place, column)],
+                *(Count(len(part), part["take"].nunique()) for part in (train, normal, anomaly)),  # type: ignore[arg-type]
+                by_damage={level: int(damage[level]) for level in levels if level in damage},
+            )
+        )
+    return Design(machine, [short(name) for _, name in kept], table)
+
+
+def _conditions(clips: pd.DataFrame) -> dict[tuple[str, str], set[str]]:
+    """The values of each condition, keyed by its kind and name. Normal clips tell them, for they have no defect."""
+    normal = clips[clips["label"] == "normal"] if (clips["label"] == "normal").any() else clips
+    attributes = attribute_names(clips.columns)
+    return {
+        **{("catalog", name): set(normal[ATTRIBUTE_PREFIX + name].dropna()) for name in attributes},
+        ("catalog", "channel"): {"+".join(map(str, channels)) for channels in normal["channel"]},
+        ("mix", "noise"): set(clips["noise_kind"].dropna()) - {""},
+        ("mix", "SNR offset"): {snr_title(f"{offset:+g}") for offset in clips["snr_offset_db"].unique() if offset},
+    }
+
+
+def _values(values: set[str]) -> str:
+    return listing((short(value, 24) for value in sorted(values, key=lambda value: (len(value), value))), 5) or "none"

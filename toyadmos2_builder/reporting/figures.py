@@ -1,0 +1,115 @@
+"""The report's figures of one detector: heat maps, AUC against SNR and damage, histograms and ROC curves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from toyadmos2_builder.reporting.charts import MARKERS, Chart, Estimate, auc_chart, histogram_chart, roc_chart
+from toyadmos2_builder.reporting.outcome import Outcome
+from toyadmos2_builder.reporting.outline import Outline, Place
+from toyadmos2_builder.reporting.pages import short, snr_title
+from toyadmos2_builder.reporting.paper import paper_auc
+
+#: Pairs of a histogram and a ROC chart, over all domains and SNRs.
+MAX_PANELS = 128
+
+
+class HeatCell(NamedTuple):
+    estimate: Estimate
+    paper: float | None
+
+    @property
+    def shade(self) -> int:
+        """The tenth that the AUC, as printed, falls in."""
+        return min(round(self.estimate.auc * 100) // 10, 9)
+
+
+class HeatRow(NamedTuple):
+    """One damage level of a domain, or with `damage` None the mean over them. It has a cell for each SNR."""
+
+    damage: str | None
+    cells: Sequence[HeatCell | None]
+
+
+class Captioned(NamedTuple):
+    caption: str
+    chart: Chart
+
+
+class Panel(NamedTuple):
+    place: Place
+    estimate: Estimate
+    histogram: Chart
+    roc: Chart
+
+
+@dataclass(frozen=True)
+class Figures:
+    """`heat` is keyed by machine and domain, and `panels` by SNR. `snrs` are those that were scored."""
+
+    snrs: Sequence[str]
+    heat: dict[str, dict[Place, list[HeatRow]]]
+    against_snr: Sequence[Captioned]
+    against_damage: Sequence[Captioned]
+    panels: dict[str, list[Panel]]
+
+
+def figures(outcome: Outcome, shown: Outline, *, beside_paper: bool) -> Figures:
+    """Lay out every figure, for the domains and SNRs that were scored."""
+    places = [place for place in shown.places if any(outcome.estimate(place, snr) for snr in shown.snrs)]
+    snrs = [snr for snr in shown.snrs if any(outcome.estimate(place, snr) for place in places)]
+    heat: dict[str, dict[Place, list[HeatRow]]] = {}
+    for place in places:
+        heat.setdefault(place.machine, {})[place] = _heat_rows(outcome, place, snrs, shown.levels, beside_paper)
+    against_snr, against_damage = [], []
+    for caption, group in _line_groups(places):
+        if len(snrs) > 1:
+            lines = {place.domain: [outcome.estimate(place, snr) for snr in snrs] for place in group}
+            against_snr.append(Captioned(caption, auc_chart("SNR", list(map(snr_title, snrs)), lines)))
+        levels = [level for level in shown.levels if any(outcome.estimate(place, snrs[0], level) for place in group)]
+        if len(levels) > 1:
+            lines = {place.domain: [outcome.estimate(place, snrs[0], level) for level in levels] for place in group}
+            against_damage.append(Captioned(caption, auc_chart("Damage", levels, lines)))
+    charted = snrs[: max(1, MAX_PANELS // max(1, len(places)))]
+    panels = {snr: list(_panels(outcome, places, snr, shown.levels)) for snr in charted}
+    return Figures(snrs, heat, against_snr, against_damage, panels)
+
+
+def _heat_rows(
+    outcome: Outcome, place: Place, snrs: Sequence[str], levels: Sequence[str], beside_paper: bool
+) -> list[HeatRow]:
+    def cell(snr: str, damage: str | None) -> HeatCell | None:
+        paper = paper_auc(place.machine, place.domain, snr, damage) if beside_paper else None
+        return HeatCell(estimate, paper) if (estimate := outcome.estimate(place, snr, damage)) else None
+
+    rows = [HeatRow(damage, [cell(snr, damage) for snr in snrs]) for damage in (*levels, None)]
+    rows = [row for row in rows if any(row.cells)]
+    aucs = [[cell and cell.estimate.auc for cell in row.cells] for row in rows]
+    # The mean of one level would only repeat it.
+    return rows[:1] if len(rows) == 2 and aucs[0] == aucs[1] else rows
+
+
+def _line_groups(places: Sequence[Place]) -> Iterator[tuple[str, list[Place]]]:
+    """The domains that share a chart: those of one section, as many as there are styles of line."""
+    sections: dict[tuple[str, str], list[Place]] = {}
+    for place in places:
+        sections.setdefault((place.machine, place.section), []).append(place)
+    for (machine, section), group in sections.items():
+        several = sum(other == machine for other, _ in sections) > 1
+        caption = f"{short(machine)}, section {short(section, 16)}" if several else short(machine)
+        for start in range(0, len(group), len(MARKERS)):
+            yield caption, group[start : start + len(MARKERS)]
+
+
+def _panels(outcome: Outcome, places: Sequence[Place], snr: str, levels: Sequence[str]) -> Iterator[Panel]:
+    for place in places:
+        clips, estimate = outcome.scored(place, snr), outcome.estimate(place, snr)
+        normal, anomaly = (clips[clips["label"] == label] for label in ("normal", "anomaly"))
+        if estimate is None or normal.empty or anomaly.empty:
+            continue
+        groups = {"anomalous": anomaly["score"].to_numpy()}
+        if anomaly["damage"].isin(levels).all():
+            by_level = {level: anomaly.loc[anomaly["damage"] == level, "score"].to_numpy() for level in levels}
+            groups = {level: scores for level, scores in by_level.items() if len(scores)}
+        scores = normal["score"].to_numpy()
+        yield Panel(place, estimate, histogram_chart(scores, groups), roc_chart(scores, groups))

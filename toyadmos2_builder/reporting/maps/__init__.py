@@ -1,0 +1,1 @@
+"""UMAP maps of a benchmark, and the numbers that stand beside them."""

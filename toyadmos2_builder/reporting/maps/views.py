@@ -1,0 +1,162 @@
+"""What each map shows: which points in which colour, and the numbers beside it.
+
+A section's or a domain's map is a part of its machine's, so positions compare between them.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Kind
+from toyadmos2_builder.reporting.maps.measures import Cloud, separability, shift, support
+from toyadmos2_builder.reporting.maps.points import Points
+from toyadmos2_builder.reporting.outline import Place, by_machine
+from toyadmos2_builder.reporting.pages import short
+
+#: Okabe and Ito's colours, darkened for a white page, each with a symbol of its own.
+STYLES = (
+    *(("#0068a8", "circle"), ("#00875f", "triangle-up"), ("#cf5600", "square"), ("#b8568f", "diamond")),
+    *(("#8f7500", "triangle-down"), ("#1b2430", "cross"), ("#3c9fd8", "x"), ("#7a4bc2", "star")),
+)
+_EXTERNAL_COLOURS = ("#8a8f98", "#9a7fd1")
+_DAMAGE_STYLES = (("#d99400", "triangle-up"), ("#cf5600", "square"), ("#7a1f2b", "diamond"), *STYLES[3:])
+
+
+class Layer(NamedTuple):
+    """Points in one style. Training and outside audio lie as shadows under both panels."""
+
+    name: str
+    kind: Kind
+    colour: str
+    symbol: str
+    points: np.ndarray
+
+
+class Measures(NamedTuple):
+    """The numbers of one map. Each is None where the points do not allow it; only a target domain has a `shift`."""
+
+    sep: float | None
+    dsup: float | None
+    shift: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One map. `key` is as much of (machine, section, domain) as its scope has."""
+
+    scope: Literal["benchmark", "machine", "section", "domain"]
+    key: tuple[str, ...]
+    title: str
+    layers: Sequence[Layer]
+    measures: Measures
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One UMAP fit: the positions of the points of `excerpts` at `seconds`, and the maps that are drawn from them."""
+
+    features: str
+    stack: int
+    positions: np.ndarray
+    excerpts: np.ndarray
+    seconds: np.ndarray
+    views: Sequence[View]
+
+    @property
+    def title(self) -> str:
+        return f"{short(self.features)}, stacks of {self.stack}"
+
+
+def benchmark_view(points: Points, places: Sequence[Place]) -> View:
+    """The map of all machines, with a colour for each."""
+    machines = {short(machine): group for machine, group in by_machine(places).items()}
+    sets = _Sets(points)
+    return View("benchmark", (), "Whole benchmark", sets.layers(machines), sets.measures(places, places))
+
+
+def machine_views(points: Points, places: Sequence[Place], levels: Sequence[str]) -> Iterator[View]:
+    """The map of one machine, of each of its sections if it has several, and of each of its domains."""
+    sets, machine = _Sets(points), places[0].machine
+    name = short(machine)
+    yield View("machine", (machine,), name, sets.layers(_hues(places)), sets.measures(places, places))
+    sections = dict.fromkeys(place.section for place in places)
+    for section in sections:
+        members = [place for place in places if place.section == section]
+        if len(sections) > 1:
+            title = f"{name}: section {short(section, 16)}"
+            yield View(
+                "section", (machine, section), title, sets.layers(_hues(members)), sets.measures(members, places)
+            )
+        sources = [place for place in members if place.role == "source"]
+        for place in members:
+            measures = sets.measures([place], places, sources if place.role == "target" else ())
+            yield View("domain", place.key, f"{name}: {place.title}", sets.domain(place, sources, levels), measures)
+
+
+def _hues(places: Sequence[Place]) -> dict[str, list[Place]]:
+    """A colour for each domain, or for each role where domains outnumber the colours."""
+    hues: dict[str, list[Place]] = {}
+    for place in places:
+        hues.setdefault(place.title if len(places) <= len(STYLES) else place.role, []).append(place)
+    return hues
+
+
+class _Sets:
+    """The points of one fit, picked by domain and kind."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        takes = [(excerpt.group.place and excerpt.group.place.machine, excerpt.take) for excerpt in points.excerpts]
+        numbers = {take: number for number, take in enumerate(dict.fromkeys(takes))}
+        self.takes = np.array([numbers[take] for take in takes])
+        self.vectors = points.vectors - points.vectors.mean(axis=0)
+
+    def pick(self, places: Sequence[Place], kind: Kind, test: Callable[[Excerpt], bool] = bool) -> np.ndarray:
+        wanted = set(places)
+        return self.points.where(lambda one: one.group.kind == kind and one.group.place in wanted and test(one))
+
+    def cloud(self, places: Sequence[Place], kind: Kind) -> Cloud:
+        picked = self.pick(places, kind)
+        return Cloud(self.vectors[picked], self.takes[picked])
+
+    def measures(self, tested: Sequence[Place], trained: Sequence[Place], sources: Sequence[Place] = ()) -> Measures:
+        normal, anomalous = self.cloud(tested, "normal"), self.cloud(tested, "anomaly")
+        return Measures(
+            separability(normal, anomalous),
+            support(self.cloud(trained, "train"), normal, anomalous),
+            shift(self.cloud(sources, "train"), self.cloud(sources, "normal"), normal),
+        )
+
+    def layers(self, hues: dict[str, list[Place]]) -> list[Layer]:
+        kinds: tuple[Kind, ...] = ("train", "normal", "anomaly")
+        return self._over_external(
+            [
+                Layer(name, kind, *STYLES[index % len(STYLES)], self.pick(places, kind))
+                for kind in kinds
+                for index, (name, places) in enumerate(hues.items())
+            ]
+        )
+
+    def domain(self, place: Place, sources: Sequence[Place], levels: Sequence[str]) -> list[Layer]:
+        """One domain's test points, with anomalies by damage, over its own and its source's training."""
+        style = STYLES[place.role == "target"]
+        layers = [Layer("source", "train", *STYLES[0], self.pick(sources, "train"))]
+        if place.role == "target":
+            layers.append(Layer(short(place.domain), "train", *style, self.pick([place], "train")))
+        layers.append(Layer(short(place.domain), "normal", *style, self.pick([place], "normal")))
+        for level, level_style in zip(levels, _DAMAGE_STYLES, strict=False):
+            found = self.pick([place], "anomaly", lambda one, level=level: one.damage == level)  # type: ignore[misc]
+            layers.append(Layer(f"damage {short(level, 24)}", "anomaly", *level_style, found))
+        rest = self.pick([place], "anomaly", lambda one: one.damage not in levels)
+        return self._over_external([*layers, Layer("anomalous", "anomaly", *_DAMAGE_STYLES[-1], rest)])
+
+    def _over_external(self, layers: Sequence[Layer]) -> list[Layer]:
+        folders = np.array([excerpt.group.folder for excerpt in self.points.excerpts], object)
+        names = dict.fromkeys(excerpt.group.folder for excerpt in self.points.excerpts if excerpt.group.place is None)
+        external = [
+            Layer(short(name), "external", _EXTERNAL_COLOURS[index % 2], "circle", np.flatnonzero(folders == name))
+            for index, name in enumerate(names)
+        ]
+        return [layer for layer in (*external, *layers) if len(layer.points)]

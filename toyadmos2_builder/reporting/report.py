@@ -1,0 +1,117 @@
+"""Write `report.html`: one offline file that says whether a benchmark is sound, how hard it is, and why."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import FolderError
+from toyadmos2_builder.base.files import StrPath, write_text
+from toyadmos2_builder.checks.findings import Validation
+from toyadmos2_builder.checks.validate import validate_benchmark
+from toyadmos2_builder.manifest.benchmark import Benchmark, load
+from toyadmos2_builder.manifest.layout import REPORT
+from toyadmos2_builder.reporting import charts, listening
+from toyadmos2_builder.reporting.design import designs
+from toyadmos2_builder.reporting.figures import figures
+from toyadmos2_builder.reporting.outcome import Outcome, read_outcome
+from toyadmos2_builder.reporting.outline import PLACE, Outline, outline, with_snr_labels
+from toyadmos2_builder.reporting.pages import asset, render
+from toyadmos2_builder.reporting.paper import is_papers_benchmark
+from toyadmos2_builder.reporting.verdict import verdict
+from toyadmos2_builder.scoring.leaderboard import leaderboard
+
+#: For pictures and sounds. The limits in `outline` and `figures` keep the rest under 5 MB, and so the page under 15.
+MEDIA_BYTES = 10_000_000
+#: What figures and samples need of a row. They pick rows thousands of times, which costs by the column.
+_CLIP_COLUMNS = [*PLACE, "split", "label", "damage", "snr", "clip_id", "path", "sha256", "frames", "sample_rate"]
+
+
+def report(
+    benchmark: StrPath | Benchmark, out: StrPath | None = None, *, audio: bool = True, detector: str | None = None
+) -> Path:
+    """Write a benchmark's report, and give its path. The same benchmark and results give the same bytes.
+
+    Args:
+        benchmark: a benchmark folder. It needs neither results nor WAVs.
+        out: an `.html` file, or a folder for `report.html`; by default the benchmark's.
+        audio: whether to include sound samples and their spectrograms.
+        detector: whose results the figures show; by default the spec's baseline. The leaderboard has all.
+
+    Raises:
+        FolderError: `out` is neither a folder nor an `.html` file.
+        ManifestError: the manifest or a result file cannot be used, or `detector` has no results.
+    """
+    benchmark = load(benchmark)
+    file = _destination(benchmark.folder if out is None else Path(out))
+    clips, shown = with_snr_labels(benchmark.clips), outline(benchmark)
+    brief = clips[_CLIP_COLUMNS]
+    outcome = read_outcome(benchmark, brief, detector)
+    validation = _validation(benchmark)
+    page = render(
+        "report.html",
+        style=asset("base.css", "report.css"),
+        spec=benchmark.spec,
+        manifest=benchmark.manifest,
+        shown=shown,
+        totals=_totals(clips),
+        validation=validation,
+        verdict=verdict(validation, outcome, shown),
+        designs=designs(benchmark, clips, shown),
+        outcome=outcome,
+        **(_results(benchmark, outcome, shown) if outcome else {}),
+        audio=audio,
+        machines_heard=listening.listening(benchmark, brief, shown, outcome, MEDIA_BYTES) if audio else [],
+        range_db=listening.RANGE_DB,
+        frame=charts,
+    )
+    write_text(file, page)
+    return file
+
+
+def _destination(out: Path) -> Path:
+    if out.is_dir():
+        return out / REPORT
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise FolderError(f"{out} is neither a folder nor an .html file. Give a name such as {REPORT}.")
+    return out
+
+
+def _validation(benchmark: Benchmark) -> Validation:
+    """The quick checks, without the folder's own path, which would tell a reader where the benchmark was built."""
+    validation = validate_benchmark(benchmark, hash_audio=False)
+    home = f"{benchmark.folder}{os.sep}"
+    findings = (
+        replace(
+            finding,
+            message=finding.message.replace(home, ""),
+            examples=tuple(example.replace(home, "") for example in finding.examples),
+        )
+        for finding in validation.findings
+    )
+    return replace(validation, findings=tuple(findings))
+
+
+def _totals(clips: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "machines": clips["machine"].nunique(),
+        "domains": len(clips.drop_duplicates(PLACE)),
+        "clips": len(clips.drop_duplicates(["machine", "clip_id"])),
+        "snrs": clips["snr"].nunique(),
+        "wavs": len(clips),
+        "seconds": (clips["frames"] / clips["sample_rate"]).sum(),
+        "stacked": any(len(channels) > 1 for channels in clips["channel"]),
+    }
+
+
+def _results(benchmark: Benchmark, outcome: Outcome, shown: Outline) -> dict[str, Any]:
+    beside_paper = is_papers_benchmark(benchmark, outcome.detector)
+    return {
+        "beside_paper": beside_paper,
+        "figures": figures(outcome, shown, beside_paper=beside_paper),
+        "leaderboard": list(leaderboard(benchmark).itertuples()),
+        "settings": ", ".join(f"{key}={json.dumps(value)}" for key, value in sorted(outcome.settings.items())),
+    }

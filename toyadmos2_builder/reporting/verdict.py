@@ -1,0 +1,106 @@
+"""The report's opening, in words: whether the benchmark is sound, how hard it is, and what the audit found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.checks.findings import Finding, Validation, counted
+from toyadmos2_builder.reporting.outcome import Outcome
+from toyadmos2_builder.reporting.outline import Outline
+from toyadmos2_builder.reporting.pages import short, snr_title
+
+#: The least mean AUC, as printed, that earns each word.
+GRADES = ((0.95, "easy"), (0.8, "fairly easy"), (0.65, "moderately hard"), (0.55, "hard"), (0.0, "very hard"))
+
+
+class Judgement(NamedTuple):
+    """The answer to one question, in a few words and then in sentences."""
+
+    question: str
+    tone: Literal["good", "warning", "bad", "plain"]
+    answer: str
+    details: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    judgements: Sequence[Judgement]
+
+
+def verdict(validation: Validation, outcome: Outcome | None, shown: Outline) -> Verdict:
+    """Judge a benchmark. Errors outweigh all else in the headline, and warnings qualify its difficulty."""
+    difficulty = _difficulty(outcome, shown)
+    skipped = dict(validation.skipped)
+    open_warnings = [finding for finding in validation.warnings if finding.accepted is None]
+    if validation.errors:
+        headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
+    else:
+        hard = f", and {difficulty.answer.lower()} for {short(outcome.detector)}" if outcome else ""
+        so_far = " as far as it can be checked" if "leakage" in skipped else ""
+        headline = f"This benchmark is sound{so_far}{hard}."
+        if open_warnings:
+            headline += f" But read the audit's {counted(len(open_warnings), 'warning')} before you trust a score."
+    return Verdict(headline, [_soundness(validation, skipped), difficulty, _audit(validation, open_warnings, skipped)])
+
+
+def _soundness(validation: Validation, skipped: Mapping[str, str]) -> Judgement:
+    question = "Is it sound?"
+    if validation.errors:
+        return Judgement(question, "bad", "Not sound", _gist(validation.errors))
+    unchecked = "The WAVs were not hashed, and the corpus was not opened."
+    if "leakage" in skipped:
+        partly = f"No error was found, but leaks were not looked for: {skipped['leakage']}."
+        return Judgement(question, "plain", "Partly checked", [partly, unchecked])
+    passed = "No recording or stretch of noise is in both training and test, and counts and gains follow the spec."
+    return Judgement(question, "good", "Sound", [passed, unchecked])
+
+
+def _audit(validation: Validation, open_warnings: Sequence[Finding], skipped: Mapping[str, str]) -> Judgement:
+    question = "What did the audit find?"
+    if not validation.warnings:
+        if "audit" in skipped:
+            return Judgement(question, "plain", "Not run", [f"It could not run: {skipped['audit']}."])
+        searched = "It looked for ways to score well without hearing a fault, such as loudness or the microphone."
+        return Judgement(question, "good", "No warnings", [searched])
+    accepted = [finding for finding in validation.warnings if finding.accepted is not None]
+    details = _gist(open_warnings)
+    if accepted:
+        details.append(f"The spec accepts {listing(dict.fromkeys(finding.code for finding in accepted), 4)}.")
+    if open_warnings:
+        return Judgement(question, "warning", counted(len(open_warnings), "warning"), details)
+    return Judgement(question, "plain", counted(len(accepted), "accepted warning"), details)
+
+
+def _gist(findings: Sequence[Finding]) -> list[str]:
+    rest = [f"And {len(findings) - 2:,} more, under Checks."] if len(findings) > 2 else []
+    return [short(finding.message, 300) for finding in findings[:2]] + rest
+
+
+def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
+    question = "How hard is it?"
+    if outcome is None:
+        return Judgement(question, "plain", "Not scored", ["There are no detector's results for these clips."])
+    cells = outcome.metrics[outcome.metrics["average"]]
+    by_role = cells.groupby("role")["auc"].mean()
+    means = " and ".join(f"{auc:.2f} in {role} domains" for role, auc in by_role.items())
+    details = [f"The detector {short(outcome.detector)} has a mean AUC of {means}; 0.5 is chance."]
+    by_snr = cells.groupby("snr")["auc"].mean()
+    if len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
+        first, last = (f"{by_snr[snr]:.2f} ({snr_title(snr)})" for snr in (snrs[0], snrs[-1]))
+        details.append(f"Over all domains, noise takes it from {first} to {last}.")
+    details += _hardest(cells, shown)
+    mean = round(cells["auc"].mean(), 2)
+    return Judgement(question, "plain", next(word for least, word in GRADES if mean >= least).capitalize(), details)
+
+
+def _hardest(cells: pd.DataFrame, shown: Outline) -> list[str]:
+    by_domain = cells.groupby(["machine", "section", "domain"])["auc"].mean()
+    places = [place for place in shown.places if place.key in by_domain]
+    if len(places) < 2 or by_domain.max() - by_domain.min() < 0.01:
+        return []
+    hardest = min(places, key=lambda place: by_domain[place.key])
+    return [f"Hardest is {short(hardest.machine)} {hardest.title}, at {by_domain[hardest.key]:.2f}."]
