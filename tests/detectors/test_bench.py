@@ -1,0 +1,91 @@
+"""What every detector that needs no PyTorch must do."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.builders import hum
+from tests.detectors.clips import heard, trained_on, training_set
+from toyadmos2_builder.audio.features import log_mel
+from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose, make_detector
+from toyadmos2_builder.detectors.twfr_gmm import ranked_mean
+from toyadmos2_builder.metrics.roc import auc
+
+CORE = [name for name, (_, needs) in BUILT_IN.items() if not needs and name != ENSEMBLE]
+TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1}
+
+
+def tiny(name, **options):
+    return make_detector(name, **({**TINY, **options} if choose(name).model_class else {}))
+
+
+@pytest.fixture(scope="module", params=CORE)
+def detector(request):
+    detector = tiny(request.param)
+    detector.fit(training_set())
+    return detector
+
+
+def scores(detector, name, count, fault=0.0):
+    return [detector.score(heard(hum(f"{name}{n}", 0.4, fault=fault))) for n in range(count)]
+
+
+def test_it_finds_a_planted_fault(detector):
+    assert auc(scores(detector, "normal", 20), scores(detector, "faulty", 20, fault=0.5)) > 0.9
+
+
+def test_it_is_at_chance_where_both_labels_are_one_distribution(detector):
+    # The AUC's standard error is 0.046 at this size.
+    assert auc(scores(detector, "normal", 80), scores(detector, "other", 80)) == pytest.approx(0.5, abs=0.12)
+
+
+def test_a_score_does_not_depend_on_other_test_clips(detector):
+    before = scores(detector, "normal", 3)
+    scores(detector, "loud", 5, fault=5)
+    assert scores(detector, "normal", 3) == before
+
+
+@pytest.mark.parametrize("name", CORE)
+@pytest.mark.parametrize("copies", [1, 3])
+def test_one_silent_training_clip_or_its_copies_give_finite_scores(name, copies):
+    clips, detector = [trained_on(np.zeros(4000)) for _ in range(copies)], tiny(name, epochs=1)
+    detector.fit(clips)
+    training = np.array(detector.training_scores(clips))
+    assert np.isfinite([*training, detector.threshold(training), detector.score(heard(hum("a")))]).all()
+
+
+@pytest.mark.parametrize("neighbours", [1, 3])
+def test_knn_is_the_least_distance_over_the_local_spacing(neighbours):
+    clips, detector, clip = training_set(9), make_detector("knn", neighbours=neighbours), heard(hum("new"))
+    detector.fit(clips)
+    point, *references = (log_mel(each.samples, 16000).mean(axis=0) for each in (clip, *clips))
+    spacing = [np.mean(sorted(np.linalg.norm(y - z) for z in references)[1 : neighbours + 1]) for y in references]
+    expected = min(np.linalg.norm(point - y) / rho for y, rho in zip(references, spacing, strict=True))
+    assert detector.score(clip) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("neighbours", [1, 2, 20])
+def test_knn_training_scores_equal_a_fit_without_the_take(neighbours):
+    clips = [trained_on(hum(f"c{n}", 0.2), take=f"take{n // 2}") for n in range(7)]
+    detector, without = (make_detector("knn", neighbours=neighbours) for _ in range(2))
+    detector.fit(clips)
+    for clip, score in zip(clips, detector.training_scores(clips), strict=True):
+        without.fit([other for other in clips if other.take != clip.take])
+        assert score == pytest.approx(without.score(clip))
+
+
+def test_ranked_mean_runs_from_the_maximum_to_the_mean():
+    frames = np.array([[1.0, 8], [4, 2], [2, 4]])
+    np.testing.assert_allclose(ranked_mean(frames, 0), [4, 8])
+    np.testing.assert_allclose(ranked_mean(frames, 1), frames.mean(axis=0))
+    np.testing.assert_allclose(ranked_mean(frames, 0.5), [(4 + 1 + 0.25) / 1.75, (8 + 2 + 0.5) / 1.75])
+
+
+def test_twfr_gmm_is_the_best_components_density_and_its_threshold_passes_new_normals():
+    clips, detector, clip = training_set(), make_detector("twfr-gmm"), heard(hum("new", 0.4))
+    detector.fit(clips)
+    point, mixture = ranked_mean(log_mel(clip.samples, 16000), 0.95), detector.mixture
+    densities = map(stats.multivariate_normal, mixture.means_, mixture.covariances_)
+    assert detector.score(clip) == pytest.approx(-max(density.logpdf(point) for density in densities))
+    threshold = detector.threshold(detector.training_scores(clips))
+    assert np.mean(np.array(scores(detector, "normal", 30)) > threshold) < 0.3
