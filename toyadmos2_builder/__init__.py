@@ -20,6 +20,7 @@ _HOMES = {
     "demo": "api.demo",
     "diff": "checks.diff",
     "download": "api.download",
+    "dry_run": "api.build",
     "evaluate": "scoring.evaluate",
     "export": "exchange.export",
     "inspect": "reporting.inspection",

@@ -5,13 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from toyadmos2_builder.base.cluster import Cluster, connect
 from toyadmos2_builder.base.errors import BuilderError, WorkerError
 
 Task = TypeVar("Task")
@@ -34,6 +35,11 @@ class Workers:
     executor: Executor | None = None
     count: int = 1
 
+    def check_visible(self, paths: Sequence[Path]) -> None:
+        """Raise `WorkerError` if the workers are a cluster's, and one cannot see `paths` or has other releases."""
+        if isinstance(self.executor, Cluster):
+            self.executor.check(paths)
+
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         """Yield each task with its result, as they finish. Only a few tasks wait in the executor at a time.
 
@@ -45,17 +51,19 @@ class Workers:
             return
         waiting = iter(tasks)
         running: dict[Future[Result], Task] = {}
+        # A cluster may grow while it works.
+        window = max(2 * self.count + 1, 256 if isinstance(self.executor, Cluster) else 0)
         try:
             while True:
-                for task in islice(waiting, 2 * self.count + 1 - len(running)):
+                for task in islice(waiting, window - len(running)):
                     running[self.executor.submit(function, task)] = task
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
-        except BrokenExecutor:
+        except (BrokenExecutor, CancelledError):
             raise WorkerError(
-                "A worker process died; it was killed or ran out of memory. Finished work is kept: "
+                "A worker or its scheduler died; it was killed or ran out of memory. Finished work is kept: "
                 "run the same command again, with fewer --workers if memory is short."
             ) from None
 
@@ -80,10 +88,9 @@ def open_workers(
     if isinstance(workers, Workers):
         yield workers
     elif scheduler is not None:
-        from toyadmos2_builder.base.cluster import connect
-
-        with connect(scheduler, paths) as (executor, count):
-            yield Workers(executor, count)
+        with connect(scheduler) as cluster:
+            cluster.check(paths)
+            yield Workers(cluster, cluster.threads)
     elif workers is not None and workers < 1:
         raise BuilderError(f"workers is {workers}; expected 1 or more. Leave it out to use every core.")
     else:

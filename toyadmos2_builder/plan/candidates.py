@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toyadmos2_builder.base.errors import PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.manifest.schema import MAX_ROWS
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole

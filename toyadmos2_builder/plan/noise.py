@@ -13,7 +13,7 @@ from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.mix import SILENCE_RMS
 from toyadmos2_builder.base.errors import PlanError, listing, suggest
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Clip, Excerpt, Plan
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from toyadmos2_builder.base.errors import PlanError, SpecError, bullets, suggest
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.candidates import Candidate, Demand, cut_frames, demands, selection_faults, value_of
 from toyadmos2_builder.plan.clips import Clip, Plan
 from toyadmos2_builder.plan.noise import add_noise, noise_kinds

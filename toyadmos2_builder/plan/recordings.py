@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from toyadmos2_builder.audio.decode import Header, probe
-from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError, PlanError
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.catalog import Catalog
+from toyadmos2_builder.corpus import headers
+from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Excerpt
 
 if TYPE_CHECKING:
@@ -55,13 +54,9 @@ def read_headers(catalog: Catalog, rows: Iterable[Row], workers: Workers) -> Non
     if not paths:
         return
     assert catalog.corpus is not None, "a catalog without a corpus has all its headers"
-    sources = [(path, catalog.corpus.source(path)) for path in paths]
-    for _, headers in workers.run(_probe_all, workers.batches(sources, 256)):
-        catalog.headers.update(headers)
-
-
-def _probe_all(sources: Sequence[tuple[str, Source]]) -> dict[str, Header]:
-    return {path: probe(source) for path, source in sources}
+    sources = {path: catalog.corpus.source(path) for path in paths}
+    found = headers.read_headers(sources.values(), workers)
+    catalog.headers.update((path, found[source]) for path, source in sources.items())
 
 
 def whole(rows: Sequence[Row], catalog: Catalog) -> Excerpt:
@@ -71,11 +66,11 @@ def whole(rows: Sequence[Row], catalog: Catalog) -> Excerpt:
         PlanError: the files differ in rate.
         AudioError: a file lacks the channel that its name gives.
     """
-    headers = [catalog.headers[row["path"]] for row in rows]
-    for row, header in zip(rows, headers, strict=True):
-        if header.rate != headers[0].rate:
+    found = [catalog.headers[row["path"]] for row in rows]
+    for row, header in zip(rows, found, strict=True):
+        if header.rate != found[0].rate:
             raise PlanError(
-                f"{rows[0]['path']} is at {headers[0].rate} Hz and {row['path']} at {header.rate} Hz, so they cannot "
+                f"{rows[0]['path']} is at {found[0].rate} Hz and {row['path']} at {header.rate} Hz, so they cannot "
                 "be stacked. Select channels of one rate, or set audio.channels to separate."
             )
         if 1 < header.channels < row["channel"]:
@@ -88,6 +83,6 @@ def whole(rows: Sequence[Row], catalog: Catalog) -> Excerpt:
         channels=tuple(row["channel"] for row in rows),
         take=rows[0]["take"],
         start=0,
-        frames=min(header.frames for header in headers),
-        rate=headers[0].rate,
+        frames=min(header.frames for header in found),
+        rate=found[0].rate,
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from toyadmos2_builder.plan.balance import Condition, quotas
 from toyadmos2_builder.plan.candidates import Candidate, Demand
@@ -83,6 +84,13 @@ class Split:
     def _training_cost(self, candidate: Candidate) -> int:
         return group_of(candidate) not in self.sides["train"]
 
+    def _test_cost(self, losses: Counter[str], held: set[str], candidate: Candidate) -> int:
+        """Nothing for what the test side has already; most for what a `train: all` is waiting for."""
+        group = group_of(candidate)
+        if group in self.sides["test"] or group in held:
+            return 0
+        return 1 + (group in losses) + 2 * (group in self.reserved)
+
     def _hold(self, tests: Sequence[Demand], offer: Sequence[Candidate], *, balanced: bool) -> set[str]:
         """The ties of enough candidates for every test cell, chosen to take little from training's `offer`."""
         held: set[str] = set()
@@ -93,18 +101,10 @@ class Split:
                 held |= ties_of(cheapest(candidates, _least(test), losses))
                 continue
 
-            def cost(candidate: Candidate, losses: Counter[str] = losses) -> int:
-                group = group_of(candidate)
-                return (
-                    0
-                    if group in self.sides["test"] or group in held
-                    else 1 + (group in losses) + 2 * (group in self.reserved)
-                )
-
             # A column that the split goes by cannot also be spread over, or the test would hold all of its values.
             if split_by := {place for place, column in enumerate(test.columns) if column in self.spec.split_by}:
                 candidates = [_blind_to(candidate, split_by) for candidate in candidates]
-            held |= ties_of(packed(candidates, self._quotas(test, candidates), cost))
+            held |= ties_of(packed(candidates, self._quotas(test, candidates), partial(self._test_cost, losses, held)))
         return held
 
     def _reserve(self, offer: Sequence[Candidate], tests: Sequence[Demand], held: set[str]) -> None:

@@ -1,0 +1,169 @@
+"""`build`: plan, render, validate, score and report."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from toyadmos2_builder.api.making import explain, make, remake
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.checks.findings import Validation
+from toyadmos2_builder.checks.validate import validate_benchmark
+from toyadmos2_builder.corpus.catalog import read_catalog
+from toyadmos2_builder.corpus.files import Corpus, Roots
+from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.layout import parse_snr, snr_label
+from toyadmos2_builder.manifest.store import Manifest, read_manifest
+from toyadmos2_builder.plan.clips import Plan
+from toyadmos2_builder.plan.planner import make_plan
+from toyadmos2_builder.render.folder import check_out
+from toyadmos2_builder.spec.load import load_spec, shipped_names
+from toyadmos2_builder.spec.model import Spec
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.scoring.score import ScoreResult
+
+SpecSource = StrPath | Mapping[str, Any] | Spec
+Snr = str | float | None
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """What a build made. `rendered` counts the WAVs that were not there already."""
+
+    benchmark: Benchmark
+    rendered: int
+    validation: Validation
+    scores: "ScoreResult | None"
+    report: Path | None
+
+
+def build(
+    spec: SpecSource,
+    corpus: Roots,
+    out: StrPath,
+    *,
+    overrides: Sequence[str] = (),
+    snr: Sequence[Snr] = (),
+    score: bool = True,
+    report: bool = True,
+    workers: int | Workers | None = None,
+    scheduler: str | None = None,
+) -> BuildResult:
+    """Make a benchmark in `out`. WAVs that an earlier or stopped build left there are reused.
+
+    Args:
+        spec: a shipped name, a YAML or JSON file, a mapping, a workbook, or a manifest to rebuild.
+        corpus: a folder, `NAME=DIR`, or a list or mapping of those.
+        overrides: changes to the spec, each `KEY=VALUE`.
+        snr: the SNRs of a workbook, which states none. For a spec they replace `mix.snr_db`.
+        score: whether to train and score the spec's baseline.
+        report: whether to write `report.html`.
+        workers: how many local processes; by default one per core.
+        scheduler: the address of a Dask scheduler, to use in their place.
+
+    Raises:
+        BuilderError: the spec, the corpus or the folder has a fault, or the benchmark fails validation. Unless the
+            fault is in scoring or validation, a benchmark that was in `out` is still there.
+    """
+    folder, sources = Path(out).absolute(), Corpus.open(corpus)
+    check_out(folder, sources.roots.values())
+    recipe = _read(spec, overrides, snr)
+    with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
+        if isinstance(recipe, Manifest):
+            _check_baseline(recipe.spec, score)
+            manifest, rendered = stack.enter_context(remake(recipe, sources, folder, pool))
+        else:
+            planned, catalog = _plan(recipe, sources, overrides, snr, pool)
+            _check_baseline(planned.spec, score)
+            manifest, rendered = stack.enter_context(make(planned, catalog, folder, pool))
+            del planned, catalog
+        benchmark = Benchmark(folder, manifest)
+        validation = validate_benchmark(benchmark, hash_audio=False)
+        if validation.errors:
+            raise BuilderError(f"{out} was built, but is not valid:{explain(validation.errors)}")
+        scores = _score(benchmark, pool) if score else None
+        return BuildResult(benchmark, rendered, validation, scores, _report(benchmark) if report else None)
+
+
+def dry_run(
+    spec: SpecSource,
+    corpus: Roots,
+    *,
+    overrides: Sequence[str] = (),
+    snr: Sequence[Snr] = (),
+    workers: int | Workers | None = None,
+) -> Plan:
+    """Plan as `build` does, and write nothing. Only headers are read, so silence and copies go unnoticed.
+
+    Raises:
+        BuilderError: the spec or the corpus has a fault, or the corpus cannot meet the spec.
+    """
+    recipe = _read(spec, overrides, snr)
+    if isinstance(recipe, Manifest):
+        raise BuilderError(
+            f"{spec} is a manifest, which needs no planning. To see whether a corpus can rebuild it, "
+            "run `toyadmos2 validate` on it with --corpus."
+        )
+    with open_workers(workers) as pool:
+        return _plan(recipe, Corpus.open(corpus), overrides, snr, pool)[0]
+
+
+def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[Snr]) -> Spec | Manifest | Path:
+    """A spec, a manifest, or the path of a workbook, which can be read only beside a catalog."""
+    path = None if isinstance(spec, Mapping | Spec) else Path(spec)
+    if path and path.suffix.lower() in (".xlsx", ".xlsm"):
+        return path
+    # A folder may have the name of a shipped spec, as `build table3 --out table3` leaves one.
+    if path and (path.suffix.lower() == ".parquet" or (path.is_dir() and str(spec) not in shipped_names())):
+        if overrides or snr:
+            raise BuilderError(f"{spec} is rebuilt as it is, so --set and --snr do not apply. Build its spec.yaml.")
+        return read_manifest(path)
+    labels = ", ".join(snr_label(parse_snr(value)) for value in snr)
+    return load_spec(spec, overrides=[*overrides, f"mix.snr_db=[{labels}]"] if snr else overrides)
+
+
+def _plan(
+    recipe: Spec | Path, corpus: Corpus, overrides: Sequence[str], snr: Sequence[Snr], workers: Workers
+) -> tuple[Plan, Catalog]:
+    if isinstance(recipe, Spec):
+        catalog = read_catalog(corpus, recipe.patterns)
+        return make_plan(recipe, catalog, workers), catalog
+    from toyadmos2_builder.plan.workbook import plan_workbook
+
+    catalog = read_catalog(corpus)
+    snr_db = [parse_snr(value) for value in snr]
+    return plan_workbook(recipe, catalog, snr_db=snr_db, overrides=overrides, workers=workers), catalog
+
+
+def _check_baseline(spec: Spec, score: bool) -> None:
+    """Fail before rendering, not after, on a detector that cannot run."""
+    if score:
+        from toyadmos2_builder.scoring.score import check_detector
+
+        try:
+            check_detector(spec.baseline["detector"], spec.baseline)
+        except BuilderError as error:
+            raise type(error)(f"{spec.where('baseline')}: {error}") from None
+
+
+def _score(benchmark: Benchmark, workers: Workers) -> "ScoreResult | None":
+    from toyadmos2_builder.scoring.groups import NothingToScoreError
+    from toyadmos2_builder.scoring.score import score
+
+    try:
+        return score(benchmark, workers=workers)
+    except NothingToScoreError:
+        log.warning("Nothing was scored, because no machine has both training and test clips.")
+        return None
+
+
+def _report(benchmark: Benchmark) -> Path:
+    from toyadmos2_builder.reporting.report import report
+
+    return report(benchmark)

@@ -1,0 +1,115 @@
+"""Read the parts that clips are made of, decoding each file once and holding little in memory."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from toyadmos2_builder.audio.decode import Decoded, Header, decode, read_part, scan
+from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.base.errors import AudioError
+
+#: A file with more samples is never held whole. It is hashed in a pass of its own, and then read in parts.
+LONG_SAMPLES = 2**23
+#: The most decoded samples that a worker keeps for later clips.
+KEPT_SAMPLES = 2**24
+
+
+class Recording(NamedTuple):
+    """A source file. A long one also has its hash and, if it cannot be read from the middle, a decoded copy."""
+
+    source: Source
+    header: Header
+    sha256: str | None = None
+    spool: str | None = None
+
+    @property
+    def samples(self) -> int:
+        return self.header.frames * self.header.channels
+
+
+class Part(NamedTuple):
+    """The machine's or the noise's share of a clip, with a recording and a channel per output channel."""
+
+    recordings: tuple[Recording, ...]
+    channels: tuple[int, ...]
+    start: int
+    frames: int
+    rate: int
+
+
+def prepare(recording: Recording) -> Recording:
+    """Hash a long recording, and write its samples to its spool if it has one."""
+    if recording.spool is None:
+        return recording._replace(sha256=scan(recording.source)[1])
+    with open(recording.spool, "wb") as spool:
+        return recording._replace(sha256=scan(recording.source, lambda block: spool.write(block.tobytes()))[1])
+
+
+class Reader:
+    """Reads a known run of parts, and keeps a decoded file for as long as a later part needs it."""
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self._uses = Counter(recording.source for part in parts for recording in set(part.recordings))
+        self._kept: dict[Source, Decoded] = {}
+
+    def read(self, part: Part) -> tuple[np.ndarray, list[str]]:
+        """Give a part as float64 of shape (frames, channels), and the hash of each channel's file.
+
+        Raises:
+            AudioError: a file is damaged, or lacks the part.
+        """
+        samples = np.empty((part.frames, len(part.channels)))
+        hashes = {}
+        for recording in dict.fromkeys(part.recordings):
+            header = recording.header
+            places = [place for place, other in enumerate(part.recordings) if other == recording]
+            columns = [0 if header.channels == 1 else part.channels[place] - 1 for place in places]
+            if header.rate != part.rate or part.start + part.frames > header.frames or max(columns) >= header.channels:
+                raise _changed(recording)
+            hashes[recording] = self._fill(samples, places, columns, recording, part.start)
+        return samples, [hashes[recording] for recording in part.recordings]
+
+    def _fill(
+        self, samples: np.ndarray, places: list[int], columns: list[int], recording: Recording, start: int
+    ) -> str:
+        decoded = self._decode(recording) if recording.sha256 is None else None
+        step = max(1, LONG_SAMPLES // recording.header.channels)
+        for first in range(0, len(samples), step):
+            target = samples[first : first + step]
+            if decoded:
+                block = decoded.samples[start + first : start + first + len(target)]
+            else:
+                block = _read_long(recording, start + first, len(target))
+            if block.shape != (len(target), recording.header.channels):
+                raise _changed(recording)
+            for place, column in zip(places, columns, strict=True):
+                target[:, place] = block[:, column]
+        return decoded.sha256 if decoded else str(recording.sha256)
+
+    def _decode(self, recording: Recording) -> Decoded:
+        source = recording.source
+        decoded = self._kept.pop(source, None) or decode(source)
+        self._uses[source] -= 1
+        if self._uses[source] > 0:
+            self._kept[source] = decoded
+            while sum(kept.samples.size for kept in self._kept.values()) > KEPT_SAMPLES:
+                del self._kept[next(iter(self._kept))]
+        return decoded
+
+
+def _read_long(recording: Recording, start: int, frames: int) -> np.ndarray:
+    if recording.spool is None:
+        return read_part(recording.source, start, frames)
+    channels = recording.header.channels
+    return np.fromfile(recording.spool, np.float32, frames * channels, offset=4 * start * channels).reshape(
+        -1, channels
+    )
+
+
+def _changed(recording: Recording) -> AudioError:
+    return AudioError(
+        f"{recording.source}: it lacks the rate, channel or length that the plan has for it, so it has changed. "
+        "Run the build again once the corpus is at rest."
+    )
