@@ -38,9 +38,15 @@ class Estimate:
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """The 2.5th and 97.5th percentiles of the replicates."""
-        low, high = np.quantile(self.replicates, (0.025, 0.975))
-        return float(low), float(high)
+        """The middle 95% of the replicates, corrected for bias, and widened if need be to hold the value.
+
+        A pAUC from few normals runs high and a harmonic mean runs low, and the replicates add as much again. Averaging
+        cells shrinks the spread but not that bias, so plain percentiles would often miss. The distance from the value
+        to the median replicate is therefore taken off twice.
+        """
+        low, median, high = np.quantile(self.replicates, (0.025, 0.5, 0.975))
+        shift, least = 2 * (self.value - median), 0.0 if self.higher is None else -1.0
+        return min(max(float(low + shift), least), self.value), max(min(float(high + shift), 1.0), self.value)
 
     @property
     def low(self) -> float:
