@@ -1,0 +1,132 @@
+"""`toyadmos2 evaluate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from toyadmos2_builder.cli.common import PATH, echo_table
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.metrics.bootstrap import Estimate
+    from toyadmos2_builder.scoring.evaluate_results import Evaluation, Results
+
+_TITLES = {"auc": "AUC", "pauc": "pAUC", "f1": "F1"}
+
+
+@click.command()
+@click.argument("scores", type=PATH)
+@click.argument("other", type=PATH, required=False)
+@click.option("--benchmark", type=PATH, metavar="DIR", help="Take labels and takes from this benchmark.")
+@click.option("--ground-truth", type=PATH, metavar="DIR", help="Take labels from an evaluator's or a blind export's.")
+@click.option(
+    "--rule",
+    type=click.Choice(["dcase2020", "dcase2021", "dcase2022"], case_sensitive=False),
+    help="dcase2022 also serves later years.  [default: the year that the files are named for, or else dcase2021]",
+)
+@click.option("--snr", multiple=True, help="Only this SNR of the benchmark; repeatable.  [default: each with scores]")
+@click.option("--machine", multiple=True, help="Only this machine; repeatable.")
+@click.option("--section", multiple=True, help="Only this section, as `export` takes it; repeatable.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure and interval as JSON.")
+def command(
+    scores: Path,
+    other: Path | None,
+    benchmark: Path | None,
+    ground_truth: Path | None,
+    rule: str | None,
+    snr: tuple[str, ...],
+    machine: tuple[str, ...],
+    section: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Give DCASE's metrics for anyone's scores, with error bars.
+
+    SCORES is a folder of DCASE score files, or a table of path,score[,decision]. With OTHER, a second system's scores,
+    the paired difference is given too. Labels come from the clips' names, --benchmark or --ground-truth.
+    """
+    if benchmark and ground_truth:
+        raise click.UsageError("Give --benchmark or --ground-truth, not both.")
+    if snr and not benchmark:
+        raise click.UsageError("--snr chooses among a benchmark's SNRs, so it needs --benchmark.")
+    from toyadmos2_builder.scoring.evaluate import evaluate
+
+    evaluation = evaluate(
+        scores,
+        other,
+        benchmark=benchmark,
+        ground_truth=ground_truth,
+        rule=rule,
+        snr=snr,
+        machine=machine,
+        section=section,
+    )
+    if as_json:
+        click.echo(json.dumps(evaluation.to_json(), indent=1))
+    else:
+        _echo(evaluation)
+
+
+def _echo(evaluation: "Evaluation") -> None:
+    from toyadmos2_builder.dcase.rules import RULES
+    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_RELIABLE_TAKES
+
+    click.echo(f"Rule {evaluation.rule}: {RULES[evaluation.rule]}. Labels from the {evaluation.labels}.")
+    if evaluation.resampled == "takes":
+        click.echo("[95% intervals] are from a bootstrap over takes.")
+    else:
+        click.echo(
+            "[95% intervals] treat each clip as its own take, since no takes are known. They are too narrow if clips "
+            "share a take or repeat."
+        )
+    click.echo(f"* marks an unreliable one: under {MIN_RELIABLE_TAKES} takes a label, or above {MAX_RELIABLE_AUC}.")
+    for results in filter(None, (evaluation.results, evaluation.other, evaluation.difference)):
+        click.secho(f"\n{results.name}", bold=True)
+        _echo_results(results, "+" if results is evaluation.difference else "")
+
+
+def _echo_results(results: "Results", sign: str) -> None:
+    from toyadmos2_builder.dcase.rules import figure_names
+
+    rows = [((cell.snr, cell.machine, cell.section, cell.domain), figures) for cell, figures in results.cells.items()]
+    rows += [
+        ((mean.snr, "(all)" if mean.machine is None else mean.machine, f"{mean.kind} mean", ""), figures)
+        for mean, figures in results.means.items()
+    ]
+    snrs = list(dict.fromkeys(place[0] for place, _ in rows))
+    machines = [*dict.fromkeys(cell.machine for cell in results.cells), "(all)"]
+    rows.sort(key=lambda row: (snrs.index(row[0][0]), machines.index(row[0][1])))
+    shown = [column for column in range(4) if any(cell[column] for cell in results.cells)]
+    names = figure_names(list(results.cells.values()))
+    echo_table(
+        [*(("SNR", "machine", "section", "domain")[column] for column in shown), *map(_title, names)],
+        (
+            [*(place[column] for column in shown), *(_figure(figures.get(name), sign) for name in names)]
+            for place, figures in rows
+        ),
+        text_columns=len(shown),
+    )
+    if len(results.official_by_snr) > 1:
+        for snr, estimate in results.official_by_snr.items():
+            click.echo(f"Official score at SNR {snr}: {_figure(estimate, sign, 6).rstrip()}")
+    if results.official is not None:
+        scope = " over all SNRs" if len(results.official_by_snr) > 1 else ""
+        click.echo(f"Official score{scope}: {_figure(results.official, sign, 6).rstrip()}")
+    if results.seeds > 1:
+        spread = (
+            "" if results.seed_sd is None else f" The official score's standard deviation is {results.seed_sd:.6f}."
+        )
+        click.echo(f"Figures are means over {results.seeds} training seeds.{spread}")
+
+
+def _title(name: str) -> str:
+    return " ".join(_TITLES.get(word, word) for word in name.split("_"))
+
+
+def _figure(figure: "Estimate | float | None", sign: str, digits: int = 4) -> str:
+    if figure is None:
+        return "-"
+    if isinstance(figure, float | int):
+        return f"{figure:{sign}.{digits}f}"
+    mark = " " if figure.reliable else "*"
+    return f"{figure.value:{sign}.{digits}f} [{figure.low:{sign}.3f}, {figure.high:{sign}.3f}]{mark}"
