@@ -1,0 +1,115 @@
+import os
+import re
+
+import pytest
+
+from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
+from toyadmos2_builder import BuilderError, evaluate, export
+from toyadmos2_builder.dcase.names import LAYOUTS
+from toyadmos2_builder.exchange import export as exporting
+
+BLIND_FILES = {
+    "dcase2020": r"test/id_0[01]_\d{8}\.wav",
+    "dcase2021": r"(source|target)_test/section_0[01]_\1_test_\d{4}\.wav",
+    "dcase2022": r"test/section_0[01]_\d{4}\.wav",
+}
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    return shifted(tmp_path_factory.mktemp("bench"), snrs=(None,))
+
+
+def figures(evaluation):
+    result = evaluation.to_json()
+    rows = [result, *result["cells"], *result["means"]]
+    return [value for row in rows for value in row.values() if isinstance(value, float)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_blind_entry_gets_the_figures_and_intervals_of_the_open_one(bench, tmp_path, layout):
+    export(bench, tmp_path / "open", layout=layout)
+    truth = export(bench, tmp_path / "blind", layout=layout, blind=True).ground_truth
+    open_entry, blind_entry = (enter(tmp_path / tree, tmp_path / f"{tree}-entry", layout) for tree in ("open", "blind"))
+    blind = evaluate(blind_entry, ground_truth=truth)
+    assert (blind.rule, blind.resampled, truth) == (layout, "takes", tmp_path / "blind-ground-truth")
+    assert len(figures(blind)) > 40
+    assert figures(blind) == pytest.approx(figures(evaluate(open_entry, benchmark=bench)), abs=1e-12)
+    assert blind.official_score == pytest.approx(evaluate(open_entry).official_score, abs=1e-12)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_public_tree_says_nothing_of_labels(bench, tmp_path, layout, monkeypatch):
+    written, write = [], exporting.write_wav
+    monkeypatch.setattr(exporting, "write_wav", lambda path, *rest: (written.append(str(path)), write(path, *rest)))
+    export(bench, tmp_path / "out", layout=layout, blind=True)
+    assert written == sorted(written)
+    tests = list(tmp_path.glob("out/eval_data/*/*test/*"))
+    assert len(tests) == 60
+    assert all(re.fullmatch(BLIND_FILES[layout], f"{file.parent.name}/{file.name}") for file in tests)
+    assert (
+        len({(each.st_size, each.st_mtime_ns, each.st_atime_ns, each.st_nlink) for each in map(os.lstat, tests)}) == 1
+    )
+    others = [file for file in (tmp_path / "out").rglob("*") if file.is_file() and file.suffix != ".wav"]
+    assert all(re.fullmatch(r"sections.csv|attributes_\d\d.csv", file.name) for file in others)
+    assert not any(word in file.read_text() for file in others for word in ("test", "anomaly"))
+
+
+def test_the_order_is_new_in_each_export_and_each_section(tmp_path):
+    bench = handmade(tmp_path / "bench", domain("source", normal=15, anomaly=15), domain("target1"), domain("target2"))
+    orders = set()
+    for out in ("a", "b"):
+        files = export(bench, tmp_path / out, layout="dcase2021", blind=True).files
+        orders |= {tuple(files["path"][files["file"].str.contains(f"section_0{n}_source_test")]) for n in (0, 1)}
+    assert len(orders) == 4
+    assert len({frozenset(order) for order in orders}) == 1
+
+
+def test_ground_truth_is_as_the_evaluators_read_it(bench, tmp_path):
+    files = export(bench, tmp_path / "out", layout="dcase2022", blind=True, ground_truth=tmp_path / "truth").files
+    mine = files[files["file"].str.startswith("eval_data/Pump/test/section_01")].merge(bench.clips, on="path")
+    data, domains, names = (
+        read_rows(tmp_path / f"truth/ground_truth_{kind}/ground_truth_Pump_section_01_test.csv")
+        for kind in ("data", "domain", "attributes")
+    )
+    expected = [f"section_01_{number:04}.wav" for number in range(22)]
+    assert data == [[name, str(int(label == "anomaly"))] for name, label in zip(expected, mine["label"], strict=True)]
+    assert domains == [[name, str(int(role == "target"))] for name, role in zip(expected, mine["role"], strict=True)]
+    assert [row[1].split("_")[4] for row in names] == list(mine["label"])
+    assert (tmp_path / "truth").stat().st_mode & 0o077 == 0
+
+
+def test_ground_truth_is_never_overwritten_nor_put_in_the_public_tree(bench, tmp_path):
+    truth = export(bench, tmp_path / "first", layout="dcase2020", blind=True).ground_truth
+    before = (truth / "eval_data_list.csv").read_bytes()
+    for place, message in ((truth, "never overwrites"), (tmp_path / "out/truth", "within"), (tmp_path, "within")):
+        with pytest.raises(BuilderError, match=message):
+            export(bench, tmp_path / "out", layout="dcase2020", blind=True, ground_truth=place)
+    assert (truth / "eval_data_list.csv").read_bytes() == before
+    assert not (tmp_path / "out").exists()
+
+
+def test_clips_of_unequal_length_are_refused(tmp_path):
+    bench = handmade(tmp_path / "bench", domain("source", frames=lambda row, number: 64 + (row["label"] == "anomaly")))
+    with pytest.raises(BuilderError, match=r"(?s)Pump/00: 64 to 65 samples.*audio\.clip_seconds"):
+        export(bench, tmp_path / "out", layout="dcase2022", blind=True)
+
+
+def test_normals_that_alone_repeat_across_sections_are_refused(tmp_path):
+    bench = handmade(tmp_path / "bench", *(domain("source", section=n, normal_sound="shared") for n in ("00", "01")))
+    with pytest.raises(BuilderError, match=r"Pump/01/source: the count alone has an AUC of 1\.00"):
+        export(bench, tmp_path / "out", layout="dcase2021", blind=True)
+    assert len(export(bench, tmp_path / "out", layout="dcase2021", blind=True, section=1).files) == 10
+
+
+def test_what_the_audio_itself_can_still_tell_is_said(bench, tmp_path, cli):
+    def warnings(benchmark, out, *options):
+        result = cli("export", benchmark.folder, tmp_path / out, "--blind", "--layout", *options)
+        assert result.exit_code == 0
+        return result.stderr
+
+    assert "tells their domain" in warnings(bench, "a", "dcase2022")
+    assert "Warning" not in warnings(bench, "b", "dcase2022", "--section", "01")
+    assert "Warning" not in warnings(bench, "c", "dcase2021")
+    domains = (domain(name, normal_sound="shared", noise_kind=name) for name in ("source", "target"))
+    assert "recur under other noise" in warnings(handmade(tmp_path / "noisy", *domains), "d", "dcase2022")
