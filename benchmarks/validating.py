@@ -22,24 +22,24 @@ DAMAGE = ("low", "mid", "high")
 LEVEL = 0.02
 
 
-def sound_manifest(rows, seed=0, channels=(1, 2, 3), clips_per_take=1):
+def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take=1):
     """A manifest without faults or shortcuts, and without audio: Table 3's shape, with a model per domain.
 
     A fifth of each domain is training, a fifth test normals, and a fifth each damage level. Channels, speeds, units,
     kinds of noise and levels are drawn at random for each take, whatever its label.
     """
     random = np.random.default_rng(seed)
-    cell = rows // (len(SNRS) * len(MACHINES) * 5 * 5)
+    cell = rows // (len(SNRS) * len(machines) * (1 + targets) * 5)
     test = {"normal": cell, "anomaly": cell, "damage": list(DAMAGE)}
-    models = dict(zip(("source", "target1", "target2", "target3", "target4"), "ABCDE", strict=True))
+    models = {f"target{n}" if n else "source": f"M{n}" for n in range(1 + targets)}
     domains = {
         name: {"select": {"model": model}, "noise": ["N1", "N2"], "train": cell, "test": test}
         for name, model in models.items()
     }
     mix = {"snr_db": ["clean" if snr is None else snr for snr in SNRS]}
-    spec = load_spec({"spec_version": 1, "name": "made", "mix": mix, "machines": dict.fromkeys(MACHINES, domains)})
+    spec = load_spec({"spec_version": 1, "name": "made", "mix": mix, "machines": dict.fromkeys(machines, domains)})
 
-    machine, domain, kind, number = (axis.ravel() for axis in np.indices((len(MACHINES), 5, 5, cell)))
+    machine, domain, kind, number = (axis.ravel() for axis in np.indices((len(machines), 1 + targets, 5, cell)))
     count = len(number)
     take = np.cumsum(number % clips_per_take == 0) - 1
 
@@ -64,14 +64,14 @@ def sound_manifest(rows, seed=0, channels=(1, 2, 3), clips_per_take=1):
     noise_rms = random.uniform(0.01, 0.05, count)
     noise_take = 2 * random.integers(max(2, count // 20), size=count) + (kind == 0)
     shared = {
-        "machine": pick(MACHINES, machine),
+        "machine": pick(machines, machine),
         "domain": pick(list(models), domain),
         "role": pick(["source", "target"], np.minimum(domain, 1)),
         "split": pick(["train", "test"], np.minimum(kind, 1)),
         "label": pick(["normal"] * 2 + ["anomaly"] * 3, kind),
         "damage": pick([None, None, *DAMAGE], kind),
         "take": joined("CN031-", take),
-        "channel": single(per_take(channels)),
+        "channel": single(per_take([1, 2, 3])),
         "recording_sha256": single(hashes("recording", take)),
         "start": 576_000 * (number % clips_per_take),
         "signal_rms": signal_rms,
@@ -116,7 +116,7 @@ def sound_manifest(rows, seed=0, channels=(1, 2, 3), clips_per_take=1):
         tables.append(
             pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in schema], schema=schema)
         )
-    levels = {name: {"rms": LEVEL, "origin": "measured"} for name in MACHINES}
+    levels = {name: {"rms": LEVEL, "origin": "measured"} for name in machines}
     return Manifest.seal(pa.concat_tables(tables), {"spec": spec.data, "libraries": {}, "levels": levels})
 
 

@@ -1,0 +1,96 @@
+"""`toyadmos2 diff`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from toyadmos2_builder.cli.common import PATH
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.checks.diff import Diff
+
+_SHOWN_CLIPS = 5
+
+
+@click.command("diff")
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@click.option("--check", is_flag=True, help="Exit with 1 unless B's version rose as it should have.")
+@click.option("--json", "in_json", is_flag=True, help="Print JSON, with every clip that differs.")
+def command(a: Path, b: Path, check: bool, in_json: bool) -> None:
+    """Say what changed between two versions of a benchmark.
+
+    Lists the clips that came, went or changed from A to B, and the causes. Says whether scores compare, and which part
+    of the version number should rise. A and B are folders or manifests; no audio is read.
+    """
+    import json
+
+    from toyadmos2_builder.checks.diff import diff
+    from toyadmos2_builder.checks.findings import one_line
+
+    result = diff(a, b)
+    if in_json:
+        click.echo(json.dumps(result.as_json(), indent=2))
+    else:
+        for line in (*_clips(result), *_causes(result), *_scores(result), _version(result)):
+            click.echo(one_line(line))
+    if check and not result.version_ok:
+        raise click.exceptions.Exit(1)
+
+
+def _clips(result: "Diff") -> Iterator[str]:
+    if result.content_ids[0] == result.content_ids[1]:
+        yield f"Clips: the same {result.unchanged:,}, with content id {result.content_ids[0]}."
+        return
+    kinds = {
+        "added": result.added,
+        "removed": result.removed,
+        "changed": result.changed,
+        "relabelled": result.relabelled,
+    }
+    counts = ", ".join(f"{len(paths):,} {kind}" for kind, paths in kinds.items())
+    yield f"Clips: {counts}, {result.unchanged:,} the same."
+    if result.withheld:
+        yield f"  The {' and '.join(result.withheld)} split is withheld, and is not compared."
+    for kind, paths in kinds.items():
+        yield from (f"  {kind} {path}" for path in paths[:_SHOWN_CLIPS])
+        if len(paths) > _SHOWN_CLIPS:
+            yield f"  and {len(paths) - _SHOWN_CLIPS:,} more {kind}"
+
+
+def _causes(result: "Diff") -> Iterator[str]:
+    harmless = [each for each in result.spec_changes if each not in result.spec_causes and each.key != "version"]
+    for title, lines in (
+        ("Causes:", [*result.spec_causes, *result.other_causes]),
+        ("Other changes to the spec:", harmless),
+    ):
+        if lines:
+            yield title
+            yield from (f"  - {line}" for line in lines)
+
+
+def _scores(result: "Diff") -> Iterator[str]:
+    """One line if all machines and SNRs agree, and otherwise a line for each machine's SNRs that do."""
+    verdicts = [f"{each.verdict}; {each.reason}".removesuffix("; ") for each in result.scores]
+    if len(set(verdicts)) == 1:
+        yield f"Scores compare: {verdicts[0]}."
+        return
+    snrs: dict[tuple[str, str], list[str]] = {}
+    for each, verdict in zip(result.scores, verdicts, strict=True):
+        snrs.setdefault((each.machine, verdict), []).append(each.snr if each.snr == "clean" else f"{each.snr} dB")
+    yield "Scores compare:"
+    yield from (f"  - {machine} ({', '.join(names)}): {verdict}." for (machine, verdict), names in snrs.items())
+
+
+def _version(result: "Diff") -> str:
+    need = "No part need rise" if result.should_rise == "none" else f"The {result.should_rise} part should rise"
+    if result.did_rise is None:
+        outcome = ". The version fell, or is not numbers such as 1.2.0"
+    elif result.should_rise == "none":
+        outcome = ""
+    else:
+        outcome = ", and the version rose enough" if result.version_ok else ", but it did not"
+    step = "" if result.version_ok or result.suggested_version is None else f" Set version: {result.suggested_version}."
+    return f"Version: {' -> '.join(result.versions)}. {need}{outcome}.{step}"
