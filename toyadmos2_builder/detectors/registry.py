@@ -44,8 +44,8 @@ class Choice:
 
     #: Its name in results.
     name: str
-    #: Where a user's class is: a file and the class's name, or the class itself. None for a built-in detector.
-    origin: tuple[Path, str] | type | None
+    #: Where a user's class is: the arguments of `user_file.load_class`, or the class itself. None if built in.
+    origin: tuple[Path, str, str] | type | None
     #: Changes whenever the code does, so that nothing stale is reused.
     code: str
     preset: str | None = None
@@ -164,9 +164,10 @@ def choose(detector: str | type[Detector]) -> Choice:
             f"There is no detector {detector!r}. {suggest(detector, BUILT_IN)} Give your own as file.py:ClassName."
         )
     file = Path(path).expanduser().resolve()
-    user_file.load_class(file, class_name)
-    code = content_key(_package_code(neural=True), user_file.code_fingerprint(file))
-    return Choice(_own_name(class_name), (file, class_name), code)
+    fingerprint = user_file.code_fingerprint(file)
+    user_file.load_class(file, class_name, fingerprint)
+    code = content_key(_package_code(neural=True), fingerprint)
+    return Choice(_own_name(class_name), (file, class_name, fingerprint), code)
 
 
 def make_detector(name: str, seed: int = 0, **options: object) -> Any:

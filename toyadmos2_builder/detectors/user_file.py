@@ -1,6 +1,6 @@
 """Load a user's detector from `file.py:Class`, and say where in that file something went wrong."""
 
-import modulefinder
+import ast
 import sys
 import traceback
 import types
@@ -14,13 +14,13 @@ from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
 _PACKAGE = __name__.partition(".")[0]
 
 
-def load_class(file: Path, name: str) -> type[Detector]:
-    """Run the file, once per version of it, and give its class. It can import the modules that lie beside it.
+def load_class(file: Path, name: str, fingerprint: str) -> type[Detector]:
+    """Run the file, once per `code_fingerprint`, and give its class. It can import the modules that lie beside it.
 
     Raises:
-        DetectorError: the file is missing or fails, or has no such detector.
+        DetectorError: the file is missing, has changed or fails, or has no such detector.
     """
-    module = _run(file, code_fingerprint(file))
+    module = _run(file, fingerprint)
     found = getattr(module, name, None)
     if found is None:
         own = [key for key, value in vars(module).items() if _is_own_class(value, module)]
@@ -39,39 +39,55 @@ def checked_class(found: object, place: str) -> type[Detector]:
 
 
 def code_fingerprint(file: Path) -> str:
-    """A hash of the file, and of every module beside it that it imports, directly or not."""
-    return content_key({name: path_fingerprint(path) for name, path in _local_modules(file).items()})
+    """A hash of the file, and of every module or package beside it that it imports, directly or not."""
+    return content_key(sorted(path_fingerprint(str(path)) or "" for path in _own_files(file)))
 
 
-def described(error: BaseException, folder: Path | None = None) -> str:
+def described(error: BaseException, folder: Path) -> str:
     """An exception on one line, after the last place that it passed in the user's own code under `folder`."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         frame
         for frame in frames
-        if (folder is None or Path(frame.filename).is_relative_to(folder))
+        if Path(frame.filename).is_relative_to(folder)
         and not {"site-packages", _PACKAGE} & set(Path(frame.filename).parts)
     ]
     places = [f"{frame.filename}, line {frame.lineno}, in {frame.name}: " for frame in own[-1:]]
     return f"{''.join(places)}{type(error).__name__}: {error}"
 
 
-def _local_modules(file: Path) -> dict[str, str]:
+def _own_files(file: Path) -> set[Path]:
     if not file.is_file():
         raise DetectorError(f"{file} does not exist. Give your detector as path/to/file.py:ClassName.")
-    finder = modulefinder.ModuleFinder([str(file.parent)], excludes=[_PACKAGE])
+    found, names, pending = {file}, {_PACKAGE}, [file]
+    while pending:
+        for name in _imported_names(pending.pop()) - names:
+            names.add(name)
+            beside = {*file.parent.glob(f"{name}.py"), *file.parent.glob(f"{name}/**/*.py")} - found
+            found |= beside
+            pending += beside
+    return found
+
+
+def _imported_names(file: Path) -> set[str]:
+    """The top-level modules that a file imports anywhere. One that does not parse has none, and fails when run."""
     try:
-        finder.run_script(str(file))
-    except (SyntaxError, ValueError, ImportError) as error:
-        raise DetectorError(f"{file} cannot be loaded: {type(error).__name__}: {error}. Mend the file.") from None
-    return {name: path for name, module in finder.modules.items() if (path := vars(module)["__file__"])}
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
+    return {name.partition(".")[0] for name in names}
 
 
 @lru_cache(maxsize=32)
 def _run(file: Path, fingerprint: str) -> types.ModuleType:
+    if code_fingerprint(file) != fingerprint:
+        raise DetectorError(f"{file}, or a module that it imports, changed during this call. Run the command again.")
     # In a notebook, an earlier version of a module beside the file may still be loaded.
-    for name, path in _local_modules(file).items():
-        if name != "__main__" and getattr(sys.modules.get(name), "__file__", None) == path:
+    own = {str(path) for path in _own_files(file) - {file}}
+    for name, loaded in list(sys.modules.items()):
+        if name != "__main__" and getattr(loaded, "__dict__", {}).get("__file__") in own:
             del sys.modules[name]
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))
