@@ -6,6 +6,7 @@ or a pattern may use any of them.
 """
 
 import os
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Iterator
@@ -82,15 +83,16 @@ class Archive:
                         f"{self.file}: the member {entry.filename!r} points outside the archive. Make the archive "
                         "again with relative names, or move it out of the corpus."
                     )
-            elif parts and name[-1] != "/" and not any(part[0] == "." or is_litter(part) for part in parts):
-                if entries.setdefault("/".join(parts), entry).CRC != entry.CRC:
-                    raise CorpusError(f"{self.file}: it holds two different files named {name!r}. Make it again.")
+            elif not parts or name[-1] == "/" or any(part[0] == "." or is_litter(part) for part in parts):
+                continue
+            elif entries.setdefault("/".join(parts), entry).CRC != entry.CRC:
+                raise CorpusError(f"{self.file}: it holds two different files named {name!r}. Make it again.")
         return entries
 
     def _mounts(self, names: list[str]) -> tuple[Mount, ...]:
         *folder, stem = self.inside[: -len(".zip")].split("/")
         sounds = [name for name in names if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
-        shared = os.path.commonprefix([name.split("/")[:-1] for name in sounds or names] or [[]])
+        shared = posixpath.commonpath([*{posixpath.dirname(name) for name in sounds or names}] or [""]).split("/")
 
         def under(parts: list[str], strip: int = 0) -> Mount:
             return Mount(self.prefix + "".join(f"{part}/" for part in parts), strip)
@@ -103,7 +105,7 @@ class Archive:
             if own[start:] == shared[: len(own) - start]
         ]
         mounts += [under([*folder, stem]), under(folder)]
-        if shared and all(name.startswith(f"{shared[0]}/") for name in names):
+        if all(name.startswith(f"{shared[0]}/") for name in names):
             mounts.append(under(folder, len(shared[0]) + 1))
         return tuple(dict.fromkeys(mounts))
 

@@ -76,15 +76,18 @@ def _match_patterns(
         matches = ((n, path, pattern.match(path)) for path in corpus.paths_of(file) for n, pattern in compiled)
         for number, path, columns in matches:
             if columns is not None:
+                if path != file:
+                    corpus.check_unambiguous(path)
                 entries[path] = Entry(path, columns, f"{path} (by corpus.patterns[{number}])")
                 used.add(number)
                 break
         else:
             left.append(file)
-    others = "that an earlier pattern or the index does not describe" if indexed else "that no earlier pattern took"
+    others = f" that {'the index and ' if indexed else ''}earlier patterns leave"
     raise_faults(
         [
-            f"corpus.patterns[{number}], {pattern.path!r}, matches no audio file{f' {others}' if number or indexed else ''}. "
+            f"corpus.patterns[{number}], {pattern.path!r}, matches no audio file"
+            f"{others if number or indexed else ''}. "
             f"Correct or remove it. Paths are relative to the corpus, such as: {_examples(left or corpus.files)}."
             for number, pattern in compiled
             if number not in used
@@ -106,7 +109,7 @@ def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> str:
     step = (
         f"There is an index further down, {deeper[0]}: give its folder as the corpus."
         if deeper
-        else "Describe them with corpus.patterns in the spec, or with recordings.csv (path, label, machine) in that folder."
+        else "Describe them with corpus.patterns in the spec, or in a recordings.csv with path, label and machine."
     )
     return (
         f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name. {step} "

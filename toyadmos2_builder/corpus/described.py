@@ -95,7 +95,7 @@ def _repeats(entries: Sequence[Entry]) -> Iterable[str]:
                 yield f"{entry.place}: {entry.path} is repeated from {earlier.place}. Keep only one."
                 break
             if earlier.columns["take"] != entry.columns["take"] or _group(earlier) != _group(entry):
-                yield f"{entry.place}: {entry.path} has another take, label or machine than at {earlier.place}. Make them agree."
+                yield f"{entry.place}: {entry.path} has another take or machine at {earlier.place}. Correct one."
                 break
         else:
             by_path[entry.path].append(entry)
@@ -114,7 +114,8 @@ def _mixed_takes(entries: Sequence[Entry]) -> Iterable[str]:
             if entry.columns[name] != earlier.columns[name]:
                 yield (
                     f"{entry.place}: take {entry.columns['take']!r} has the {name} {entry.columns[name]!r} here and "
-                    f"{earlier.columns[name]!r} at {earlier.place}. A take is one stretch of time: give each its own name."
+                    f"{earlier.columns[name]!r} at {earlier.place}. "
+                    "A take is one stretch of time: give each its own name."
                 )
                 break
 
@@ -141,8 +142,9 @@ def _unshared_takes(entries: Sequence[Entry], headers: dict[str, Header]) -> Ite
     for (machine, is_noise), group in takes.items():
         channels = sorted(set().union(*group.values()), key=int)
         if len(channels) > 1 and all(len(held) == 1 for held in group.values()):
+            files = "noise files" if is_noise else f"files of {machine}"
             yield (
-                f"{examples[machine, is_noise].place}: the {'noise files' if is_noise else f'files of {machine}'} state "
+                f"{examples[machine, is_noise].place}: the {files} state "
                 f"channels {listing(channels)}, but no take holds more than one, so one moment could be in both "
                 "training and test. Give the files that were recorded together one `take`: a column of the index, or "
                 'a pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '

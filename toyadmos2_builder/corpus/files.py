@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -112,10 +113,13 @@ class Corpus:
             raise CorpusError(f"The path {path!r} leaves the corpus. Paths must be relative to it.")
         if path not in self._aliases:
             return Source(self._file(path))
-        first, *others = self._aliases[path]
-        for other in others:
-            _check_copies(path, first, other)
-        return first.source
+        self.check_unambiguous(path)
+        return self._aliases[path][0].source
+
+    def check_unambiguous(self, path: str) -> None:
+        """Raise `CorpusError` if members of several archives may have this path, and they differ."""
+        for one, other in pairwise(self._aliases.get(path, ())):
+            _check_copies(path, one, other)
 
     def locate(self, path: str, machine: str | None = None) -> list[str]:
         """The paths that may be a manifest's recording, best first: with another extension, or in other folders.

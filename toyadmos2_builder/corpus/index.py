@@ -119,6 +119,6 @@ def _case_twins(table: Table, columns: dict[str, list[str]]) -> Iterable[str]:
             if spelling(name, other) != spelling(name, cell):
                 yield (
                     f"{table.where(cells.index(cell))}: {name} is {cell!r}, and {other!r} at "
-                    f"{table.where(cells.index(other))}. Write them alike, or make them differ by more than letter case."
+                    f"{table.where(cells.index(other))}. Write them alike, or let more than letter case differ."
                 )
                 break

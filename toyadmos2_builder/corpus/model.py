@@ -1,6 +1,5 @@
 """The catalog: what there is to select from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -23,8 +22,8 @@ class Catalog:
     """
 
     rows: "pd.DataFrame"
-    #: By path, the headers that cataloguing had to read. ToyADMOS2's names need none.
-    headers: Mapping[str, Header] = field(default_factory=dict)
+    #: By path, the headers that have been read so far. Cataloguing ToyADMOS2's names reads none.
+    headers: dict[str, Header] = field(default_factory=dict)
     corpus: Corpus | None = None
     #: Audio files that no name, pattern or index describes.
     unmatched: tuple[str, ...] = ()

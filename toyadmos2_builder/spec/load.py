@@ -1,6 +1,5 @@
 """Read a spec from a shipped name, a file or a mapping, and write one as YAML."""
 
-import io
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,14 +59,10 @@ def load_spec(
 
 def dump_spec(spec: Spec) -> str:
     """The resolved spec as YAML, which `load_spec` reads back to an equal one."""
-    from ruamel.yaml import YAML
+    from toyadmos2_builder.spec.syntax import write_yaml
 
-    yaml = YAML(typ="safe", pure=True)
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = MAX_BYTES
-    text = io.StringIO()
-    yaml.dump(from_python(spec.data, spec.origin).plain(), text)
-    return text.getvalue()
+    # Going through nodes makes a copy in which nothing is shared, so that the text has no aliases.
+    return write_yaml(from_python(spec.data, spec.origin).plain())
 
 
 def _read(source: StrPath, faults: Faults) -> Node:

@@ -1,14 +1,17 @@
-"""Read YAML 1.2, and so JSON, into nodes. Working from the parser's events stops at a limit as soon as it is met."""
+"""Read and write YAML 1.2, which JSON is part of. Reading works from the parser's events, to stop at a limit early."""
 
+import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.representer import SafeRepresenter
 
 from toyadmos2_builder.base.errors import SpecError
-from toyadmos2_builder.spec.nodes import Faults, Node, Unquoted, check_size
+from toyadmos2_builder.spec.nodes import MAX_BYTES, Faults, Node, Unquoted, check_size
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
@@ -42,6 +45,27 @@ def parse(source: bytes | str, place: Callable[[int], str], faults: Faults) -> N
     except (AssertionError, ValueError, OverflowError) as error:
         # The parser asserts on a %YAML directive's version, and does not check the range of an escaped character.
         raise SpecError(f"{faults.origin}: this is not valid YAML 1.2 or JSON ({error}). Mend it.") from None
+
+
+def write_yaml(data: Any) -> str:
+    """YAML that `parse` reads back to the same values, in the same order."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Representer
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = MAX_BYTES
+    text = io.StringIO()
+    yaml.dump(data, text)
+    return text.getvalue()
+
+
+class _Representer(SafeRepresenter):
+    def text(self, value: str) -> Any:
+        """Quote all but simple text. Left alone, the writer leaves bare some that the parser refuses, like `[?0]`."""
+        simple = re.fullmatch(r"\w[\w .,/'()+-]*", value) and value.lower() not in ("true", "false")
+        return self.represent_scalar("tag:yaml.org,2002:str", value, style=None if simple else '"')
+
+
+_Representer.add_representer(str, _Representer.text)
 
 
 class _Composer:
@@ -98,7 +122,7 @@ class _Composer:
         own: dict[str, Node] = {}
         for event in self.until_end():
             key, value = self.node(event, depth), self.node(next(self.stream), depth)
-            name = str(getattr(event, "value", key.value)).strip()
+            name = str(getattr(event, "value", "") if key.value is None else key.value).strip()
             if isinstance(key.value, dict | list) or not name:
                 raise SpecError(f"{key.place}: a key must be text, and not empty. {_HINT}")
             if name == "<<" and isinstance(key.value, Unquoted):
