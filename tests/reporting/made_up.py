@@ -13,8 +13,10 @@ from toyadmos2_builder.manifest.layout import snr_folder
 from toyadmos2_builder.manifest.results import Scores, write_metrics, write_scores
 from toyadmos2_builder.manifest.schema import manifest_schema
 from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.reporting.outline import MAX_DOMAINS, MAX_LEVELS, MAX_SNRS
 from toyadmos2_builder.scoring.cells import cells_of
 from toyadmos2_builder.scoring.measure import measure, metrics_table
+from toyadmos2_builder.spec.load import load_spec
 
 
 def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=False, source_seconds=12, stem="CN031"):
@@ -59,6 +61,19 @@ def made_up_results(benchmark, detectors=("ae",), seeds=1):
         measured.append(measure(cells, scores))
     write_metrics(benchmark.folder, metrics_table(measured))
     return benchmark
+
+
+def crowded_spec(levels=MAX_LEVELS, snrs=MAX_SNRS):
+    """More domains than a report shows, with long names that escaping makes longer."""
+
+    def long(name):
+        return f"{name}{'&' * 50}{name}"
+
+    test = {"normal": 1, "anomaly": 1, "damage": [long(level) for level in range(levels)]}
+    domain = {"select": {long(name): long(name) for name in "abcdefghij"}, "noise": "N1", "train": 1, "test": test}
+    domains = {"source": domain, **{long(number): domain for number in range(MAX_DOMAINS)}}
+    mix = {"snr_db": list(range(snrs))}
+    return load_spec({"spec_version": 1, "name": "crowded", "mix": mix, "machines": {long("M"): domains}})
 
 
 def _clips(spec, most):

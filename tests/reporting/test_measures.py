@@ -26,7 +26,7 @@ def blob(position, first_take, takes=60, axis=0):
 
 
 def scattered():
-    """Every take is an island, so no boundary learnt on some takes holds for others. Training visits each normal one."""
+    """Every take is an island, so no boundary holds for unseen takes. Training visits each normal island."""
     normal, anomalous = 30 * np.random.default_rng(1).standard_normal((2, 150, WIDTH))
     return takes_at(normal, 0), takes_at(normal, 1000), takes_at(anomalous, 2000)
 

@@ -10,7 +10,7 @@ from toyadmos2_builder.metrics.roc import roc_curve
 from toyadmos2_builder.reporting.pages import short
 
 WIDTH, HEIGHT = 320, 216
-LEFT, RIGHT, TOP, BOTTOM = 42, 308, 8, 178
+LEFT, RIGHT, TOP, BOTTOM = 54, 302, 8, 178
 #: Circle, square, triangle, diamond, inverted triangle and bar, each from its centre. report.css has as many dashes.
 MARKERS = (
     "m-3.4 0a3.4 3.4 0 1 0 6.8 0a3.4 3.4 0 1 0-6.8 0z",
@@ -34,13 +34,14 @@ class Estimate(NamedTuple):
 
 
 class Series(NamedTuple):
-    """One line. `style` is an index of `MARKERS`, or None for the grey area of the normal clips."""
+    """One line or area. `style` is an index of `MARKERS`, or None for the grey of normal clips."""
 
     name: str
     style: int | None
-    line: str
+    line: str = ""
     markers: str = ""
     whiskers: str = ""
+    area: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,31 +77,24 @@ def auc_chart(x_label: str, steps: Sequence[str], lines: Mapping[str, Sequence[E
 
 
 def histogram_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
-    """The share of each group's clips by score. Far outliers count in the end bins, so that they squeeze nothing."""
+    """A histogram for each group, one above the other. Far outliers count in the end bins."""
     scores = np.concatenate([normal, *anomalies.values()])
     low, high = np.quantile(scores, [0.01, 0.99], method="nearest")
     if not high > low:
         low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
     bins = int(np.clip(2 * np.sqrt(len(scores)), 8, _BINS))
-
-    def shares(values: np.ndarray) -> np.ndarray:
-        places = ((values - low) / (high - low) * bins).clip(0, bins - 1).astype(int)
-        return np.bincount(places, minlength=bins) / len(values)
-
-    groups = [("normal", None, shares(normal))]
-    groups += [(name, style, shares(values)) for style, (name, values) in enumerate(anomalies.items())]
-    top = np.ceil(max(heights.max() for *_, heights in groups) * 5 - 1e-9) / 5
-    series = []
-    for name, style, heights in groups:
-        steps = "".join(f"V{_y(height / top)}H{_x((index + 1) / bins)}" for index, height in enumerate(heights))
-        peak = f"M{_x((heights.argmax() + 0.5) / bins)} {_y(heights.max() / top)}"
-        series.append(
-            Series(name, style, f"M{LEFT} {BOTTOM}{steps}V{BOTTOM}", "" if style is None else peak + MARKERS[style])
-        )
+    groups = [("normal", None, normal), *((name, style, anomalies[name]) for style, name in enumerate(anomalies))]
+    series, y_ticks = [], []
+    for row, (name, style, values) in enumerate(groups):
+        counts = np.bincount(((values - low) / (high - low) * bins).clip(0, bins - 1).astype(int), minlength=bins)
+        floor = 1 - (row + 1) / len(groups)
+        heights = floor + 0.85 / len(groups) * counts / counts.max()
+        steps = "".join(f"V{_y(height)}H{_x((index + 1) / bins)}" for index, height in enumerate(heights))
+        series.append(Series(name, style, area=f"M{LEFT} {_y(floor)}{steps}V{_y(floor)}z"))
+        y_ticks.append((_y(floor), short(name, 7)))
     digits = int(np.clip(np.ceil(np.log10(max(abs(low), abs(high)) / (high - low))) + 2, 3, 8))
-    x_ticks = [(_x(at), f"{low + at * (high - low):.{digits}g}") for at in (0.1, 0.5, 0.9)]
-    y_ticks = [(_y(at), f"{at * top:.0%}") for at in (0, 0.5, 1)]
-    return Chart("Anomaly score", "Share of clips", x_ticks, y_ticks, series)
+    x_ticks = [(_x(at), _rounded(low + at * (high - low), digits)) for at in (0.1, 0.5, 0.9)]
+    return Chart("Anomaly score", "", x_ticks, y_ticks, series)
 
 
 def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
@@ -118,6 +112,11 @@ def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
     x_ticks, y_ticks = ([(place(at), f"{at:.0%}") for at in (0, 0.5, 1)] for place in (_x, _y))
     guide = f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}"
     return Chart("False alarms", "Anomalies found", x_ticks, y_ticks, series, guide)
+
+
+def _rounded(value: float, digits: int) -> str:
+    """To that many significant digits, with no exponent for everyday sizes."""
+    return f"{float(f'{value:.{digits}g}'):.8g}"
 
 
 def _x(share: float) -> float:

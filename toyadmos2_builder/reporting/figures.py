@@ -33,6 +33,7 @@ class HeatRow(NamedTuple):
 
 class Captioned(NamedTuple):
     caption: str
+    detail: str
     chart: Chart
 
 
@@ -49,8 +50,7 @@ class Figures:
 
     snrs: Sequence[str]
     heat: dict[str, dict[Place, list[HeatRow]]]
-    against_snr: Sequence[Captioned]
-    against_damage: Sequence[Captioned]
+    trends: Sequence[Captioned]
     panels: dict[str, list[Panel]]
 
 
@@ -61,18 +61,19 @@ def figures(outcome: Outcome, shown: Outline, *, beside_paper: bool) -> Figures:
     heat: dict[str, dict[Place, list[HeatRow]]] = {}
     for place in places:
         heat.setdefault(place.machine, {})[place] = _heat_rows(outcome, place, snrs, shown.levels, beside_paper)
-    against_snr, against_damage = [], []
+    trends = []
     for caption, group in _line_groups(places):
         if len(snrs) > 1:
             lines = {place.domain: [outcome.estimate(place, snr) for snr in snrs] for place in group}
-            against_snr.append(Captioned(caption, auc_chart("SNR", list(map(snr_title, snrs)), lines)))
+            trends.append(Captioned(caption, "AUC against SNR", auc_chart("SNR", list(map(snr_title, snrs)), lines)))
         levels = [level for level in shown.levels if any(outcome.estimate(place, snrs[0], level) for place in group)]
         if len(levels) > 1:
             lines = {place.domain: [outcome.estimate(place, snrs[0], level) for level in levels] for place in group}
-            against_damage.append(Captioned(caption, auc_chart("Damage", levels, lines)))
+            detail = f"AUC against damage, {snr_title(snrs[0])}"
+            trends.append(Captioned(caption, detail, auc_chart("Damage", levels, lines)))
     charted = snrs[: max(1, MAX_PANELS // max(1, len(places)))]
     panels = {snr: list(_panels(outcome, places, snr, shown.levels)) for snr in charted}
-    return Figures(snrs, heat, against_snr, against_damage, panels)
+    return Figures(snrs, heat, trends, panels)
 
 
 def _heat_rows(
@@ -107,7 +108,7 @@ def _panels(outcome: Outcome, places: Sequence[Place], snr: str, levels: Sequenc
         normal, anomaly = (clips[clips["label"] == label] for label in ("normal", "anomaly"))
         if estimate is None or normal.empty or anomaly.empty:
             continue
-        groups = {"anomalous": anomaly["score"].to_numpy()}
+        groups = {"anomaly": anomaly["score"].to_numpy()}
         if anomaly["damage"].isin(levels).all():
             by_level = {level: anomaly.loc[anomaly["damage"] == level, "score"].to_numpy() for level in levels}
             groups = {level: scores for level, scores in by_level.items() if len(scores)}

@@ -14,6 +14,7 @@ from toyadmos2_builder.reporting.pages import short, snr_title
 
 #: The least mean AUC, as printed, that earns each word.
 GRADES = ((0.95, "easy"), (0.8, "fairly easy"), (0.65, "moderately hard"), (0.55, "hard"), (0.0, "very hard"))
+_INVERTED = 0.4
 
 
 class Judgement(NamedTuple):
@@ -43,7 +44,7 @@ def verdict(validation: Validation, outcome: Outcome | None, shown: Outline) -> 
         so_far = " as far as it can be checked" if "leakage" in skipped else ""
         headline = f"This benchmark is sound{so_far}{hard}."
         if open_warnings:
-            headline += f" But read the audit's {counted(len(open_warnings), 'warning')} before you trust a score."
+            headline += f" But the audit has {counted(len(open_warnings), 'warning')} to read before you trust a score."
     return Verdict(headline, [_soundness(validation, skipped), difficulty, _audit(validation, open_warnings, skipped)])
 
 
@@ -76,6 +77,10 @@ def _audit(validation: Validation, open_warnings: Sequence[Finding], skipped: Ma
 
 
 def _gist(findings: Sequence[Finding]) -> list[str]:
+    if len(findings) == 1:
+        return [
+            short(text.partition("; see audio/")[0], 300) for text in (findings[0].message, *findings[0].examples[:1])
+        ]
     rest = [f"And {len(findings) - 2:,} more, under Checks."] if len(findings) > 2 else []
     return [short(finding.message, 300) for finding in findings[:2]] + rest
 
@@ -94,6 +99,8 @@ def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
         details.append(f"Over all domains, noise takes it from {first} to {last}.")
     details += _hardest(cells, shown)
     mean = round(cells["auc"].mean(), 2)
+    if mean < _INVERTED:
+        details.insert(1, "That is worse than chance: it takes the anomalies to be more normal than the normal clips.")
     return Judgement(question, "plain", next(word for least, word in GRADES if mean >= least).capitalize(), details)
 
 

@@ -1,0 +1,194 @@
+import base64
+import html
+import io
+import re
+import shutil
+
+import numpy as np
+import pyarrow.compute as pc
+import pytest
+import soundfile
+from sklearn.metrics import roc_auc_score
+
+from tests.builders import small_spec
+from tests.reporting.made_up import crowded_spec, made_up_benchmark, made_up_results
+from toyadmos2_builder import build, load, load_spec, report
+from toyadmos2_builder.manifest.results import read_scores
+from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.reporting.paper import is_papers_benchmark
+from toyadmos2_builder.reporting.report import MEDIA_BYTES
+
+
+def written(benchmark, out=None, **options):
+    return report(benchmark, out, **options).read_text(encoding="utf-8")
+
+
+def section(page, name):
+    return re.search(rf'(?s)<section id="{name}".*?</section>', page)[0]
+
+
+def text(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def sounds(page):
+    """Each sample's title, clip name and samples."""
+    pattern = r'(?s)<figcaption>(.*?)\s*<small>.*?src="data:audio/flac;base64,([^"]*)".*?<small>(.*?)</small>'
+    for title, sound, name in re.findall(pattern, section(page, "listen")):
+        yield title, name, soundfile.read(io.BytesIO(base64.b64decode(sound)))[0]
+
+
+@pytest.fixture(scope="module")
+def page(scored, tmp_path_factory):
+    return written(scored, tmp_path_factory.mktemp("page"))
+
+
+@pytest.fixture(scope="module")
+def test_clips(scored):
+    clean = scored.clips[scored.clips["snr_db"].isna()]
+    return clean.merge(read_scores(scored.folder)["ae"].frame, on="path")
+
+
+def test_the_verdict_comes_first_and_says_what_was_not_checked(page):
+    assert re.findall(r'<section id="(\w+)"', page) == [
+        *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "listen", "checks")
+    ]
+    assert text(section(page, "verdict")).startswith("This benchmark is sound, and ")
+    assert "The WAVs were not hashed" in section(page, "verdict")
+
+
+def test_the_design_marks_what_differs_from_the_source_and_counts_clips_and_takes(page):
+    assert "source reference 1 hiss target speed 2 hiss" in text(section(page, "design"))
+    assert re.findall("<mark>(.*?)</mark>", section(page, "design")) == ["Marked", "2", "2"]
+    assert "source 10 (10) 6 (6) 12 (12) 6 6 target 3 (3) 6 (6) 12 (12) 6 6" in text(section(page, "counts"))
+
+
+def test_the_heat_map_holds_the_aucs_that_scikit_learn_finds(page, test_clips):
+    expected = []
+    for machine in ("Pump", "Fan"):
+        for domain in ("source", "target"):
+            own = test_clips[(test_clips["machine"] == machine) & (test_clips["domain"] == domain)]
+            cells = [own[own["damage"].fillna(level) == level] for level in ("low", "high")]
+            aucs = [roc_auc_score(cell["label"] == "anomaly", cell["score"]) for cell in cells]
+            expected += [*aucs, np.mean(aucs)]
+    clean = re.findall(r'<td class="t\d">([\d.]+)<', section(page, "auc"))[::2]
+    assert list(map(float, clean)) == pytest.approx(expected, abs=0.0051)
+
+
+def test_the_leaderboard_has_every_detector_and_the_figures_follow_the_chosen_one(page, scored, tmp_path):
+    assert set(re.findall('<th scope="row">(.*?)<', section(page, "leaderboard"))) == {"ae", "knn"}
+    assert "AUC of ae" in page
+    other = text(written(scored, tmp_path, detector="knn", audio=False))
+    assert "AUC of knn" in other
+    assert "AUCs are means over 2 seeds" in other
+
+
+def test_the_samples_include_each_domains_worst_scored_clips(page, test_clips):
+    by_label = test_clips.set_index("clip_id").groupby(["label", "machine", "domain"])["score"]
+    for title, worst in (
+        ("Worst miss", by_label.idxmin()["anomaly"]),
+        ("Worst false alarm", by_label.idxmax()["normal"]),
+    ):
+        assert {name for found, name, _ in sounds(page) if found == title} == set(worst)
+
+
+def test_quiet_clips_are_amplified_without_loss_and_the_page_says_so(tmp_path):
+    spec = load_spec(small_spec(mix={}))
+    benchmark = made_up_benchmark(tmp_path, spec, most=1, noise_steps=33)
+    page = written(benchmark)
+    assert "amplified by 36 dB" in page
+    heard = [samples for *_, samples in sounds(page)]
+    assert len(heard) == 4
+    np.testing.assert_array_equal(heard[0], 64 * benchmark.audio(benchmark.clips.iloc[0]))
+
+
+def test_the_same_input_gives_the_same_bytes_in_any_folder(page, copied):
+    assert written(copied) == page
+
+
+def test_errors_lead_the_verdict_and_name_no_folder(copied):
+    shutil.rmtree(copied / "audio")
+    (copied / "spec.yaml").write_text("machines: [", encoding="utf-8")
+    page = written(copied)
+    assert text(section(page, "verdict")).startswith("This benchmark is not sound. Mend 2 errors")
+    assert "There is nothing to play" in page
+    assert copied.name not in page
+
+
+def test_without_audio_there_is_no_sound_and_no_picture(scored, tmp_path):
+    assert not re.search("data:(audio|image)", written(scored, tmp_path, audio=False))
+
+
+def test_a_release_without_its_test_split_shows_nothing_of_it(copied):
+    whole = load(copied).manifest
+    train = whole.table.filter(pc.equal(whole.table["split"], "train"))
+    Manifest.seal(train, {**whole.metadata, "withheld": ["test"]}).write(copied / "manifest.parquet")
+    shutil.rmtree(copied / "results")
+    for folder in copied.glob("audio/*/*/test"):
+        shutil.rmtree(folder)
+    page = written(copied)
+    assert text(section(page, "verdict")).startswith("This benchmark is sound as far as it can be checked.")
+    assert all("_train_" in name for _, name, _ in sounds(page))
+    assert "_test_" not in re.sub(r'"data:[^"]*"', "", page)
+
+
+def test_results_of_other_clips_are_not_shown(copied):
+    whole = load(copied).manifest
+    Manifest.seal(whole.table[1:], whole.metadata).write(copied / "manifest.parquet")
+    page = written(copied, audio=False)
+    assert "Not scored" in page
+    assert "stale-results" in page
+
+
+def test_a_benchmark_with_no_target_damage_levels_or_noise(corpus, tmp_path):
+    source = {"select": {"speed": 1}, "train": 8, "test": {"normal": 6, "anomaly": 6}}
+    spec = {**small_spec(mix={}), "machines": {"Pump": {"source": source}}}
+    assert "Not scored" in written(build(spec, corpus, tmp_path, score=False, workers=1).benchmark)
+    page = written(made_up_results(made_up_benchmark(tmp_path / "plain", load_spec(spec))))
+    assert "There is no target domain" in page
+    assert 'id="trends"' not in page
+    assert len(re.findall('<td class="t', page)) == 1
+
+
+def test_a_crowded_benchmark_of_loud_noise_stays_under_15_mb_and_says_what_is_left_out(tmp_path):
+    page = written(made_up_benchmark(tmp_path, crowded_spec(levels=1, snrs=1), noise_steps=8000))
+    assert "Too large to show whole" in page
+    assert "· first " in page
+    assert 0.9 * MEDIA_BYTES < sum(map(len, re.findall(r'src="(data:[^"]*)"', page))) <= MEDIA_BYTES
+    assert len(page.encode()) < 15_000_000
+
+
+@pytest.mark.parametrize(
+    ("overrides", "options", "detector", "beside"),
+    [
+        ((), {}, "ae", True),
+        (("seed=3",), {}, "ae", True),
+        ((), {"simulated": True}, "ae", False),
+        ((), {"source_seconds": 1}, "ae", False),
+        ((), {"stem": "mine"}, "ae", False),
+        ((), {}, "knn", False),
+        (("mix.level=clip",), {}, "ae", False),
+        (("machines.ToyCar.target1.train=8",), {}, "ae", False),
+    ],
+)
+def test_the_papers_table_stands_only_beside_table3_on_the_real_corpus(tmp_path, overrides, options, detector, beside):
+    benchmark = made_up_benchmark(tmp_path, load_spec("table3", overrides=overrides), most=1, **options)
+    assert is_papers_benchmark(benchmark, detector) == beside
+
+
+def test_the_papers_table_is_set_cell_by_cell_beside_the_result(page, tmp_path):
+    assert "paper" not in text(section(page, "auc"))
+    auc = section(written(made_up_results(made_up_benchmark(tmp_path, load_spec("table3"), most=1))), "auc")
+    assert "will not match it exactly" in auc
+    cells = re.findall(r">paper ([\d.]+)<", auc)
+    assert len(cells) == 2 * 5 * 4 * 4
+    assert cells[:16] == "1.00 0.96 0.95 0.80 0.99 0.95 0.94 0.80 0.99 0.99 0.96 0.85 0.99 0.97 0.95 0.82".split()  # noqa: SIM905
+    assert cells[-8:-4] == ["0.60", "0.57", "0.53", "0.49"]
+
+
+def test_the_command_prints_the_path_and_refuses_to_overwrite_other_files(cli, copied):
+    assert cli("report", copied, "--no-audio").stdout == f"{copied / 'report.html'}\n"
+    refused = cli("report", copied, "--out", copied / "manifest.parquet")
+    assert (refused.exit_code, "neither a folder nor an .html file" in refused.stderr) == (1, True)
+    unknown = cli("report", copied, "--detector", "kmn")
+    assert (unknown.exit_code, "Did you mean 'knn'?" in unknown.stderr) == (1, True)
