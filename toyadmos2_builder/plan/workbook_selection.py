@@ -13,7 +13,7 @@ from toyadmos2_builder.plan.recordings import Row, records
 from toyadmos2_builder.plan.workbook_sheets import Request
 
 #: A file's name up to its microphone is its series' `FileID`.
-_FILE_ID = r"([^/]+)_mic\d+_\d+\.[^./]+$"
+_FILE_ID = r"(?:^|/)([^/_]+)_mic\d+_\d+\.\w+$"
 #: A series' files on each microphone, in name order.
 Series = dict[int, list[Row]]
 
@@ -131,7 +131,7 @@ class Selection:
 def _find_series(catalog: Catalog, file_ids: set[str]) -> tuple[dict[str, Series], list[str]]:
     """The wanted series by their folded `FileID`, which may be cut short to `CN031`, and every series' name."""
     rows = catalog.rows[catalog.rows["label"] != "noise"]
-    names = rows["path"].str.extract(_FILE_ID, flags=re.IGNORECASE, expand=False).fillna("")
+    names = rows["path"].str.extract(_FILE_ID, expand=False).fillna("")
     known = [name for name in names.unique() if name]
     wanted = {file_id.casefold() for file_id in file_ids}
     keys = {name: {name.casefold(), name.casefold().partition("-")[0]} & wanted for name in known}

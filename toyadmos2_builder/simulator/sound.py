@@ -57,7 +57,7 @@ TOYS = {
     ),
 }
 #: A defect's level against the healthy toy's.
-DAMAGE_DB = {"L": -15.0, "M": -9.0, "H": -3.0}
+DAMAGE_DB = {"L": -22.0, "M": -13.0, "H": -4.0}
 #: For each noise: its slope in dB an octave above 300 Hz, how far its level swings in dB, and the pitch of its hum.
 NOISES = {1: (-3.0, 1.0, 100.0), 2: (-1.5, 3.0, 0.0), 3: (-6.0, 1.5, 60.0), 4: (-4.0, 5.0, 310.0)}
 LEVEL_RMS = 0.02

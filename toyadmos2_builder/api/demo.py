@@ -1,0 +1,49 @@
+"""The whole pipeline on simulated audio."""
+
+from pathlib import Path
+
+from toyadmos2_builder.api.build import BuildResult, build
+from toyadmos2_builder.base.errors import FolderError, listing
+from toyadmos2_builder.base.files import StrPath, is_litter
+from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.manifest.benchmark import load
+from toyadmos2_builder.manifest.layout import MANIFEST
+from toyadmos2_builder.simulator.simulate import MARKER, simulate
+from toyadmos2_builder.spec.load import SHIPPED
+
+CORPUS, BENCHMARK = "corpus", "benchmark"
+
+
+def demo(out: StrPath, *, seed: int = 0, workers: int | Workers | None = None) -> BuildResult:
+    """Simulate `out/corpus`, then build, validate, score and report the shipped spec `demo` in `out/benchmark`.
+
+    The scores are of simulated audio, and say nothing of ToyADMOS2. A second run reuses the work of the first.
+
+    Raises:
+        FolderError: `out` holds something else.
+    """
+    folder = Path(out)
+    _check_folder(folder)
+    with open_workers(workers) as pool:
+        corpus = simulate(
+            folder / CORPUS, microphones=(1, 5), takes=28, anomaly_takes=3, noise_takes=24, seed=seed, workers=pool
+        )
+        # By its path, as a file named `demo` in the working folder would come before the shipped name.
+        spec = SHIPPED / "demo.yaml"
+        return build(spec, corpus.folder, folder / BENCHMARK, overrides=[f"seed={seed}"], workers=pool)
+
+
+def _check_folder(folder: Path) -> None:
+    """`simulate` and `build` guard their own folders, but a build would replace a benchmark that is not the demo."""
+    if folder.exists() and not folder.is_dir():
+        raise FolderError(f"{folder} is a file; expected a new or empty folder. Choose another.")
+    others = sorted(entry.name for entry in folder.glob("*") if entry.name != CORPUS and not is_litter(entry.name))
+    if others and not (folder / CORPUS / MARKER).exists():
+        raise FolderError(
+            f"{folder} is not empty, and `demo` did not make it: it holds {listing(others, 5)}. "
+            "Choose a new or empty folder."
+        )
+    if (folder / BENCHMARK / MANIFEST).exists() and (name := load(folder / BENCHMARK).spec.name) != "demo":
+        raise FolderError(
+            f"{folder / BENCHMARK} holds the benchmark {name!r}, which the demo would replace. Choose another folder."
+        )

@@ -1,0 +1,23 @@
+"""`toyadmos2 demo`."""
+
+from pathlib import Path
+
+import click
+
+from toyadmos2_builder.cli.build import echo_build
+from toyadmos2_builder.cli.common import PATH, workers_option
+
+
+@click.command("demo")
+@click.argument("out", type=PATH)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the audio and the build.")
+@workers_option
+def command(out: Path, seed: int, workers: int | None) -> None:
+    """Simulate, build, validate, score and report a small benchmark.
+
+    It has the shape of the ToyADMOS2 paper's Table 3. The recordings go to OUT/corpus and the benchmark to
+    OUT/benchmark, about 0.5 GB in all.
+    """
+    from toyadmos2_builder.api.demo import demo
+
+    echo_build(demo(out, seed=seed, workers=workers))

@@ -1,0 +1,32 @@
+spec_version: 1
+name: demo
+description: Table 3 in miniature, sized for the simulated corpus that `toyadmos2 demo` writes.
+mix:
+  snr_db: [clean, 6, -6]
+# A small batch makes steps cheap. 104 training clips of 1 s fill 23 batches, so a model gets 1,035 steps.
+baseline: {detector: ae, epochs: 45, batch_size: 128}
+machines:
+  ToyCar: &domains
+    source:
+      select: {model: B, speed: [1, 3], channel: 1}
+      noise: N1
+      train: 88
+      test: {normal: 24, anomaly: 24, damage: [low, mid, high]}
+    target1:                # model and parts
+      extends: source
+      select: {model: D}
+      train: 4
+    target2:                # speed
+      extends: source
+      select: {speed: [2, 5]}
+      train: 4
+    target3:                # microphone and noise; 5 is a condenser for both machines
+      extends: source
+      select: {channel: 5}
+      noise: N2
+      train: 4
+    target4:                # all of these
+      extends: target3
+      select: {model: D, speed: [2, 5]}
+      train: 4
+  ToyTrain: *domains
