@@ -1,0 +1,69 @@
+import json
+import os
+import select
+import shutil
+import ssl
+import subprocess
+from functools import cache
+
+import httpx
+import pytest
+
+from tests.builders import small_corpus
+from tests.exchange.publishing import TOKEN, Wire, build_into, open_spec
+from tests.exchange.zenodo_fake import FakeZenodo
+from toyadmos2_builder.exchange.zenodo import connection
+
+#: Loading the certificates for each new client would take most of these tests' time.
+TLS_CONTEXT = cache(ssl.create_default_context)
+
+
+@pytest.fixture(scope="session")
+def invenio(shared, tmp_path_factory):
+    """Zenodo's real server software on loopback: its `url` and a `token`."""
+    python = os.environ.get("TOYADMOS2_INVENIO_PYTHON")
+    if not python or not os.path.exists(python):
+        pytest.skip("needs TOYADMOS2_INVENIO_PYTHON, an interpreter that has invenio-app-rdm; .ci/run sets it")
+    home = tmp_path_factory.mktemp("invenio")
+    command = [python, shared / "tools" / "invenio_server.py", home / "instance"]
+    with open(home / "log", "w") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as server:
+        try:
+            line = server.stdout.readline() if select.select([server.stdout], [], [], 600)[0] else None
+            assert line, (home / "log").read_text()
+            yield json.loads(line)
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def wire(monkeypatch):
+    """Stands between httpx and the network. Only loopback can be reached, and pauses are noted instead of taken."""
+    wire = Wire(httpx.HTTPTransport.handle_request)
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", lambda transport, request: wire.send(transport, request))
+    monkeypatch.setattr(connection, "sleep", wire.pauses.append)
+    monkeypatch.setattr(ssl, "create_default_context", TLS_CONTEXT)
+    monkeypatch.setenv("ZENODO_TOKEN", TOKEN)
+    return wire
+
+
+@pytest.fixture
+def zenodo(wire):
+    """A server in memory, which answers every request in place of the network."""
+    wire.fake = FakeZenodo()
+    return wire.fake
+
+
+@pytest.fixture(scope="session")
+def open_corpus(tmp_path_factory):
+    return small_corpus(tmp_path_factory.mktemp("open-corpus"), seconds=0.25)
+
+
+@pytest.fixture(scope="session")
+def open_original(open_corpus, tmp_path_factory):
+    """A scored benchmark whose audio may be passed on. Tests change only copies of it."""
+    return build_into(tmp_path_factory.mktemp("open-benchmark"), open_corpus, open_spec(), score=True)
+
+
+@pytest.fixture
+def open_benchmark(open_original, tmp_path):
+    return shutil.copytree(open_original, tmp_path / "bench")

@@ -1,0 +1,134 @@
+"""Get a published benchmark back, or any other record's files."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.exchange.receiving import matching_files, receive_files, receiving, shown
+from toyadmos2_builder.exchange.release.index import INDEX
+from toyadmos2_builder.exchange.restore import RemoteRelease, Selection, open_release
+from toyadmos2_builder.exchange.zenodo.address import ZenodoError, chosen_server, parse_record
+from toyadmos2_builder.exchange.zenodo.connection import Connection
+from toyadmos2_builder.exchange.zenodo.records import RecordFile, read_record
+from toyadmos2_builder.manifest.benchmark import Benchmark, load
+from toyadmos2_builder.manifest.partial import LeftOut, read_left_out
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.checks.validate import Validation
+
+
+@dataclass(frozen=True)
+class Download:
+    """A record's version, all its `files`, and the names of the shards or other large files that were `fetched` now.
+
+    `benchmark` and `validation` are None where the record is no release, or its files were fetched as they are.
+    """
+
+    record: str
+    title: str
+    doi: str | None
+    files: tuple[RecordFile, ...]
+    fetched: tuple[str, ...] = ()
+    benchmark: Benchmark | None = None
+    validation: "Validation | None" = None
+    left_out: LeftOut | None = None
+
+
+def download(
+    record: str | int,
+    out: StrPath,
+    *,
+    split: str | Sequence[str] = (),
+    machine: str | Sequence[str] = (),
+    snr: str | float | Sequence[str | float | None] = (),
+    corpus: Any = None,
+    files: str | Sequence[str] = (),
+    server: str | None = None,
+    sandbox: bool = False,
+    workers: int | None = None,
+) -> Download:
+    """Download a release into a benchmark folder, and validate it. Of any other record, list or fetch files.
+
+    A second call goes on where the first was stopped, and adds to what that selected. No token is sent.
+
+    Args:
+        record: a DOI, a URL or an id. That of all versions gives the newest.
+        out: a folder that is new, empty, or holds an earlier download of this version.
+        split: only the audio of these splits. The manifest is always whole.
+        machine: only the audio of these machines.
+        snr: only the audio at these SNRs; `clean` or None is without noise.
+        corpus: the recordings, as `build` takes them, to rebuild a recipe-only release from.
+        files: globs for files to fetch as they are.
+        server: where an id or DOI is looked up, in place of Zenodo.
+        sandbox: look it up on Zenodo's sandbox.
+        workers: local processes for a rebuild.
+
+    Raises:
+        ZenodoError: there is no such public record, or the server cannot be reached.
+        ReleaseError: the record's files do not fit its manifest, or the selection matches nothing.
+        FolderError: `out` holds other files, is in use, or has too little room.
+    """
+    address = parse_record(record, chosen_server(server, sandbox))
+    selection, globs = Selection(_several(split), _several(machine), _several(snr)), _several(files)
+    with closing(Connection(address.server)) as connection:
+        found = read_record(connection, address.record)
+        if found is None:
+            raise ZenodoError(
+                f"{address.server} has no published record {address.record}. "
+                "Check the id and the server; a draft cannot be downloaded."
+            )
+        if found.files is None:
+            raise ZenodoError(
+                f"The record {found.id} has no open files. Ask for access at {address.server}/records/{found.id}."
+            )
+        listed = tuple(sorted(found.files.values(), key=lambda file: file.key))
+        about = (found.id, shown(found.title), found.doi and shown(str(found.doi)), listed)
+        if not globs and INDEX in found.files:
+            with receiving(connection, found.id, Path(out), "benchmark") as receiver:
+                fetched = _restore(open_release(receiver, found.files), selection, corpus, workers)
+                return Download(*about, fetched, *_validated(receiver.folder))
+        if selection or corpus:
+            raise BuilderError(
+                "--split, --machine, --snr and --corpus apply to a benchmark release, and "
+                + ("--files fetches files as they are." if globs else f"the record {found.id} is none.")
+                + " Leave them out, and choose with --files."
+            )
+        if not globs:
+            return Download(*about)
+        chosen = matching_files(listed, globs)
+        with receiving(connection, found.id, Path(out), "files") as receiver:
+            return Download(*about, receive_files(receiver, chosen))
+
+
+def _several(values: Any) -> tuple[Any, ...]:
+    return (values,) if isinstance(values, str | int | float) else tuple(values)
+
+
+def _restore(release: RemoteRelease, selection: Selection, corpus: Any, workers: int | None) -> tuple[str, ...]:
+    if release.has_audio:
+        if corpus:
+            log.info("The record has its audio, so the corpus is not needed.")
+        return release.restore(selection)
+    if selection:
+        raise BuilderError(
+            "The record has no audio, and a rebuild makes all of it. Leave out --split, --machine and --snr."
+        )
+    if corpus:
+        from toyadmos2_builder.api.build import build
+
+        # The recipe comes first, so that a failed rebuild leaves a sound folder.
+        release.restore(selection)
+        build(release.manifest_file, corpus, release.receiver.folder, score=False, report=False, workers=workers)
+    return release.restore(selection)
+
+
+def _validated(folder: Path) -> tuple[Benchmark, "Validation", LeftOut | None]:
+    from toyadmos2_builder.checks.validate import validate_benchmark
+
+    benchmark = load(folder)
+    return benchmark, validate_benchmark(benchmark), read_left_out(folder)

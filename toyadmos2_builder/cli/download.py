@@ -1,0 +1,49 @@
+"""`toyadmos2 download`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, workers_option
+
+
+@click.command("download")
+@click.argument("record")
+@click.argument("out", type=PATH)
+@click.option("--split", multiple=True, metavar="SPLIT", help="Only the audio of train or test.")
+@click.option("--machine", multiple=True, metavar="NAME", help="Only this machine's audio; repeatable.")
+@click.option("--snr", multiple=True, metavar="SNR", help="Only the audio at this SNR, or clean; repeatable.")
+@corpus_option
+@click.option("--files", multiple=True, metavar="GLOB", help="Fetch these files of any record as they are; repeatable.")
+@click.option("--sandbox", is_flag=True, help="Look an id up on Zenodo's sandbox.")
+@click.option("--server", metavar="URL", help="Look an id or DOI up on another InvenioRDM server.")
+@workers_option
+def command(record: str, out: Path, **options: Any) -> None:
+    """Download a published benchmark, and validate it.
+
+    RECORD is a DOI, a URL or an id. A recipe-only release is rebuilt from --corpus. Of any other record the files are
+    listed, and those that match --files are fetched. A second run goes on where the first stopped.
+    """
+    if options["sandbox"] and options["server"] is not None:
+        raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
+    from toyadmos2_builder.api.download import download
+    from toyadmos2_builder.base.files import human_bytes
+    from toyadmos2_builder.cli.validate import echo_validation
+    from toyadmos2_builder.exchange.receiving import shown
+
+    result = download(record, out, **options)
+    click.echo(f"Record {result.record}: {result.title}" + (f" (DOI {result.doi})" if result.doi else ""))
+    if result.benchmark and result.validation:
+        click.echo(f"Benchmark: {out}\nContent id: {result.benchmark.content_id}")
+        echo_validation(result.validation)
+        if result.left_out and result.left_out.recipe_only:
+            click.echo("The record has no audio. To rebuild it, run this again with --corpus DIR.")
+        if not result.validation.ok:
+            raise click.exceptions.Exit(1)
+    elif options["files"]:
+        click.echo(f"Fetched {len(result.fetched)} files into {out}. All that match are there, checked by md5.")
+    else:
+        echo_table(("file", "size"), ((shown(file.key), human_bytes(file.size)) for file in result.files))
+        total = human_bytes(sum(file.size for file in result.files))
+        click.echo(f"{len(result.files)} files, {total}. This is no benchmark release: choose some with --files GLOB.")

@@ -1,0 +1,82 @@
+"""`toyadmos2 publish`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toyadmos2_builder.cli.common import PATH, echo_table
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.exchange.publish import Publication
+    from toyadmos2_builder.exchange.release.assemble import Release
+
+
+@click.command("publish")
+@click.argument("benchmark", type=PATH)
+@click.option("--dry-run", is_flag=True, help="Only make the release folder, to look at. Uses no network.")
+@click.option("--out", type=PATH, help="The release folder.  [default: BENCHMARK/.toyadmos2/release]")
+@click.option(
+    "--withhold",
+    type=click.Choice(["test", "train", "nothing"], case_sensitive=False),
+    help="Keep a split back, with the scores and the seed. 'nothing' releases one that was withheld before.",
+)
+@click.option("--no-audio", is_flag=True, help="Release the recipe alone, even where the spec allows audio.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change publish.* or version; repeatable.")
+@click.option("--sandbox", is_flag=True, help="Use Zenodo's sandbox, which has its own accounts and tokens.")
+@click.option("--server", metavar="URL", help="Another InvenioRDM server.  [default: https://zenodo.org]")
+@click.option("--record", metavar="RECORD", help="A draft or record to continue that was made from another folder.")
+@click.option("--submit", is_flag=True, help="Make the draft public, after asking. This cannot be undone.")
+@click.option("--yes", is_flag=True, help="With --submit: do not ask.")
+def command(benchmark: Path, no_audio: bool, yes: bool, **options: Any) -> None:
+    """Upload a benchmark to a draft on Zenodo.
+
+    The token comes from ZENODO_TOKEN. Audio goes in only if the spec's publish.sources allow it for every recording.
+    A second run reuses the draft, and a changed benchmark becomes a new version of its record.
+    """
+    if options["sandbox"] and options["server"] is not None:
+        raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
+    if options["dry_run"] and options["submit"]:
+        raise click.UsageError("--dry-run uploads nothing, so there is nothing to --submit. Give one of them.")
+    from toyadmos2_builder.exchange.publish import publish
+
+    asked = False
+
+    def confirm(draft: "Publication") -> bool:
+        nonlocal asked
+        asked = True
+        _echo_release(draft.release)
+        return click.confirm(f"Make {draft.url} public? This cannot be undone.", err=True)
+
+    result = publish(benchmark, audio=not no_audio, confirm=None if yes else confirm, **options)
+    if not asked:
+        _echo_release(result.release)
+    _echo_outcome(result)
+
+
+def _echo_release(release: "Release") -> None:
+    from toyadmos2_builder.base.files import human_bytes
+
+    echo_table(
+        ("file", "size"), ((name, human_bytes((release.folder / name).stat().st_size)) for name in release.files)
+    )
+    click.echo(f"\nRelease: {release.folder} ({len(release.files)} files, {human_bytes(release.size)})")
+    click.echo(f"Content id: {release.content_id}")
+    audio = "included" if release.has_audio else f"none, the release is the recipe alone: {release.no_audio_because}"
+    click.echo(f"Audio: {audio}")
+    click.echo(f"Withheld: {', '.join(release.withheld) or 'nothing'}")
+
+
+def _echo_outcome(result: "Publication") -> None:
+    if result.status == "dry-run":
+        click.echo("Nothing was uploaded. Look through the folder, then run this without --dry-run.")
+        return
+    if result.status == "unchanged":
+        click.echo(f"Already published, and unchanged: {result.url}")
+    else:
+        click.echo(f"Uploaded {len(result.uploaded)} of {len(result.release.files)} files.")
+        click.echo(f"{'Draft' if result.status == 'draft' else 'Published'}: {result.url}")
+    if result.status == "draft":
+        click.echo("It is not public. Look at it, then run this with --submit.")
+    elif result.doi:
+        click.echo(f"DOI: {result.doi}")

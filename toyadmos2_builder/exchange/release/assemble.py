@@ -1,0 +1,218 @@
+"""Make a release folder from a benchmark."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from toyadmos2_builder.base.errors import FolderError, bullets, listing
+from toyadmos2_builder.base.files import human_bytes, is_litter, write_text
+from toyadmos2_builder.base.progress import log, progress
+from toyadmos2_builder.checks.validate import Validation, validate_benchmark
+from toyadmos2_builder.exchange.release import index as names
+from toyadmos2_builder.exchange.release.credits import Credits, citation_file, read_credits
+from toyadmos2_builder.exchange.release.croissant import croissant_file
+from toyadmos2_builder.exchange.release.datasheet import datasheet, summary
+from toyadmos2_builder.exchange.release.index import ReleaseError, ReleaseIndex
+from toyadmos2_builder.exchange.release.rights import Rights, read_rights
+from toyadmos2_builder.exchange.release.shards import Shard, plan_shards, wavs_of, write_shard, write_zip
+from toyadmos2_builder.exchange.release.withholding import withhold
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, RESULTS, SPEC, WORK
+from toyadmos2_builder.manifest.partial import PARTIAL, LeftOut, groups_of, read_left_out
+from toyadmos2_builder.manifest.results import METRICS, score_files, stale_results
+from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.reporting.report import report
+from toyadmos2_builder.spec.load import dump_spec, load_spec
+
+_UNFINISHED = ".toyadmos2-unfinished"
+_SEED_NOTE = (
+    "# The {} split is withheld. The seed below is a default, not the one that this benchmark was built with.\n"
+)
+
+
+@dataclass(frozen=True)
+class Release:
+    """A finished release folder. `no_audio_because` is None where it has the audio."""
+
+    folder: Path
+    files: tuple[str, ...]
+    content_id: str
+    withheld: tuple[str, ...]
+    no_audio_because: str | None
+    credits: Credits
+    summary: tuple[str, ...]
+
+    @property
+    def has_audio(self) -> bool:
+        return self.no_audio_because is None
+
+    @property
+    def size(self) -> int:
+        return sum((self.folder / name).stat().st_size for name in self.files)
+
+
+def make_release(
+    benchmark: Benchmark, out: Path, *, withheld: str | None = None, audio: bool = True, overrides: Sequence[str] = ()
+) -> Release:
+    """Write a release into `out`, in place of any earlier one. The caller holds the benchmark's lock.
+
+    Raises:
+        ReleaseError: the spec lacks credits, the split cannot be withheld, the benchmark has validation errors, or
+            its audio is absent or too large.
+        FolderError: `out` holds other files.
+    """
+    manifest = _with_overrides(benchmark.manifest, overrides)
+    credits = read_credits(manifest.spec)
+    if withheld is not None:
+        manifest = withhold(manifest, withheld)
+    rights = read_rights(manifest.spec.publish.get("sources") or (), manifest.table)
+    no_audio_because = (rights.obstacle() or None) if audio else "it was asked for without audio"
+    shards = [] if no_audio_because else _shards(benchmark, manifest, rights)
+    earlier = _earlier_release(out)
+    _refuse_errors(benchmark.folder, validate_benchmark(benchmark))
+    for file in earlier:
+        file.unlink()
+    paragraphs = summary(manifest, credits, audio=bool(shards))
+    with _scratch(out / _UNFINISHED) as folder:
+        with _scratch(benchmark.folder / WORK / "stage") as stage:
+            validation = _write_benchmark_files(benchmark, Benchmark(stage, manifest), shards, folder)
+        with progress("Packing audio", sum(shard.size for shard in shards), in_bytes=True) as advance:
+            for shard in shards:
+                write_shard(shard, benchmark.folder, folder, advance)
+        write_text(folder / names.DATASHEET, datasheet(manifest, credits, rights, validation, audio=bool(shards)))
+        files = _write_descriptions(folder, manifest, credits, " ".join(paragraphs), shards)
+        # The index goes first, so that the folder is known as ours wherever this is stopped.
+        for name in sorted(files, key=lambda name: name != names.INDEX):
+            (folder / name).replace(out / name)
+    release = Release(out, files, manifest.content_id, manifest.withheld, no_audio_because, credits, tuple(paragraphs))
+    _check_size(release.size)
+    return release
+
+
+def _with_overrides(manifest: Manifest, overrides: Sequence[str]) -> Manifest:
+    """Apply `--set` to the stored spec. Only what has no bearing on the clips may change.
+
+    With none, sealing gives the very bytes that the build wrote.
+    """
+    old = manifest.spec.data
+    new = load_spec(old, overrides=overrides, origin="the manifest's spec").data
+    changed = {key for key in {*old, *new} if old.get(key) != new.get(key)} - {"publish", "version", "description"}
+    if changed:
+        raise ReleaseError(
+            f"--set changes the spec's {listing(sorted(changed))}; here it may change only publish, version and "
+            "description. For anything else, build the benchmark again."
+        )
+    return Manifest.seal(manifest.table, {**manifest.metadata, "spec": new})
+
+
+def _shards(benchmark: Benchmark, manifest: Manifest, rights: Rights) -> list[Shard]:
+    left_out = read_left_out(benchmark.folder)
+    if left_out and left_out.mask(manifest.table).any():
+        raise ReleaseError(
+            f"{benchmark.folder} lacks audio: {left_out.describe()}. Get all of it first, or give --no-audio."
+        )
+    for source in rights.sources:
+        if not source.redistribute and not source.recordings:
+            log.warning(
+                "publish.sources holds back %s, but no recording of this benchmark has such a path.",
+                listing(source.covered),
+            )
+    wavs = wavs_of(manifest)
+    _check_size(sum(wav.size for wav in wavs))
+    return plan_shards(wavs, [(domain.machine, domain.name) for domain in manifest.spec.domains])
+
+
+def _check_size(size: int) -> None:
+    if size > names.MAX_BYTES:
+        raise ReleaseError(
+            f"The release would take {human_bytes(size)}, and a record holds {human_bytes(names.MAX_BYTES)} at most. "
+            "Give --no-audio, or build it as several benchmarks, such as one for each machine."
+        )
+
+
+def _refuse_errors(folder: Path, validation: Validation) -> None:
+    """An edited spec.yaml counts as an error here: the edit may be one that holds audio back."""
+    if errors := [each for each in validation.findings if each.severity == "error" or each.code == "spec-file"]:
+        faults = bullets((f"{each.code}: {each.message} {each.remedy}" for each in errors), 10)
+        raise ReleaseError(
+            f"{folder} has validation errors, so it is not released:{faults}\n`toyadmos2 validate` shows where."
+        )
+
+
+def _earlier_release(out: Path) -> list[Path]:
+    """The files in `out`, with the index last, if they are those of a release and nothing else."""
+    if not out.exists():
+        return []
+    present = {path.name for path in out.iterdir() if not is_litter(path.name)} - {_UNFINISHED}
+    index = ReleaseIndex.read(out / names.INDEX)
+    if foreign := present.difference(index.files if index else ()):
+        raise FolderError(
+            f"{out} holds files that are no part of a release ({listing(sorted(foreign), 5)}). "
+            "Move them away, or give a new or empty folder."
+        )
+    return [out / name for name in sorted(present, key=lambda name: name == names.INDEX)]
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequence[Shard], folder: Path) -> Validation:
+    """Write the manifest, the spec, the results and the report, and give the audit of just those.
+
+    The audit and the report are made in a staged folder that holds only what is released. They cannot show what they
+    cannot see: a withheld split, audio that may not be passed on, or the owner's other files.
+    """
+    manifest, stage = staged.manifest, staged.folder
+    manifest.write(stage / MANIFEST)
+    write_text(stage / SPEC, "".join(map(_SEED_NOTE.format, manifest.withheld)) + dump_spec(manifest.spec))
+    if not shards:
+        LeftOut(frozenset(groups_of(manifest.table)), recipe_only=True).write(stage)
+    results = _results(source.folder, manifest.content_id)
+    for path in (*results, *(wav.path for shard in shards for wav in shard.wavs)):
+        (stage / path).parent.mkdir(parents=True, exist_ok=True)
+        (stage / path).symlink_to((source.folder / path).absolute())
+    validation = validate_benchmark(staged, hash_audio=False)
+    _refuse_errors(source.folder, validation)
+    report(staged, folder / REPORT, audio=bool(shards))
+    for name in (MANIFEST, SPEC, *(() if shards else (PARTIAL,))):
+        shutil.copyfile(stage / name, folder / name)
+    if results:
+        write_zip(folder / names.RESULTS_ZIP, ((path, (stage / path).read_bytes()) for path in results))
+    return validation
+
+
+def _results(folder: Path, content_id: str) -> list[str]:
+    """The result files that carry this content id. None made before a split was withheld does."""
+    stale = stale_results(folder, content_id)
+    scores = [file for file in score_files(folder) if file not in stale]
+    metrics = [file for file in (folder / RESULTS / METRICS,) if scores and file.is_file() and file not in stale]
+    return [file.relative_to(folder).as_posix() for file in (*metrics, *scores)]
+
+
+def _write_descriptions(
+    folder: Path, manifest: Manifest, credits: Credits, abstract: str, shards: Sequence[Shard]
+) -> tuple[str, ...]:
+    """Add the citation, the Croissant file, the index and the checksums, and give the names of all files."""
+    write_text(folder / names.CITATION, citation_file(credits, abstract, manifest.content_id))
+    sha256 = {path.name: _sha256(path) for path in folder.iterdir() if not is_litter(path.name)}
+    write_text(folder / names.CROISSANT, croissant_file(manifest, credits, abstract, [s.name for s in shards], sha256))
+    files = tuple(sorted((*sha256, names.CROISSANT, names.INDEX, names.CHECKSUMS)))
+    ReleaseIndex(manifest.content_id, files, {shard.name: shard.rows for shard in shards}).write(folder / names.INDEX)
+    sha256 |= {name: _sha256(folder / name) for name in (names.CROISSANT, names.INDEX)}
+    write_text(folder / names.CHECKSUMS, "".join(f"{sha256[name]}  {name}\n" for name in sorted(sha256)))
+    return files
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

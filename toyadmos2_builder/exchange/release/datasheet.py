@@ -1,0 +1,148 @@
+"""The datasheet: what a release holds, where it came from, and how to cite and rebuild it, from its manifest."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow.compute as pc
+
+from toyadmos2_builder.exchange.release.credits import Credits
+from toyadmos2_builder.exchange.release.rights import Rights
+from toyadmos2_builder.manifest.layout import snr_folder
+from toyadmos2_builder.manifest.store import Manifest
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.checks.validate import Validation
+
+_CELLS = (("train", "normal"), ("test", "normal"), ("test", "anomaly"))
+
+
+def withheld_sentence(split: str) -> str:
+    """How a description starts to say that a split is withheld. `publish` looks for it in earlier versions."""
+    return f"The {split} split is withheld"
+
+
+def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
+    """The paragraphs, as plain text, that describe a release wherever it is described."""
+    table = manifest.table
+    hours = pc.sum(pc.divide(table["frames"].cast("float64"), table["sample_rate"])).as_py() / 3600
+    length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
+    paragraphs = [
+        *(" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", credits.description) if paragraph),
+        f"A domain-shift benchmark for anomalous sound detection: {len(table):,} WAVs, {length} in all, "
+        f"of {', '.join(manifest.spec.machines)}. SNRs: {', '.join(map(snr_folder, manifest.spec.snr_db))}.",
+    ]
+    if manifest.metadata.get("simulated"):
+        paragraphs.append(
+            "The audio is simulated, not recorded from machines. Scores on it say nothing of real machines, "
+            "and do not reproduce those of any paper."
+        )
+    if not audio:
+        paragraphs.append(
+            "This release is the recipe alone and holds no audio. Its manifest names the sources of every clip, with "
+            "their hashes, so whoever has those recordings can rebuild the same samples."
+        )
+    paragraphs += [
+        f"{withheld_sentence(split)}: the release has none of its clips, and neither scores nor the seed."
+        for split in manifest.withheld
+    ]
+    return paragraphs
+
+
+def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: "Validation", *, audio: bool) -> str:
+    """The datasheet in Markdown."""
+    blocks = [
+        f"# {escaped(credits.title)}",
+        f"Datasheet of version {escaped(credits.version)}. Content id: `{manifest.content_id}`",
+        *map(escaped, summary(manifest, credits, audio=audio)),
+        *_composition(manifest),
+        *_sources(credits, rights),
+        *_audit(validation),
+        *_use(manifest, credits, audio),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def escaped(text: object) -> str:
+    """One line of Markdown that shows `text` as it is, wherever it stands."""
+    line = re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"^([0-9]+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([escaped(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _composition(manifest: Manifest) -> Iterator[str]:
+    spec, clips = manifest.spec, manifest.frame.drop_duplicates(["machine", "clip_id"])
+    cells = [cell for cell in _CELLS if cell[0] not in manifest.withheld]
+    counts = Counter(clips[["machine", "domain", "split", "label"]].itertuples(index=False, name=None))
+    rows = [
+        (
+            *(domain.machine, domain.section, domain.name, domain.role),
+            "; ".join(f"{column}: {', '.join(values)}" for column, values in domain.select.items()),
+            ", ".join(domain.noise),
+            *(f"{counts[domain.machine, domain.name, *cell]:,}" for cell in cells),
+        )
+        for domain in spec.domains
+    ]
+    yield "## Domains"
+    yield "The counts are clips. Each clip is there once at every SNR."
+    yield _table(("Machine", "Section", "Domain", "Role", "Selection", "Noise", *map(" ".join, cells)), rows)
+    levels = sorted(Counter(clips["damage"].dropna()).items())
+    if levels:
+        yield escaped(f"Anomalies by damage: {', '.join(f'{level} {count:,}' for level, count in levels)}.")
+    yield escaped(
+        f"The WAVs are 16-bit PCM at {spec.sample_rate:,} Hz, resampled where needed with {spec.resampler}. "
+        f"Training and test are split by {' and '.join(spec.split_by)}. "
+        f"Noise is mixed in with level: {spec.level} and gain: {spec.gain}."
+    )
+
+
+def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
+    rows = [
+        (
+            ", ".join(source.covered),
+            f"{len(source.recordings):,}",
+            source.licence or "not stated",
+            source.credit or "not stated",
+            "yes" if source.redistribute else "no",
+        )
+        for source in rights.sources
+        if source.recordings
+    ]
+    if rights.unstated:
+        rows.append(("others" if rows else "all", f"{len(rights.unstated):,}", "not stated", "not stated", "no"))
+    yield "## Sources and licence"
+    yield f"The release's licence: {escaped(credits.spdx or credits.licence)}. The recordings keep their own terms."
+    yield _table(("Paths", "Recordings", "Licence", "Credit", "May be passed on"), rows)
+
+
+def _audit(validation: "Validation") -> Iterator[str]:
+    yield "## Audit"
+    if validation.findings:
+        yield "What `toyadmos2 validate` finds in this release:"
+        rows = ((f.severity, f.code, f.message, f.accepted or "") for f in validation.findings)
+        yield _table(("Severity", "Code", "Finding", "Accepted because"), rows)
+    else:
+        yield "`toyadmos2 validate` has no findings on this release."
+
+
+def _use(manifest: Manifest, credits: Credits, audio: bool) -> Iterator[str]:
+    yield "## Getting and rebuilding it"
+    yield "With toyadmos2-builder, where DOI is that of this record and CORPUS is the folder of the source recordings:"
+    commands = [
+        "toyadmos2 download DOI benchmark" + ("" if audio else " --corpus CORPUS"),
+        "toyadmos2 build manifest.parquet --corpus CORPUS --out benchmark  # or from the manifest alone",
+    ]
+    yield "\n".join(("```sh", *commands, "```"))
+    unpack = " Unpack the `audio.*.zip` shards beside it to get the benchmark folder by hand." if audio else ""
+    yield f"`manifest.parquet` has a row per WAV.{unpack} `sha256sum -c SHA256SUMS` checks the release's files."
+    yield "## Citing it"
+    yield "Give the DOI of this record's version, and the content id, which is the same only for the same benchmark."
+    yield escaped(credits.reference(manifest.content_id))
+    yield _table(
+        ("Creator", "Affiliation", "ORCID"), ((c.name, c.affiliation or "", c.orcid or "") for c in credits.creators)
+    )

@@ -1,0 +1,64 @@
+"""The names of a release's files, and its index, which marks a folder or a record as a release."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.files import write_text
+from toyadmos2_builder.manifest.schema import FORMAT_VERSION
+
+INDEX = "toyadmos2-release.json"
+DATASHEET = "README.md"
+CITATION = "CITATION.cff"
+CROISSANT = "croissant.json"
+CHECKSUMS = "SHA256SUMS"
+RESULTS_ZIP = "results.zip"
+
+#: Zenodo's limits on one record.
+MAX_FILES = 100
+MAX_BYTES = 50_000_000_000
+#: Room is kept for the files above, and for the manifest, the spec, the report and the note of what is left out.
+MAX_SHARDS = MAX_FILES - 10
+
+
+class ReleaseError(BuilderError):
+    """A benchmark cannot be released as asked, or a release is not what it says."""
+
+
+@dataclass(frozen=True)
+class ReleaseIndex:
+    """A release's content id, the names of all its files, and the runs of manifest rows that each shard holds."""
+
+    content_id: str
+    files: tuple[str, ...]
+    shards: Mapping[str, tuple[range, ...]]
+
+    def write(self, path: Path) -> None:
+        index = {
+            "toyadmos2_release": FORMAT_VERSION,
+            "content_id": self.content_id,
+            "files": self.files,
+            "shards": {name: [[run.start, run.stop] for run in runs] for name, runs in self.shards.items()},
+        }
+        write_text(path, json.dumps(index) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> "ReleaseIndex | None":
+        """Read an index. One that is absent or damaged gives None.
+
+        Raises:
+            ReleaseError: the release has a newer format.
+        """
+        try:
+            index = json.loads(path.read_bytes())
+            if index["toyadmos2_release"] != FORMAT_VERSION:
+                raise ReleaseError(
+                    f"The release has format version {index['toyadmos2_release']!r}, and this program reads version "
+                    f"{FORMAT_VERSION}. To open it, upgrade toyadmos2-builder."
+                )
+            shards = {name: tuple(range(start, stop) for start, stop in runs) for name, runs in index["shards"].items()}
+            return cls(str(index["content_id"]), tuple(map(str, index["files"])), shards)
+        except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError, RecursionError):
+            return None

@@ -1,0 +1,102 @@
+"""Whether a benchmark's audio may be passed on, going by the spec's `publish.sources`.
+
+A doubt always counts against passing it on: a source that allows it covers a path only on a strict reading of its
+globs, and a source that does not allow it covers every path that they could mean.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toyadmos2_builder.base.errors import listing
+
+
+@dataclass(frozen=True)
+class Source:
+    """One entry of `publish.sources`, and those of a manifest's recordings that each of its globs covers."""
+
+    covered: Mapping[str, frozenset[str]]
+    licence: str
+    credit: str
+    redistribute: bool
+
+    @property
+    def recordings(self) -> frozenset[str]:
+        return frozenset().union(*self.covered.values())
+
+
+@dataclass(frozen=True)
+class Rights:
+    """The sources, and the recordings that stand in the way: those that one forbids, and those that none covers."""
+
+    sources: tuple[Source, ...]
+    forbidden: tuple[str, ...]
+    unstated: tuple[str, ...]
+
+    def obstacle(self) -> str:
+        """Why the audio may not be passed on, as a phrase. It is empty if the audio may be."""
+        kinds = (
+            (self.forbidden, "are under a source without `redistribute: true`"),
+            (self.unstated, "are under no entry of publish.sources"),
+        )
+        return "; ".join(f"{len(paths):,} recordings {why} ({listing(paths, 2)})" for paths, why in kinds if paths)
+
+
+def recordings_of(table: pa.Table) -> set[str]:
+    """Every recording that can be heard in a manifest's clips: machines and noise, on all channels."""
+    columns = (table["recording"], table["noise_recording"])
+    return {path for column in columns for path in pc.unique(pc.list_flatten(column)).to_pylist()}
+
+
+def read_rights(entries: Iterable[Mapping[str, Any]], table: pa.Table) -> Rights:
+    recordings = recordings_of(table)
+    sources = tuple(_source(entry, recordings) for entry in entries)
+    forbidden = {path for source in sources if not source.redistribute for path in source.recordings}
+    unstated = recordings.difference(*(source.recordings for source in sources))
+    return Rights(sources, tuple(sorted(forbidden)), tuple(sorted(unstated)))
+
+
+def _source(entry: Mapping[str, Any], recordings: set[str]) -> Source:
+    globs = [entry["paths"]] if isinstance(entry["paths"], str) else entry["paths"]
+    redistribute = entry.get("redistribute") is True
+    covers = surely_covers if redistribute else may_cover
+    covered = {glob: frozenset(path for path in recordings if covers(glob, path)) for glob in globs}
+    return Source(covered, entry.get("licence") or "", entry.get("credit") or "", redistribute)
+
+
+def surely_covers(glob: str, path: str) -> bool:
+    """Whether a glob names a path or a folder above it. `*` stays within a name, and `**` spans any folders."""
+    return _starts_with(path.split("/"), _parts(glob))
+
+
+def may_cover(glob: str, path: str) -> bool:
+    """As `surely_covers`, but at any depth, in any letter case, and with a `*` that may span folders."""
+    parts, path = _parts(glob.casefold()), path.casefold()
+    literal = "/".join(parts)
+    return (
+        _starts_with(path.split("/"), ("**", *parts))
+        or f"/{literal}/" in f"/{path}/"
+        or fnmatchcase(f"/{path}/", f"*/{'/'.join(part for part in parts if part != '**')}/*")
+    )
+
+
+@cache
+def _parts(glob: str) -> tuple[str, ...]:
+    return tuple(part for part in glob.strip().replace("\\", "/").split("/") if part not in ("", "."))
+
+
+def _starts_with(names: Sequence[str], parts: Sequence[str]) -> bool:
+    depths = {0}
+    for part in parts:
+        if part == "**":
+            depths = set(range(min(depths), len(names) + 1))
+        else:
+            depths = {n + 1 for n in depths if n < len(names) and (names[n] == part or fnmatchcase(names[n], part))}
+        if not depths:
+            return False
+    return True

@@ -1,0 +1,109 @@
+"""A manifest without one split, from which that split can be neither read nor planned again."""
+
+import copy
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.exchange.release.index import ReleaseError
+from toyadmos2_builder.exchange.release.rights import read_rights, recordings_of
+from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.spec.load import load_spec
+
+SPLITS = ("train", "test")
+#: One in 256 draws of 128 bits has its eight highest at zero. Anything smaller was not such a draw.
+_SMALLEST_SEED = 1 << 120
+#: Only metadata that is known to say nothing of single clips is passed on.
+_KEPT_METADATA = ("libraries", "levels", "simulated")
+#: `accept` and `corpus` hold free text and paths. The seed would plan the withheld split again.
+_DROPPED_KEYS = ("seed", "accept", "corpus")
+_NAMING_COLUMNS = ("path", "take")
+
+
+def withhold(manifest: Manifest, split: str) -> Manifest:
+    """Take a split's rows from a manifest, and all else that tells of them. The result has its own content id.
+
+    Raises:
+        ReleaseError: the seed could be guessed, no row would be left, or a text in the spec gives the split away.
+    """
+    if split not in SPLITS:
+        raise ReleaseError(f"There is no split {split!r} to withhold. {suggest(split, SPLITS)}")
+    if split in manifest.withheld:
+        return manifest
+    is_secret = pc.equal(manifest.table["split"], split)
+    kept, secret = manifest.table.filter(pc.invert(is_secret)), manifest.table.filter(is_secret)
+    if not len(kept) or not len(secret):
+        raise ReleaseError(
+            f"{'All' if len(secret) else 'None'} of the clips are in the {split} split. Withhold nothing."
+        )
+    _check_seed(manifest.spec.seed)
+    unused = [n for n in kept.column_names if n.startswith(ATTRIBUTE_PREFIX) and kept[n].null_count == len(kept)]
+    metadata = {key: manifest.metadata[key] for key in _KEPT_METADATA if key in manifest.metadata}
+    metadata |= {"spec": _public_spec(manifest.spec.data, split, kept), "withheld": [split]}
+    _check_texts(metadata, manifest, secret, kept)
+    return Manifest.seal(kept.drop_columns(unused), metadata)
+
+
+def _check_seed(seed: int) -> None:
+    """Whoever has the corpus can try seeds until one gives the published rows, and then has the withheld ones too."""
+    if seed < _SMALLEST_SEED:
+        fault = f"has {seed.bit_length()} bits"
+    elif len(set(f"{seed:x}")) < 7 or len(set(str(seed))) < 6:
+        fault = "is a pattern, not a random draw"
+    else:
+        return
+    raise ReleaseError(
+        f"The spec's seed {fault}, so anyone could find it by trying, and plan the withheld split again. "
+        "Withholding needs a random seed of 128 bits or more. Draw one, keep it secret, and build again:\n"
+        '  toyadmos2 build SPEC --corpus DIR --out DIR --set seed=$(python -c "import secrets; '
+        'print(secrets.randbits(160))")'
+    )
+
+
+def _public_spec(data: Mapping[str, Any], split: str, kept: pa.Table) -> Mapping[str, Any]:
+    spec = {key: copy.deepcopy(value) for key, value in data.items() if key not in _DROPPED_KEYS}
+    for domains in spec["machines"].values():
+        for domain in domains.values():
+            domain[split] = 0 if split == "train" else {"normal": 0, "anomaly": 0}
+            _drop_names(domain)
+    if entries := spec.get("publish", {}).get("sources"):
+        for entry, source in zip(entries, read_rights(entries, kept).sources, strict=True):
+            entry["paths"] = [glob for glob, recordings in source.covered.items() if recordings]
+        spec["publish"]["sources"] = [entry for entry in entries if entry["paths"]]
+    return load_spec(spec, origin="the release's spec").data
+
+
+def _drop_names(node: dict[str, Any]) -> None:
+    """Remove each selection that lists single recordings or takes: it may list those of the withheld split."""
+    for key, value in list(node.items()):
+        if not isinstance(value, dict):
+            continue
+        if key not in ("select", "exclude"):
+            _drop_names(value)
+        elif any(column in value for column in _NAMING_COLUMNS):
+            del node[key]
+
+
+def _check_texts(metadata: Mapping[str, Any], whole: Manifest, secret: pa.Table, kept: pa.Table) -> None:
+    """Descriptions and credits are the user's own words, so they are not cut, but they must keep the secret."""
+    text = json.dumps(metadata, ensure_ascii=False)
+    seed = whole.spec.seed
+    found = ["the seed"] if str(seed) in text or f"{seed:x}" in text.lower() else []
+    if whole.content_id.partition(":")[2][:12] in text:
+        found.append("the whole benchmark's content id")
+    found += sorted(name for name in _names(secret) - _names(kept) if name in text)
+    if found:
+        raise ReleaseError(
+            f"The spec's text gives away what is withheld: it holds {listing(found, 5)}. "
+            "Take that out of its description and its publish section."
+        )
+
+
+def _names(table: pa.Table) -> set[str]:
+
+    return {*recordings_of(table), *table["clip_id"].to_pylist()}

@@ -1,0 +1,134 @@
+"""Turn a published release back into a benchmark folder."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from toyadmos2_builder.base.errors import FolderError, listing, suggest
+from toyadmos2_builder.base.files import atomic_write
+from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.exchange.receiving import Receiver
+from toyadmos2_builder.exchange.release.index import CITATION, DATASHEET, INDEX, RESULTS_ZIP, ReleaseError, ReleaseIndex
+from toyadmos2_builder.exchange.release.shards import Wav, wavs_of
+from toyadmos2_builder.exchange.release.unpack import is_intact, unpack_results, unpack_shard
+from toyadmos2_builder.exchange.zenodo.records import RecordFile
+from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, SPEC, parse_snr, snr_folder
+from toyadmos2_builder.manifest.partial import Group, LeftOut, read_left_out
+from toyadmos2_builder.manifest.store import Manifest, read_manifest, read_unchecked
+
+#: The index is read whole. A real one has a few numbers for each shard.
+_MAX_INDEX_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The splits, machines and SNRs that a user asked for. Where none is named, all are meant."""
+
+    splits: Sequence[str] = ()
+    machines: Sequence[str] = ()
+    snrs: Sequence[str | float | None] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.splits or self.machines or self.snrs)
+
+    def among(self, groups: set[Group]) -> set[Group]:
+        """Raises `ReleaseError` if a value is not in the benchmark, or no clip has all that is asked."""
+        snrs = [snr_folder(parse_snr(snr)) for snr in self.snrs]
+        chosen = groups
+        for kind, asked in (("split", self.splits), ("machine", self.machines), ("snr", snrs)):
+            known = {getattr(group, kind) for group in groups}
+            if unknown := [str(value) for value in asked if value not in known]:
+                raise ReleaseError(f"The record has no {kind} {unknown[0]!r}. {suggest(unknown[0], known)}")
+            chosen = {group for group in chosen if not asked or getattr(group, kind) in asked}
+        if not chosen:
+            raise ReleaseError("No clip of the record has that split, machine and SNR together. Ask for more.")
+        return chosen
+
+
+@dataclass(frozen=True)
+class RemoteRelease:
+    """A release on a server, whose index and manifest have been fetched and agree."""
+
+    receiver: Receiver
+    files: Mapping[str, RecordFile]
+    index: ReleaseIndex
+    manifest: Manifest
+    manifest_file: Path
+
+    @property
+    def has_audio(self) -> bool:
+        return bool(self.index.shards)
+
+    def restore(self, selection: Selection) -> tuple[str, ...]:
+        """Bring the selected audio and the other files into the folder, the manifest last. Gives the shards fetched."""
+        folder, wavs = self.receiver.folder, {wav.path: wav for wav in wavs_of(self.manifest)}
+        groups = {wav.group for wav in wavs.values()}
+        held = self._held(groups)
+        fetched: tuple[str, ...] = ()
+        if self.has_audio:
+            held |= selection.among(groups)
+            fetched = self._restore_audio(wavs, held)
+        if RESULTS_ZIP in self.files:
+            unpack_results(self.receiver.fetch(self.files[RESULTS_ZIP]), folder)
+        for name in (SPEC, REPORT, DATASHEET, CITATION):
+            if name in self.files and not (folder / name).exists():
+                self.receiver.fetch(self.files[name]).replace(folder / name)
+        LeftOut(frozenset(groups - held), recipe_only=not self.has_audio).write(folder)
+        with atomic_write(folder / MANIFEST) as temporary:
+            shutil.copyfile(self.manifest_file, temporary)
+        return fetched
+
+    def _held(self, groups: set[Group]) -> set[Group]:
+        """The groups that a finished download or rebuild put into the folder."""
+        folder = self.receiver.folder
+        if not (folder / MANIFEST).exists():
+            return set()
+        left_out = read_left_out(folder)
+        return groups - left_out.groups if left_out else set(groups)
+
+    def _restore_audio(self, wavs: Mapping[str, Wav], groups: set[Group]) -> tuple[str, ...]:
+        folder = self.receiver.folder
+        missing = {path for path, wav in wavs.items() if wav.group in groups and not is_intact(folder, wav)}
+        needed = np.array([path in missing for path in wavs])
+        shards = [
+            self.files[name]
+            for name, runs in self.index.shards.items()
+            if any(needed[run.start : run.stop].any() for run in runs)
+        ]
+        largest = max((shard.size for shard in shards), default=0)
+        self.receiver.need_room(sum(wavs[path].size for path in missing) + largest)
+        with progress(f"Downloading {len(shards)} shards", sum(s.size for s in shards), in_bytes=True) as advance:
+            for shard in shards:
+                archive = self.receiver.fetch(shard, advance)
+                missing.difference_update(unpack_shard(archive, shard.key, wavs, missing, folder))
+                archive.unlink()
+        if missing:
+            raise ReleaseError(f"The record's shards lack {listing(sorted(missing), 3)}. Tell the record's owner.")
+        return tuple(shard.key for shard in shards)
+
+
+def open_release(receiver: Receiver, files: Mapping[str, RecordFile]) -> RemoteRelease:
+    """Fetch the index and the manifest of a record that has an index.
+
+    Raises:
+        ReleaseError: they do not fit each other, or the record's files.
+        ManifestError: the manifest cannot be used, such as for a path that would leave the folder.
+        FolderError: another benchmark has been built into the folder since.
+    """
+    hint = "Tell the record's owner; --files fetches its files as they are."
+    index = ReleaseIndex.read(receiver.fetch(files[INDEX])) if files[INDEX].size <= _MAX_INDEX_BYTES else None
+    if index is None:
+        raise ReleaseError(f"The record's {INDEX} is damaged. {hint}")
+    if absent := sorted({MANIFEST, *index.shards}.difference(files)):
+        raise ReleaseError(f"The record lacks {listing(map(repr, absent), 5)}. {hint}")
+    manifest_file = receiver.parts / MANIFEST
+    shutil.copyfile(receiver.fetch(files[MANIFEST]), manifest_file)
+    manifest = read_manifest(manifest_file)
+    if manifest.content_id != index.content_id:
+        raise ReleaseError(f"The record's manifest is not that of its {INDEX}: their content ids differ. {hint}")
+    if (receiver.folder / MANIFEST).exists() and read_unchecked(receiver.folder).content_id != manifest.content_id:
+        raise FolderError(f"{receiver.folder} now holds another benchmark than the record's. Give a new folder.")
+    return RemoteRelease(receiver, files, index, manifest, manifest_file)
