@@ -8,7 +8,7 @@ import pytest
 from tests.builders import small_spec, write_sound
 from tests.corpus.trees import empty_files, sounds
 from toyadmos2_builder import catalog
-from toyadmos2_builder.base.errors import CorpusError
+from toyadmos2_builder.base.errors import AudioError, CorpusError
 
 INDEX = """\
 path,machine,label,damage,noise,route
@@ -99,7 +99,7 @@ def test_a_faulty_row_is_named(root, old, new, message):
 def test_every_damaged_file_is_named(root):
     (root / "n.wav").write_bytes((root / "n.wav").read_bytes()[:-100])
     (root / "mic1/a.wav").write_text("not audio")
-    with pytest.raises(CorpusError, match=r"(?s)2 faults.*a\.wav: it cannot be decoded.*n\.wav: it is cut short"):
+    with pytest.raises(AudioError, match=r"(?s)2 recordings.*a\.wav: it cannot be decoded.*n\.wav: it is cut short"):
         indexed(root)
 
 

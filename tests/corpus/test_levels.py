@@ -4,9 +4,9 @@ import pytest
 
 from tests.builders import write_index, write_sound
 from toyadmos2_builder import catalog
+from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.base.errors import CorpusError
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus import measure
 from toyadmos2_builder.corpus.levels import machine_level
 
 
@@ -73,12 +73,23 @@ def test_one_replaced_file_among_many_is_noticed(tmp_path):
 def test_only_changed_files_are_measured_again_and_the_corpus_is_untouched(root, monkeypatch):
     before = sorted(root.rglob("*"))
     level(root)
-    decoded, scan = [], measure.scan
-    monkeypatch.setattr(measure, "scan", lambda source, each: decoded.append(source.file) or scan(source, each))
+    decoded = []
+    monkeypatch.setattr(
+        "toyadmos2_builder.corpus.levels.scan", lambda source, each: decoded.append(source.file) or scan(source, each)
+    )
     square(root, f"{name(2)}.wav", 0.625)
     assert level(root).rms == 0.375
     assert decoded == [str(root / f"{name(2)}.wav")]
     assert sorted(root.rglob("*")) == before
+
+
+@pytest.mark.parametrize("obstacle", ["recordings", "recordings/facts.sqlite"])
+def test_a_cache_that_cannot_be_used_costs_only_time(root, tmp_path_factory, monkeypatch, obstacle):
+    cache = tmp_path_factory.mktemp("broken")
+    monkeypatch.setenv("TOYADMOS2_CACHE", str(cache))
+    (cache / obstacle).parent.mkdir(exist_ok=True)
+    (cache / obstacle).write_text("not a database" * 99)
+    assert level(root).rms == 0.25
 
 
 def test_each_channel_counts_as_a_recording(tmp_path):

@@ -1,17 +1,12 @@
-import csv
 import gzip
-from collections import Counter
 
 import pytest
 
 from tests.corpus.trees import empty_files
 from toyadmos2_builder import catalog, load_spec
-from toyadmos2_builder.audio.decode import Header
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.toyadmos2 import catalog_names
-from toyadmos2_builder.plan.planner import make_plan
 
 CAR = "CN031-carB1-speed1_mic3_00001"
 NOISE = "N1_mic3_01595"
@@ -94,29 +89,16 @@ def test_table3_is_the_papers():
     assert {(d.normal, d.anomaly, d.damage) for d in spec.domains} == {(100, 100, ("low", "mid", "high"))}
 
 
-@pytest.fixture(scope="module")
-def full_size(data):
-    """Every take of models B and D, which are all that the shipped specs select."""
-    microphones = {"ToyCar": range(1, 6), "ToyTrain": range(1, 9)}
-    with open(data / "toyadmos2-names/series.csv") as file:
-        series = [tuple(row.values()) for row in csv.DictReader(file) if row["series"][9] in "BD"]
-    series += [(f"{machine}/env_noise", kind, 500) for machine in microphones for kind in ("N1", "N2")]
-    return catalog_names(
-        (
-            f"{folder}/{name}_mic{microphone}_{take:05}.mp4"
-            for folder, name, takes in series
-            for microphone in microphones[folder.partition("/")[0]]
-            for take in range(1, int(takes) + 1)
-        ),
-        Header(48000, 12 * 48000, 1),
-    )
-
-
 @pytest.mark.parametrize(
-    "name", ["multichannel", *(f"{s}-shift" for s in ("model", "speed", "microphone", "noise", "snr"))]
+    ("name", "changed"),
+    [("model", "model"), ("speed", "speed"), ("microphone", "channel"), ("noise", "noise"), ("snr", "snr_offset_db")],
 )
-def test_shipped_specs_plan_at_full_size(full_size, name):
-    spec = load_spec(name)
-    plan = make_plan(spec, full_size, Workers())
-    counts = Counter((clip.machine, clip.domain) for clip in plan.clips)
-    assert counts == {(domain.machine, domain.name): domain.train + 400 for domain in spec.domains}
+def test_a_single_shift_changes_one_thing_from_table3s_source(name, changed):
+    def conditions(domain):
+        return {**domain.select, "noise": domain.noise, "snr_offset_db": domain.snr_offset_db}
+
+    spec = load_spec(f"{name}-shift")
+    assert spec.domains[::2] == load_spec("table3").domains[::5]
+    for source, target in (spec.domains[:2], spec.domains[2:]):
+        assert [key for key, value in conditions(target).items() if value != conditions(source)[key]] == [changed]
+    assert (None in spec.snr_db) == (name not in ("noise", "snr"))

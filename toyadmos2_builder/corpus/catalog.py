@@ -24,11 +24,12 @@ def read_catalog(
 
     Args:
         patterns: a spec's `corpus.patterns`.
-        workers: read the headers of a large corpus that has an index or patterns.
+        workers: read the headers of the files that an index or patterns describe.
 
     Raises:
         CorpusError: nothing is catalogued, a pattern matches nothing, or what is said of a file cannot be so.
         TableError: an index cannot be read.
+        AudioError: such a file is damaged.
     """
     audio = [path for path in corpus.files if is_audio(path)]
     raise_faults([f"{path!a}: this name is not valid Unicode. Rename it." for path in audio if not _is_text(path)])

@@ -4,18 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from toyadmos2_builder.audio.decode import Header, probe
-from toyadmos2_builder.audio.source import Source
-from toyadmos2_builder.base.errors import AudioError, CorpusError, bullets, listing, suggest
-from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.audio.decode import Header
+from toyadmos2_builder.base.errors import CorpusError, bullets, listing, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
+from toyadmos2_builder.corpus.headers import read_headers
 from toyadmos2_builder.spec.words import LABELS, spelling
 
 #: What people and programs write in a cell that has nothing to say.
 _NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
 _UNDAMAGED = _NOTHING | {"0", "0.0", "no", "normal", "healthy"}
-_MANY_FILES = 2000
 
 
 class Entry(NamedTuple):
@@ -40,12 +38,15 @@ def describe(
     """A row for each channel of each entry, and the headers by path.
 
     Raises:
-        CorpusError: entries are incomplete or contradict each other, or files are not sound audio.
+        CorpusError: entries are incomplete or contradict each other.
+        AudioError: files are damaged.
     """
     machines = {e.columns.get("machine") for e in entries if e.columns["label"].lower() != "noise"}
     raise_faults([f"{entry.place}: {fault}" for entry in entries for fault in _complete(entry, machines)])
     raise_faults([*_repeats(entries), *_mixed_takes(entries)])
-    headers = _read_headers(corpus, list(dict.fromkeys(entry.path for entry in entries)), workers)
+    sources = {entry.path: corpus.source(entry.path) for entry in entries}
+    probed = read_headers(sources.values(), workers)
+    headers = {path: probed[source] for path, source in sources.items()}
     raise_faults([*_impossible_channels(entries, headers), *_unshared_takes(entries, headers)])
     rows = [
         {**columns, "path": path, "channel": channel}
@@ -150,25 +151,3 @@ def _unshared_takes(entries: Sequence[Entry], headers: dict[str, Header]) -> Ite
                 'a pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '
                 "than channel."
             )
-
-
-def _read_headers(corpus: Corpus, paths: Sequence[str], workers: Workers) -> dict[str, Header]:
-    sources = [(path, corpus.source(path)) for path in paths]
-    found: dict[str, Header | str] = {}
-    workers, total = (workers, len(paths)) if len(paths) >= _MANY_FILES else (Workers(), 0)
-    with progress("Reading headers", total) as advance:
-        for batch, results in workers.run(_probe_batch, workers.batches(sources, 256)):
-            found.update(results)
-            advance(len(batch))
-    raise_faults(sorted(fault for fault in found.values() if isinstance(fault, str)))
-    return {path: header for path in paths if isinstance(header := found[path], Header)}
-
-
-def _probe_batch(sources: Sequence[tuple[str, Source]]) -> dict[str, Header | str]:
-    results: dict[str, Header | str] = {}
-    for path, source in sources:
-        try:
-            results[path] = probe(source)
-        except AudioError as error:
-            results[path] = str(error)
-    return results

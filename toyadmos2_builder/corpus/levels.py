@@ -6,13 +6,17 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import CorpusError, TableError, suggest
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
 from toyadmos2_builder.corpus.index import files_named, read_corpus_table
-from toyadmos2_builder.corpus.measure import channel_levels
+from toyadmos2_builder.corpus.memo import remembered
 from toyadmos2_builder.corpus.model import Catalog
 
 #: How far a stated RMS may be from the measured one: 0.01 dB.
@@ -57,12 +61,24 @@ def machine_level(catalog: Catalog, machine: str, workers: Workers) -> Level:
         except (_UnfitError, TableError) as reason:
             log.warning("stat.csv is not used for %s, whose level is measured in its place: %s", machine, reason)
     if level is None:
-        measured = channel_levels(corpus, machine, list(dict.fromkeys(paths)), workers)
+        measured = _measure(corpus, machine, paths, workers)
         values = [_of_channel(measured[path], path, n) for path, n in zip(paths, rows["channel"].tolist(), strict=True)]
         level = Level(math.fsum(values) / len(values), "measured")
     if level.rms < SILENCE_RMS:
         raise CorpusError(f"The recordings of {machine} are silent, so no SNR can refer to them. Check the files.")
     return level
+
+
+def _measure(corpus: Corpus, machine: str, paths: Sequence[str], workers: Workers) -> dict[str, Sequence[float]]:
+    sources = {path: corpus.source(path) for path in paths}
+    levels = remembered(_channel_rms, sources.values(), workers, f"Measuring the level of {machine}")
+    return {path: levels[source] for path, source in sources.items()}
+
+
+def _channel_rms(source: Source) -> list[float]:
+    energies: list[np.ndarray] = []
+    header, _ = scan(source, lambda block: energies.append(np.square(block.T, dtype=np.float64, order="C").sum(axis=1)))
+    return np.sqrt(np.sum(energies, axis=0) / header.frames).tolist()
 
 
 def _of_channel(levels: Sequence[float], path: str, channel: int) -> float:
@@ -98,7 +114,7 @@ def _spot_check(corpus: Corpus, machine: str, stated: Mapping[str, float], worke
         by_age = sorted(by_lot, key=lambda path: _changed(corpus, path))
         by_level = sorted(by_lot, key=stated.__getitem__)
         sample = sorted({*by_lot[:_SAMPLE], *by_age[-_SAMPLE:], *by_level[:_SAMPLE], *by_level[-_SAMPLE:]})
-    for path, levels in channel_levels(corpus, machine, sample, workers).items():
+    for path, levels in _measure(corpus, machine, sample, workers).items():
         if len(levels) > 1:
             raise _UnfitError(f"it has one RMS for {path}, which has {len(levels)} channels.")
         if not math.isclose(levels[0], stated[path], rel_tol=_TOLERANCE):
