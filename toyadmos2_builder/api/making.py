@@ -24,8 +24,9 @@ from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.noise import replace_silent
 from toyadmos2_builder.render.folder import BuildFolder, open_folder
+from toyadmos2_builder.render.jobs import library_versions
 from toyadmos2_builder.render.reader import Recording
-from toyadmos2_builder.render.renderer import Rendered, SilentNoise, library_versions, render
+from toyadmos2_builder.render.renderer import Rendered, SilentNoise, render
 from toyadmos2_builder.spec.model import Spec
 
 

@@ -1,10 +1,12 @@
 """The clips that a domain may choose from: its selection of the catalog, stacked and cut as the spec says."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, starmap, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from toyadmos2_builder.base.errors import PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
@@ -44,6 +46,8 @@ class Demand:
     count: Count
     columns: tuple[str, ...]
     candidates: list[Candidate]
+    #: Ranks a value of one of `columns`, to settle which conditions get what does not divide evenly.
+    order: Callable[[int, str], int]
 
 
 def value_of(rows: Sequence[Row], column: str) -> str:
@@ -78,6 +82,8 @@ def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterat
         return
 
     def unmatched(keys: tuple[str, ...], selection: Selection, among: "pd.DataFrame", what: str) -> Iterator[str]:
+        if not selection:
+            return
         # A value that no row has is the likely cause of the rest, so only then are the columns tried together.
         for scope, others in ((among, ""), (among[_matches(among, selection)], " among those otherwise selected")):
             absent = [(c, v) for c, values in selection.items() for v in sorted(set(values) - _values(scope, c))]
@@ -112,24 +118,27 @@ def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, 
     rows = rows[_matches(rows, domain.select)]
     if domain.exclude:
         rows = rows[~_matches(rows, domain.exclude)]
-    normals, anomalies = rows[rows["label"] == "normal"], rows[rows["label"] == "anomaly"]
+    normals = rows[rows["label"] == "normal"]
 
-    def demand(split: str, damage: str, count: Count, among: "pd.DataFrame", *narrowings: Selection) -> Demand:
-        for narrowing in narrowings:
+    def demand(split: str, label: str, damage: str, count: Count, *narrowings: Selection) -> Demand:
+        among = rows[rows["label"] == label]
+        for narrowing in filter(None, narrowings):
             among = among[_matches(among, narrowing)]
         columns = _balanced_columns(domain, narrowings, normals)
         chosen = records(among[among["damage"] == damage] if damage else among) if count else []
         together = _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
-        candidates = _capped(_candidates(spec, together, columns, catalog, workers), domain.clips_per_take)
-        return Demand(
-            domain, split, "anomaly" if len(narrowings) == 2 else "normal", damage, count, columns, candidates
-        )
+
+        def order(column: int, value: str) -> int:
+            return rank(spec.seed, "condition", domain.machine, columns[column], value)
+
+        candidates = _capped(_candidates(spec, together, columns, catalog, workers), domain.clips_per_take, order)
+        return Demand(domain, split, label, damage, count, columns, candidates, order)
 
     return [
-        demand("train", "", domain.train, normals, domain.train_select),
-        demand("test", "", domain.normal, normals, domain.test_select),
+        demand("train", "normal", "", domain.train, domain.train_select),
+        demand("test", "normal", "", domain.normal, domain.test_select),
         *(
-            demand("test", damage, domain.anomaly, anomalies, domain.test_select, domain.anomaly_select)
+            demand("test", "anomaly", damage, domain.anomaly, domain.test_select, domain.anomaly_select)
             for damage in domain.damage or ("",)
         ),
     ]
@@ -139,10 +148,10 @@ def _values(rows: "pd.DataFrame", column: str) -> set[str]:
     return {str(value) for value in rows[column].unique()}
 
 
-def _matches(rows: "pd.DataFrame", selection: Selection) -> "pd.Series":
-    mask = rows["path"].notna()
+def _matches(rows: "pd.DataFrame", selection: Selection) -> np.ndarray:
+    mask = np.ones(len(rows), bool)
     for column, values in selection.items():
-        mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(values)
+        mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(values).to_numpy()
     return mask
 
 
@@ -190,7 +199,7 @@ def _candidates(
 def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
     take = f"take {rows[0]['take']}"
     if spec.split_by == ("recording",):
-        return (f"recording {identity(rows).rpartition(chr(0x1F))[0]}",) if len(rows) == 1 else (take,)
+        return (f"recording {rows[0]['path']}",) if len(rows) == 1 else (take,)
     if spec.split_by == ("take",):
         return (take,)
     values = [value_of(rows, column) for column in spec.split_by]
@@ -202,7 +211,7 @@ def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
     return take, f"values {values!r}"
 
 
-def _capped(candidates: list[Candidate], most: int | None) -> list[Candidate]:
+def _capped(candidates: list[Candidate], most: int | None, order: Callable[[int, str], int]) -> list[Candidate]:
     """Keep `most` of each take. Each take starts on another condition, so that its channels stay evenly on offer."""
     if most is None:
         return candidates
@@ -212,7 +221,7 @@ def _capped(candidates: list[Candidate], most: int | None) -> list[Candidate]:
     turns: dict[tuple[tuple[str, ...], ...], int] = defaultdict(int)
     kept: list[Candidate] = []
     for by_condition in takes.values():
-        conditions = tuple(sorted(by_condition))
+        conditions = tuple(sorted(by_condition, key=lambda condition: list(starmap(order, enumerate(condition)))))
         first = turns[conditions] % len(conditions)
         turns[conditions] += most
         rounds = zip_longest(*(by_condition[condition] for condition in conditions[first:] + conditions[:first]))

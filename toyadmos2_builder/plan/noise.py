@@ -197,7 +197,10 @@ def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
         holders = Counter(channel for take in takes for channel in channels[take])
         sides |= {take: _BOTH for take in takes if any(holders[channel] == 1 for channel in channels[take])}
         # Takes with the same channels stand together, so that each side gets its share of every channel.
-        rest = sorted(set(takes) - sides.keys(), key=lambda take: (sorted(channels[take]), rank(seed, "side", *take)))
+        rest = sorted(
+            (it for it in takes if it not in sides),
+            key=lambda take: (sorted(channels[take]), rank(seed, "side", *take)),
+        )
         sides |= {take: ("train", "test")[place % 2] for place, take in enumerate(rest)}
         if len(rest) == 1:
             sides[rest[0]] = _BOTH

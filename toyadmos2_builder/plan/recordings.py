@@ -50,7 +50,7 @@ def read_headers(catalog: Catalog, rows: Iterable[Row], workers: Workers) -> Non
     Raises:
         AudioError: a file cannot be opened, or is cut short.
     """
-    paths = sorted({row["path"] for row in rows} - catalog.headers.keys())
+    paths = sorted({row["path"] for row in rows if row["path"] not in catalog.headers})
     if not paths:
         return
     assert catalog.corpus is not None, "a catalog without a corpus has all its headers"

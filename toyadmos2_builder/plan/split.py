@@ -7,7 +7,6 @@ from functools import partial
 from toyadmos2_builder.plan.balance import Condition, quotas
 from toyadmos2_builder.plan.candidates import Candidate, Demand
 from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, spread, ties_of, without
-from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.spec.model import Spec
 
 
@@ -47,7 +46,7 @@ class Split:
             self._reserve(offer, tests, held)
             self._give(train, [])
         else:
-            self._give(train, packed(left, self._quotas(train, left), self._training_cost))
+            self._give(train, packed(left, _quotas(train, left), self._training_cost))
         self.reserved -= held
         for test in tests:
             left = without(self._open(test), self.reserved)
@@ -55,7 +54,7 @@ class Split:
                 # Later domains must not train on the last of it.
                 self._give(test, [candidate for candidate in left if held.issuperset(candidate.ties)][:1])
             else:
-                self._give(test, spread(left, self._quotas(test, left), self.sides["test"]))
+                self._give(test, spread(left, _quotas(test, left), self.sides["test"]))
 
     def finish(self) -> None:
         """Give each count of `all` what the stated counts have left."""
@@ -74,12 +73,6 @@ class Split:
         self.chosen.append((demand, picked))
         self.sides[demand.split] |= ties_of(picked)
         self.reserved -= self.sides["test"]
-
-    def _quotas(self, demand: Demand, candidates: Sequence[Candidate]) -> dict[Condition, int]:
-        def order(column: int, value: str) -> int:
-            return rank(self.spec.seed, "condition", demand.domain.machine, demand.columns[column], value)
-
-        return quotas(Counter(candidate.condition for candidate in candidates), _least(demand), order)
 
     def _training_cost(self, candidate: Candidate) -> int:
         return group_of(candidate) not in self.sides["train"]
@@ -104,7 +97,7 @@ class Split:
             # A column that the split goes by cannot also be spread over, or the test would hold all of its values.
             if split_by := {place for place, column in enumerate(test.columns) if column in self.spec.split_by}:
                 candidates = [_blind_to(candidate, split_by) for candidate in candidates]
-            held |= ties_of(packed(candidates, self._quotas(test, candidates), partial(self._test_cost, losses, held)))
+            held |= ties_of(packed(candidates, _quotas(test, candidates), partial(self._test_cost, losses, held)))
         return held
 
     def _reserve(self, offer: Sequence[Candidate], tests: Sequence[Demand], held: set[str]) -> None:
@@ -141,6 +134,10 @@ class Split:
 
 def _least(demand: Demand) -> int:
     return 1 if demand.count == "all" else demand.count
+
+
+def _quotas(demand: Demand, candidates: Sequence[Candidate]) -> dict[Condition, int]:
+    return quotas(Counter(candidate.condition for candidate in candidates), _least(demand), demand.order)
 
 
 def _blind_to(candidate: Candidate, columns: set[int]) -> Candidate:
