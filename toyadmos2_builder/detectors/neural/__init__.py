@@ -1,0 +1,1 @@
+"""The detectors that need PyTorch, and the pieces that they share."""
