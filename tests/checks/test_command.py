@@ -77,6 +77,14 @@ def test_a_spec_is_planned_if_there_is_a_corpus(cli, good_corpus, tmp_path):
     assert "asks for 11" in report["findings"][0]["examples"][0]
 
 
+def test_a_workbook_is_planned(cli, data, good_corpus):
+    workbook = data / "toyadmos2-mini/recipe.xlsx"
+    status, report = run_json(cli, workbook, "--corpus", workbook.parent)
+    assert (status, [finding["code"] for finding in report["findings"]]) == (0, ["few-takes"])
+    assert run_json(cli, workbook, "--corpus", good_corpus)[1]["findings"][0]["code"] == "spec-unmet"
+    assert "Add --corpus" in cli("validate", workbook).stderr
+
+
 def test_a_spec_with_small_counts_warns(tmp_path):
     spec = toyadmos2_builder.load_spec(small_spec(), overrides=["machines.Pump.source.test.anomaly=4"])
     assert [warning.code for warning in toyadmos2_builder.validate(spec).warnings] == ["few-takes"]
@@ -101,13 +109,14 @@ def test_annotations_point_at_the_line_of_a_spec(cli, tmp_path, monkeypatch):
 
 def test_names_cannot_forge_an_annotation_and_json_stays_pure(cli, good, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    name = "100%0A\r\n::error::forged\x1b[2J.wav"
+    name = "100%0A\r\n::error::forged\x1b[2J.wav##[error]"
     manifest = edited(good.manifest, lambda rows: update(one_clip(rows), signal_peak=1.0, recording=[name]))
     manifest.write(tmp_path / "manifest.parquet")
     result = cli("validate", "manifest.parquet", env=ON_GITHUB, color=True)
     (line,) = [line for line in result.stdout.splitlines() if line.lstrip().startswith("::")]
     assert line.startswith("::warning file=manifest.parquet,title=clipped-clips::")
     assert "%0Aaudio/" in line and r"100%250A\r\n::error::forged\x1b[2J.wav" in line
+    assert "##[" not in result.stdout
     strict = cli("validate", "manifest.parquet", "--strict", "--json", env=ON_GITHUB)
     assert json.loads(strict.stdout)["ok"] is False
     assert strict.stderr.startswith("::error file=manifest.parquet")

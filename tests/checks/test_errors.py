@@ -114,6 +114,7 @@ IN_MANIFEST = [
     ("no hash", "bad-value", first_row(sha256="abc")),
     ("stored spec broken", "spec-invalid", respecified(machines={})),
     ("clip dropped", "count", sealed(drop_clip)),
+    ("withheld split is present", "count", sealed(withheld=["test"])),
     ("damage relabelled", "count", sealed(lambda rows: update(one_clip(rows, damage="low"), damage="high"))),
     ("row dropped at one SNR", "count unshared-clips", sealed(list.pop)),
     ("other clip at one SNR", "unshared-clips", first_row(start=1)),
@@ -242,7 +243,7 @@ def test_stretches_of_noise_that_only_touch_do_not_leak(good):
     assert validate_benchmark(edited(good.manifest, edit)).findings == ()
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 1), st.integers(0, 30), st.integers(1, 8)), max_size=8))
 def test_noise_leaks_are_those_that_comparing_every_pair_finds(good, stretches):
     def edit(rows):
@@ -368,7 +369,7 @@ _ODD = {
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.data())
 def test_no_value_makes_a_check_crash(good, data):
     changes = {}

@@ -15,6 +15,10 @@ from toyadmos2_builder.manifest.benchmark import Benchmark
 from toyadmos2_builder.spec.load import load_spec, shipped_names
 from toyadmos2_builder.spec.model import Spec
 
+_WORKBOOKS = (".xlsx", ".xlsm")
+_UNMET = (AudioError, CorpusError, PlanError, SpecError, TableError)
+_UNBUILT = Skipped("leakage and shortcuts", "they need a built benchmark's manifest")
+
 
 def validate(
     path: SpecSource | Benchmark,
@@ -27,7 +31,8 @@ def validate(
     """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok`.
 
     Args:
-        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; or a spec.
+        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; or a spec,
+            which may be a workbook of the official mixer.
         corpus: the recordings, as `build` takes them. A manifest's sources are hashed, and a spec is planned.
         spec: a spec that the manifest must still follow.
         strict: whether warnings that the spec does not accept make `ok` false.
@@ -35,23 +40,25 @@ def validate(
 
     Raises:
         CorpusError: `corpus` cannot be opened.
-        BuilderError: `spec` is given, but `path` is a spec too.
+        BuilderError: `spec` is given, but `path` is a spec too; or a workbook is given without a corpus.
     """
     if isinstance(path, Benchmark) or not (isinstance(path, Mapping | Spec) or is_spec(path)):
         return validate_benchmark(path, corpus=corpus, spec=spec, strict=strict, workers=workers)
     name = path.origin if isinstance(path, Spec) else "spec" if isinstance(path, Mapping) else os.fspath(path)
     if spec is not None:
         raise BuilderError(f"{name} is a spec, and `spec` is for a manifest to follow. Give a manifest or a folder.")
+    if name.lower().endswith(_WORKBOOKS):
+        return Validation(name, "spec", *gather(_check_workbook(name, corpus), {}), strict)
     try:
         loaded = load_spec(path)
     except SpecError as error:
-        faults = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
+        faults: list[Outcome] = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
         return Validation(name, "spec", *gather(faults, {}), strict)
     outcomes = [
         *design.check_accept(loaded),
         *design.check_spec_design(loaded),
         *_check_plan(loaded, corpus, workers),
-        Skipped("leakage and shortcuts", "they need a built benchmark's manifest"),
+        _UNBUILT,
     ]
     return Validation(name, "spec", *gather(outcomes, loaded.accept), strict)
 
@@ -61,7 +68,7 @@ def is_spec(path: StrPath) -> bool:
     file = Path(path)
     if file.is_dir() or file.suffix.lower() == ".parquet":
         return False
-    if file.suffix.lower() in (".yaml", ".yml", ".json"):
+    if file.suffix.lower() in (".yaml", ".yml", ".json", *_WORKBOOKS):
         return True
     if not file.is_file():
         return os.fspath(path) in shipped_names()
@@ -81,5 +88,20 @@ def _check_plan(spec: Spec, corpus: Any, workers: int | Workers | None) -> Itera
     try:
         with open_workers(workers) as pool:
             make_plan(spec, read_catalog(opened, spec.patterns), pool)
-    except (AudioError, CorpusError, PlanError, SpecError, TableError) as error:
+    except _UNMET as error:
         yield found_in_error("spec-unmet", error)
+
+
+def _check_workbook(path: str, corpus: Any) -> Iterator[Outcome]:
+    if not corpus:
+        raise BuilderError(f"{path} is a workbook, which can be checked only against its recordings. Add --corpus DIR.")
+    from toyadmos2_builder.corpus.catalog import read_catalog
+    from toyadmos2_builder.corpus.files import Corpus
+    from toyadmos2_builder.plan.workbook import plan_workbook
+
+    opened = Corpus.open(corpus)
+    try:
+        yield from design.check_spec_design(plan_workbook(path, read_catalog(opened)).spec)
+    except _UNMET as error:
+        yield found_in_error("spec-unmet", error)
+    yield _UNBUILT

@@ -116,9 +116,10 @@ def _miscounts(rows: Rows, spec: Spec, withheld: tuple[str, ...]) -> Iterator[st
     snrs = list(dict.fromkeys(snr_label(cell["snr_db"]) for cell in cells))
     for domain in spec.domains:
         have = tally.get((domain.machine, domain.name), Counter())
-        for kind, count in {**{kind: 0 for kind, _ in have}, **_stated_counts(domain)}.items():
+        for kind, stated in {**{kind: 0 for kind, _ in have}, **_stated_counts(domain)}.items():
+            count = 0 if kind.split(".")[0] in withheld else stated
             wrong = [snr for snr in snrs if not (have[kind, snr] > 0 if count == "all" else have[kind, snr] == count)]
-            if wrong and kind.split(".")[0] not in withheld:
+            if wrong:
                 at = "" if len(wrong) == len(snrs) else f" at SNR {wrong[0]}"
                 yield _changed(f"{_key(domain.machine, domain.name)}.{kind}", count, have[kind, wrong[0]]) + at
 

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.errors import ManifestError, bullets, listing
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.checks.comparability import Comparison, compare_scores
 from toyadmos2_builder.checks.findings import counted
+from toyadmos2_builder.checks.integrity import check_schema
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
 from toyadmos2_builder.checks.spec_changes import KeyChange, spec_changes
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
@@ -112,7 +113,7 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
         ManifestError: a manifest is missing, is of a newer format, or was changed after it was written.
         SpecError: a manifest's spec is not valid.
     """
-    old, new = load(a).manifest, load(b).manifest
+    old, new = _manifest(a), _manifest(b)
     withheld = tuple(sorted({*old.withheld, *new.withheld}))
     tables = [_without(manifest.table, withheld) for manifest in (old, new)]
     rows = Rows(pa.concat_tables(tables, promote_options="default"))
@@ -162,6 +163,13 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
         withheld=withheld,
         should_rise=_part_to_rise(scores, bool(touched.any()) or described),
     )
+
+
+def _manifest(source: StrPath | Benchmark) -> Manifest:
+    manifest = load(source).manifest
+    if faults := [line for finding in check_schema(manifest) for line in finding.examples]:
+        raise ManifestError(f"{source} cannot be compared:{bullets(faults, 10)}\nBuild it again from its spec.")
+    return manifest
 
 
 def _numbers(version: str) -> tuple[int, ...] | None:

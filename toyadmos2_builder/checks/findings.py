@@ -131,7 +131,8 @@ def as_json(validations: Sequence[Validation]) -> dict[str, Any]:
 
 def one_line(text: str) -> str:
     """Spell out control characters, so that a name in someone else's manifest cannot steer a terminal or a CI log."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    # GitHub's runner takes ##[ anywhere in a line for the start of a command.
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text).replace("##[", r"##\x5b")
 
 
 def counted(count: int, noun: str) -> str:

@@ -44,7 +44,7 @@ def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Outcome]:
 
 
 def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[Finding]:
-    return rows.finding(code, twin >= 0, problem, lambda row: f"as does {rows.at('path', twin[row])}")
+    return rows.finding(code, twin >= 0, problem, lambda row: f"shared with {rows.at('path', twin[row])}")
 
 
 def _per_channel(rows: Rows, name: str, channels: str) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +93,8 @@ def _noise_twins(rows: Rows, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         if asked.any():
             # Ranks in place of times let one integer order stretches by key and then by time.
             ranks = np.unique(seconds[:, item_rows], return_inverse=True)[1].reshape(2, -1)
-            other = _overlapping(*(ranks + key * (ranks.max() + 1)), known, asked)
+            starts, ends = ranks + key * (ranks.max() + 1)
+            other = _overlapping(starts, ends, known, asked)
             twin[item_rows[asked][other >= 0]] = item_rows[other[other >= 0]]
     return twin
 

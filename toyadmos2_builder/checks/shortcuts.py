@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from toyadmos2_builder.audio.mix import SILENCE_RMS
 from toyadmos2_builder.checks.chance import Sample, category_p, rank_p
 from toyadmos2_builder.checks.findings import Finding, counted, found
-from toyadmos2_builder.checks.rows import Rows, first_with_key, groups
+from toyadmos2_builder.checks.rows import Rows, combine, first_with_key, groups
 from toyadmos2_builder.manifest.layout import snr_folder
 from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
 
@@ -27,6 +27,7 @@ LEAST_GAP_DB = 0.1
 LEAST_AUC = 0.55
 #: What people write for normals in a column that describes the fault.
 _NO_FAULT = ("", "-", "none", "n/a", "na", "normal", "ok", "healthy")
+_SHOWN_SCOPES = 8
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -62,11 +63,14 @@ def check_shortcuts(rows: Rows) -> Iterator[Finding]:
     lines: dict[tuple[str, str], list[str]] = {}
     for cue, scopes in tested:
         threshold = ERROR_BUDGET / len(tested) / len(scopes)
-        for scope in scopes:
+        # Only the first few lines are shown, so the widest scopes come first.
+        for scope in sorted(scopes, key=lambda scope: -sum(len(cell.anomaly) for cell in scope.cells)):
             if line := (_category_line if cue.column else _level_line)(rows, cue, scope, take, threshold):
                 lines.setdefault((cue.code, cue.title), []).append(line)
     for (code, title), examples in lines.items():
-        yield found(code, f"{title} tells anomalies from normals, beyond chance.", examples)
+        yield found(
+            code, f"{title} tells anomalies from normals, beyond chance.", examples[:_SHOWN_SCOPES], len(examples)
+        )
 
 
 def snr_layers(rows: Rows) -> list[tuple[float | None, np.ndarray]]:
@@ -77,9 +81,11 @@ def snr_layers(rows: Rows) -> list[tuple[float | None, np.ndarray]]:
 
 def domain_cells(rows: Rows, layer: np.ndarray) -> Iterator[tuple[Cell, list[Cell]]]:
     """For each domain with test rows: all of them, and the cell of each damage level."""
-    anomaly = rows.has("label", "anomaly")
-    for part in groups(rows.key("machine", "domain"), layer[rows.has("split", "test")[layer]]):
-        whole = Cell(part[~anomaly[part]], part[anomaly[part]])
+    test = layer[rows.tested("split", layer, lambda split: split == "test")]
+    anomaly = rows.tested("label", test, lambda label: label == "anomaly")
+    domain = combine(rows.codes("machine")[test], rows.codes("domain")[test])
+    for part in groups(domain, np.arange(len(test))):
+        whole = Cell(test[part[~anomaly[part]]], test[part[anomaly[part]]])
         yield whole, [Cell(whole.normal, level) for level in groups(rows.codes("damage"), whole.anomaly)]
 
 

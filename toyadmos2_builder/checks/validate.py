@@ -32,6 +32,8 @@ from toyadmos2_builder.spec.model import Spec
 SpecSource = StrPath | Mapping[str, Any] | Spec
 
 _CHECKS = ("hashes", "values", "paths", "leakage", "counts and spec", "gains", "audit", "audio", "results", "sources")
+_NO_SPEC = "the manifest's spec is not valid"
+_BAD_VALUES = "the manifest has values or paths that are not allowed"
 
 
 def validate_benchmark(
@@ -84,15 +86,13 @@ def validate_benchmark(
     return Validation(path, kind, *gather(outcomes, ruling.accept if ruling else {}), strict, manifest.content_id)
 
 
-_NO_SPEC = "the manifest's spec is not valid"
-_BAD_VALUES = "the manifest has values or paths that are not allowed"
-
-
 def _place(benchmark: StrPath | Benchmark | Manifest) -> tuple[str, Path | None]:
     """What to call the benchmark, and its folder if that is to be checked."""
     if isinstance(benchmark, Manifest):
         return MANIFEST, None
-    path = benchmark.folder if isinstance(benchmark, Benchmark) else Path(benchmark)
+    if isinstance(benchmark, Benchmark):
+        return os.fspath(benchmark.folder), benchmark.folder
+    path = Path(benchmark)
     return os.fspath(path), path if path.is_dir() else None
 
 
