@@ -103,6 +103,7 @@ def inspect(
     mapper = _Mapper(places, outline(benchmark).levels, excerpts, outside, points, seed)
     folder = benchmark.folder / FOLDER if out is None else Path(out)
     with replacing(folder) as staging:
+        log.info("UMAP compiles when it is first used, which can take a few minutes")
         fits = [fit for kind in kinds for fit in mapper.fits(kind, [1] if kind.one_per_clip else sizes)]
         pictures = write_page(staging, benchmark, fits, label, seed=seed, points=points, clips=clips)
         maps = zip(((fit, view) for fit in fits for view in fit.views), pictures, strict=True)

@@ -11,8 +11,8 @@ from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.manifest.benchmark import Benchmark
 from toyadmos2_builder.reporting.maps.excerpts import LEAD_SECONDS, TAIL_SECONDS, Excerpt
 from toyadmos2_builder.reporting.maps.folder import MAPS, PAGE, SOUNDS
-from toyadmos2_builder.reporting.maps.picture import SHADOWS, draw_map, legend_label
-from toyadmos2_builder.reporting.maps.views import Fit, View
+from toyadmos2_builder.reporting.maps.picture import draw_map
+from toyadmos2_builder.reporting.maps.views import SHADOWS, Fit, View
 from toyadmos2_builder.reporting.pages import asset, render, short, snr_title
 
 _KINDS = {"normal": "normal test", "anomaly": "anomalous test", **SHADOWS}
@@ -69,7 +69,7 @@ def _view(view: View, picture: str) -> dict[str, Any]:
     layers = [
         {
             **layer._asdict(),
-            "name": legend_label(layer),
+            "name": layer.label,
             "shadow": layer.kind in SHADOWS,
             "points": layer.points.tolist(),
         }

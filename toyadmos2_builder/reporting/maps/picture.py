@@ -7,9 +7,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from toyadmos2_builder.reporting.maps.views import Fit, Layer, View
-
-SHADOWS = {"external": "outside audio", "train": "training"}
+from toyadmos2_builder.reporting.maps.views import SHADOWS, Fit, Layer, View
 
 _MARKERS = {
     "circle": "o",
@@ -24,10 +22,6 @@ _MARKERS = {
 #: Names are users' text: a `$` in one must not start a formula. The user's own matplotlibrc is set aside too.
 _STYLE = ["default", {"text.parse_math": False, "axes.edgecolor": "#c9ced5", "font.size": 10}]
 _LEGEND_COLUMNS, _LEGEND_ROWS = 5, 4
-
-
-def legend_label(layer: Layer) -> str:
-    return f"{SHADOWS[layer.kind]}: {layer.name}" if layer.kind in SHADOWS else layer.name
 
 
 def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
@@ -49,10 +43,10 @@ def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
             for layer in view.layers:
                 x, y = fit.positions[layer.points].T
                 if layer.kind in SHADOWS:
-                    axes.scatter(x, y, 110, layer.colour, alpha=0.06, linewidths=0)
+                    axes.scatter(x, y, 110, layer.colour, alpha=0.3, linewidths=0)
                 elif layer.kind == kind:
                     axes.scatter(x, y, 10, layer.colour, marker=_MARKERS[layer.symbol], linewidths=0)
-        keys = list({legend_label(layer): _key(layer) for layer in view.layers}.items())
+        keys = list({layer.label: _key(layer) for layer in view.layers}.items())
         if keys:
             labels, handles = zip(*keys[: _LEGEND_COLUMNS * _LEGEND_ROWS], strict=True)
             columns = max(1, min(_LEGEND_COLUMNS, 120 // (max(map(len, labels)) + 6)))
@@ -62,8 +56,5 @@ def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
 
 
 def _key(layer: Layer) -> Line2D:
-    shadow = layer.kind in SHADOWS
-    marker, size, alpha = ("o", 12, 0.3) if shadow else (_MARKERS[layer.symbol], 6, 1)
-    return Line2D(
-        [], [], linestyle="", marker=marker, markersize=size, markeredgewidth=0, color=layer.colour, alpha=alpha
-    )
+    marker, size = ("o", 12) if layer.kind in SHADOWS else (_MARKERS[layer.symbol], 6)
+    return Line2D([], [], linestyle="", marker=marker, markersize=size, markeredgewidth=0, color=layer.colour)

@@ -25,6 +25,6 @@ def project(vectors: np.ndarray, seed: int) -> np.ndarray:
     distances = np.column_stack([np.zeros(len(vectors)), distances]).astype(np.float32)
     mapper = UMAP(NEIGHBOURS, random_state=seed % 2**32, n_jobs=1, precomputed_knn=(neighbours, distances))
     with warnings.catch_warnings():
-        # It warns that it cannot place further points, and that clusters lie apart. Neither is a fault here.
-        warnings.simplefilter("ignore", UserWarning)
+        # It warns that it cannot place further points, that clusters lie apart, and that its defaults will change.
+        warnings.filterwarnings("ignore", module="umap|sklearn")
         return mapper.fit_transform(vectors)

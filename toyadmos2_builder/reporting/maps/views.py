@@ -20,18 +20,24 @@ STYLES = (
     *(("#0068a8", "circle"), ("#00875f", "triangle-up"), ("#cf5600", "square"), ("#b8568f", "diamond")),
     *(("#8f7500", "triangle-down"), ("#1b2430", "cross"), ("#3c9fd8", "x"), ("#7a4bc2", "star")),
 )
-_EXTERNAL_COLOURS = ("#8a8f98", "#9a7fd1")
+#: The kinds of point that lie under both panels, and what legends call them.
+SHADOWS = {"external": "outside audio", "train": "training"}
+_EXTERNAL_COLOURS = ("#5a606b", "#6a45b8")
 _DAMAGE_STYLES = (("#d99400", "triangle-up"), ("#cf5600", "square"), ("#7a1f2b", "diamond"), *STYLES[3:])
 
 
 class Layer(NamedTuple):
-    """Points in one style. Training and outside audio lie as shadows under both panels."""
+    """Points in one style."""
 
     name: str
     kind: Kind
     colour: str
     symbol: str
     points: np.ndarray
+
+    @property
+    def label(self) -> str:
+        return f"{SHADOWS[self.kind]}: {self.name}" if self.kind in SHADOWS else self.name
 
 
 class Measures(NamedTuple):
@@ -159,4 +165,12 @@ class _Sets:
             Layer(short(name), "external", _EXTERNAL_COLOURS[index % 2], "circle", np.flatnonzero(folders == name))
             for index, name in enumerate(names)
         ]
-        return [layer for layer in (*external, *layers) if len(layer.points)]
+        return [_paled(layer) for layer in (*external, *layers) if len(layer.points)]
+
+
+def _paled(layer: Layer) -> Layer:
+    """Lighten a shadow. Transparency alone would not do: where shadows pile up they would hide the test points."""
+    if layer.kind not in SHADOWS:
+        return layer
+    tint = bytes(round(255 - 0.3 * (255 - part)) for part in bytes.fromhex(layer.colour[1:]))
+    return layer._replace(colour=f"#{tint.hex()}")

@@ -50,7 +50,7 @@ function play(point) {
 }
 
 function trace(fit, layer) {
-  const marker = layer.shadow ? { size: 15, opacity: 0.06 } : { size: 5.5, symbol: layer.symbol };
+  const marker = layer.shadow ? { size: 15, opacity: 0.3 } : { size: 5.5, symbol: layer.symbol };
   return {
     type: "scatter", mode: "markers", hoverinfo: "none", customdata: layer.points,
     x: layer.points.map((point) => fit.x[point]),
@@ -89,12 +89,12 @@ async function show(index) {
   const { fit, view } = shown;
   element("view").selectedIndex = index;
   element("picture").href = view.picture;
-  element("count").textContent = `This fit has ${fit.x.length.toLocaleString("en")} points.`;
+  element("count").textContent = `The fit has ${fit.x.length.toLocaleString("en")} points.`;
   for (const name of MEASURES) element(name).textContent = figure(view, name);
   [...element("measures").rows].forEach((row, at) => { row.ariaCurrent = at === index ? "true" : null; });
   const keys = new Map(view.layers.map((layer) => [layer.name, layer]));
   element("legend").replaceChildren(...[...keys.values()].map((layer) => {
-    const glyph = make("i", { className: layer.shadow ? "shadow" : "" }, layer.shadow ? "⬤" : GLYPHS[layer.symbol]);
+    const glyph = make("i", {}, layer.shadow ? "⬤" : GLYPHS[layer.symbol]);
     glyph.style.color = layer.colour;
     return make("li", {}, glyph, layer.name);
   }));
