@@ -88,7 +88,7 @@ def test_l3_names_its_package_and_asks_it_for_the_published_settings(monkeypatch
 @pytest.mark.parametrize("form", ["csv", "semicolons", "parquet", "lists"])
 def test_a_table_is_read_in_each_form(tmp_path, form):
     paths = [f"C:\\bench\\{A}".replace("/", "\\"), f"/data/audio/bench/{B}", A]
-    table = pd.DataFrame({"Path": paths, "time": [1.5, 0, 0.5], "label": [0, 1, 0], "e0": [1, 2, 3], "e1": [4.5, 5, 6]})
+    table = pd.DataFrame({"Path": paths, "time": [1.5, 0, 0.5], "label": [0, 1, 0], "e1": [4.5, 5, 6], "e0": [1, 2, 3]})
     file = tmp_path / ("e.csv" if form in ("csv", "semicolons") else "e.parquet")
     if form == "lists":
         table = table.assign(embedding=table[["e0", "e1"]].to_numpy().tolist()).drop(columns=["e0", "e1"])

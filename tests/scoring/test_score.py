@@ -241,3 +241,16 @@ for name in set(BUILT_IN) - set(core):
     ).stdout.splitlines()
     assert lines[0] == "6"
     assert ['pip install ".[torch]"' in line for line in lines[1:]] == [True] * 5
+
+
+def test_sections_are_kept_apart_and_any_name_stays_text(cli, corpus, tmp_path):
+    test = {"normal": 3, "anomaly": 3, "damage": ["low"]}
+    domains = {
+        "=1+1": {**domain(1, 4, **test), "role": "source", "section": "007"},
+        "NA": {**domain(2, 4, **test), "role": "source", "section": "a, b"},
+    }
+    bench = build_small(corpus, tmp_path / "bench", spec_of(Pump=domains))
+    assert "007      =1+1    avg" in cli("score", bench.folder, "--detector", "knn").stdout
+    assert ",'=1+1," in (bench.folder / "results/metrics.csv").read_text()
+    cells = read_metrics(bench.folder).query("average")[["section", "domain", "normals"]]
+    assert cells.to_numpy().tolist() == [["007", "=1+1", 3], ["a, b", "NA", 3]]

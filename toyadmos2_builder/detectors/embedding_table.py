@@ -76,5 +76,5 @@ def _read_parquet(file: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
 
 def _dimensions(file: Path, columns: Iterable[str]) -> list[str]:
     if dimensions := [name for name in columns if _DIMENSION.fullmatch(name)]:
-        return dimensions
+        return sorted(dimensions, key=lambda name: (len(name), name))
     raise TableError(f"{file} has no embedding among its columns ({listing(columns)}). {_LAYOUT}")

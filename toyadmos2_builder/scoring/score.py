@@ -123,7 +123,8 @@ def _run(trainings: Sequence[Training], workers: int | Workers | None, scheduler
     jobs = [job for training in trainings for job in training.jobs]
     if not jobs or (len(jobs) == 1 and scheduler is None and not isinstance(workers, Workers)):
         workers, scheduler = 1, None
-    with open_workers(workers, scheduler, paths=sorted({path for job in jobs for path in job.paths})) as pool:
+    with open_workers(workers, scheduler) as pool:
+        pool.check_visible(sorted({path for job in jobs for path in job.paths}))
         return [training.run(pool) for training in trainings]
 
 
