@@ -95,21 +95,21 @@ def test_clips_of_unequal_length_are_refused(tmp_path):
         export(bench, tmp_path / "out", layout="dcase2022", blind=True)
 
 
-def test_normals_that_alone_repeat_across_sections_are_refused(tmp_path):
-    bench = handmade(tmp_path / "bench", *(domain("source", section=n, normal_sound="shared") for n in ("00", "01")))
+@pytest.mark.parametrize("noises", [("hiss", "hiss"), ("hiss", "rumble")])
+def test_normals_that_alone_repeat_across_sections_are_refused(tmp_path, noises):
+    domains = (domain("source", section=f"0{n}", normal_sound="shared", noise_kind=noises[n]) for n in (0, 1))
+    bench = handmade(tmp_path / "bench", *domains)
     with pytest.raises(BuilderError, match=r"Pump/01/source: the count alone has an AUC of 1\.00"):
         export(bench, tmp_path / "out", layout="dcase2021", blind=True)
     assert len(export(bench, tmp_path / "out", layout="dcase2021", blind=True, section=1).files) == 10
 
 
-def test_what_the_audio_itself_can_still_tell_is_said(bench, tmp_path, cli):
-    def warnings(benchmark, out, *options):
-        result = cli("export", benchmark.folder, tmp_path / out, "--blind", "--layout", *options)
+def test_it_is_said_when_repeated_source_clips_tell_their_domain(bench, tmp_path, cli):
+    def warnings(out, *options):
+        result = cli("export", bench.folder, tmp_path / out, "--blind", "--layout", *options)
         assert result.exit_code == 0
         return result.stderr
 
-    assert "tells their domain" in warnings(bench, "a", "dcase2022")
-    assert "Warning" not in warnings(bench, "b", "dcase2022", "--section", "01")
-    assert "Warning" not in warnings(bench, "c", "dcase2021")
-    domains = (domain(name, normal_sound="shared", noise_kind=name) for name in ("source", "target"))
-    assert "recur under other noise" in warnings(handmade(tmp_path / "noisy", *domains), "d", "dcase2022")
+    assert "tells their domain" in warnings("a", "dcase2022")
+    assert "Warning" not in warnings("b", "dcase2022", "--section", "01")
+    assert "Warning" not in warnings("c", "dcase2021")

@@ -65,22 +65,15 @@ def _check_sizes(facts: pd.DataFrame, pool: list[str]) -> None:
 
 
 def _check_copies(facts: pd.DataFrame, layout: str) -> None:
-    """Anyone can count identical files. The layout repeats source clips, but both labels must repeat alike."""
-    copies = facts.groupby(["machine", "sha256"])["path"].transform("size")
-    if telling := _telling(facts, copies):
-        raise BuilderError(
-            "Test clips repeat in this export, and one label more often than the other, so counting identical files "
-            f"would tell the labels:{bullets(telling, 10)}\n"
-            "Export one section, with --section, or give each domain recordings of its own."
-        )
+    """Anyone can count a sound's copies, even under other noise. The layout repeats some, but both labels alike."""
     stretches = facts.assign(recording=facts["recording"].map(tuple), channel=facts["channel"].map(tuple))
-    uses = stretches.groupby(["machine", "recording", "channel", "start"])["path"].transform("size")
-    if telling := _telling(facts, uses):
-        log.warning(
-            "Recordings recur under other noise, and one label more often than the other. Comparing the waveforms "
-            "could tell the labels:%s\nTo prevent that, give each domain recordings of its own.",
-            bullets(telling, 10),
-        )
+    for same in (["sha256"], ["recording", "channel", "start"]):
+        if telling := _telling(facts, stretches.groupby(["machine", *same])["path"].transform("size")):
+            raise BuilderError(
+                "Test recordings repeat in this export, and one label's more often than the other's, so comparing the "
+                f"files would tell the labels:{bullets(telling, 10)}\n"
+                "Export one section, with --section, or give each domain recordings of its own."
+            )
     if layout != "dcase2021" and facts["path"].duplicated().any():
         log.warning(
             "Source test clips are the same in every section, so comparing files across sections tells their domain, "
