@@ -73,7 +73,7 @@ def test_scores_that_are_not_finite_are_all_listed(tmp_path, file):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({SCORES: BLIND}, "do not say their label.*--ground-truth"),
+        ({SCORES: BLIND}, "not DCASE's labelled ones.*--ground-truth"),
         ({SCORES: FOUR[::2]}, "needs both normal clips and anomalies, but fan/00"),
         ({SCORES: [*FOUR, ("section_00_source_train_normal_0000_a_1.wav", 1)]}, "Training clips"),
         ({SCORES: [*FOUR, ("section_01_source_test_normal_0000_a_1.wav", 1)]}, "file of another section"),
@@ -93,9 +93,10 @@ def test_unusable_submissions(tmp_path, files, message):
         evaluate(tmp_path)
 
 
-def test_decisions_are_matched_by_name_and_judged_within_a_domain(tmp_path):
+@pytest.mark.parametrize("spelling", ["{}", "{:d}", "{:.1f}", "{:.18e}"])
+def test_decisions_are_matched_by_name_and_judged_within_a_domain(tmp_path, spelling):
     write_rows(tmp_path / SCORES, FOUR)
-    write_rows(tmp_path / DECISIONS, [(name, score > 0.45) for name, score in FOUR[::-1]])
+    write_rows(tmp_path / DECISIONS, [(name, spelling.format(score > 0.45)) for name, score in FOUR[::-1]])
     cell = evaluate(tmp_path).to_json()["cells"][0]
     assert [cell[f"{name}_source"] for name in ("precision", "recall", "f1")] == [0, 0, 0]
     assert [cell[f"{name}_target"] for name in ("precision", "recall", "f1")] == pytest.approx([0.5, 1, 2 / 3])
@@ -115,6 +116,8 @@ def test_ground_truth_of_2020_and_its_lack_of_domains(tmp_path):
     assert (result.to_json()["cells"][0]["auc"], result.official_score) == (0.75, None)
     with pytest.raises(BuilderError, match="needs each clip's domain"):
         evaluate(tmp_path, ground_truth=listed, machine="fan", rule="dcase2022")
+    with pytest.raises(BuilderError, match="line 2: 'My labels' follows 'fan', which has no clips"):
+        evaluate(tmp_path, ground_truth=write_rows(listed, [("fan",), ("My labels",), *rows]))
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,8 @@ def test_our_own_results_average_their_seeds_and_belong_to_one_benchmark(bench, 
     assert (result["official_score"], result["official_score_seed_sd"]) == pytest.approx(
         (np.mean(each), np.std(each, ddof=1))
     )
+    with pytest.raises(BuilderError, match=r"is a benchmark.*loud/scores\.parquet"):
+        evaluate(tmp_path)
     write_scores(tmp_path, Scores("loud", first, "v1:other", {}))
     with pytest.raises(BuilderError, match="holds scores for the benchmark v1:other"):
         evaluate(tmp_path / "results" / "loud" / "scores.parquet", benchmark=bench)

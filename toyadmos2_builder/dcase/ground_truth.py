@@ -133,20 +133,23 @@ def _read_flags(file: Path) -> dict[str, bool]:
 def _read_list(file: Path) -> Iterator[Truth]:
     """The 2020 format: a row with only a machine's name opens a block of `blind name,true name,0|1` rows."""
     table = read_table(file, header=False)
-    machine = ""
+    machine, filled = "", True
     for row, cells in enumerate(zip(*table.columns.values(), strict=True)):
         name = parse_name(cells[0])
         if name is None and not any(cells[1:]):
-            machine = cells[0]
+            if not filled:
+                raise ScoreError(f"{table.where(row)}: {cells[0]!r} follows {machine!r}, which has no clips. {_MEND}")
+            machine, filled = cells[0], False
         elif machine and name and len(cells) > 2 and (anomaly := flag(cells[2])) is not None:
+            filled = True
             yield Truth(machine, name.section, cells[0], anomaly, "")
         else:
             raise ScoreError(
                 f"{table.where(row)}: {','.join(cells)!r} is neither a machine's name nor, below one, a row such as "
                 f"`id_00_00000000.wav,normal_id_00_00000007.wav,0`. {_MEND}"
             )
-    if not machine:
-        raise ScoreError(f"{file} lists no clips. {_MEND}")
+    if not filled:
+        raise ScoreError(f"{file} lists no clips below {machine!r}. {_MEND}")
 
 
 def _with_takes(truths: list[Truth], file: Path) -> list[Truth]:

@@ -1,6 +1,7 @@
 """Scores as someone handed them in, whether in DCASE's files or in one table."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from toyadmos2_builder.base.errors import BuilderError, TableError, bullets
 from toyadmos2_builder.base.tables import Table, read_table
 from toyadmos2_builder.dcase.names import parse_name
 
-_FLAGS = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
+_FLAG = re.compile(r"(?:(?P<yes>1)|0)(?:[.,]0*)?(?:e[-+]?0+)?|(?P<true>true)|false", re.IGNORECASE)
 _LISTED = 10
 
 
@@ -48,7 +49,8 @@ def refuse(origin: Path, faults: Mapping[str, Sequence[str]], step: str) -> None
 
 def flag(text: str) -> bool | None:
     """Read 0 or 1 as programs and spreadsheets write them. None if it is neither."""
-    return _FLAGS.get(text.lower())
+    match = _FLAG.fullmatch(text)
+    return None if match is None else bool(match["yes"] or match["true"])
 
 
 def finite_score(table: Table, column: str, row: int) -> float | None:

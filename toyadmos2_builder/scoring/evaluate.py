@@ -15,7 +15,7 @@ from toyadmos2_builder.dcase.rules import RULES, Cell, Figures, Judge, Labels
 from toyadmos2_builder.dcase.score_files import is_score_file, read_submission
 from toyadmos2_builder.dcase.score_rows import ScoreError, Submission
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.results import SCORES, read_score_file
+from toyadmos2_builder.manifest.results import SCORES, read_score_file, score_files
 from toyadmos2_builder.scoring.evaluate_labels import Answers, from_benchmark, from_ground_truth, from_names, match
 from toyadmos2_builder.scoring.evaluate_results import Evaluation, Results, subtract, summarise
 from toyadmos2_builder.scoring.evaluate_table import read_score_table
@@ -74,6 +74,8 @@ def evaluate(
 def _read(path: Path, benchmark: Benchmark | None) -> Submission:
     if not path.exists():
         raise ScoreError(f"{path} does not exist. Give a folder of DCASE score files, or a table of path,score.")
+    if ours := score_files(path):
+        raise ScoreError(f"{path} is a benchmark. Give it as --benchmark, and as the scores one of: {listing(ours)}.")
     if (path / SCORES).is_file():
         path /= SCORES
     if path.is_dir() or is_score_file(path):

@@ -75,7 +75,7 @@ def from_names(submission: Submission) -> Answers:
             truth = Truth(_machine(row), name.section, clip_stem(row.path), anomaly, name.role)
             truths.setdefault(_name_key(row, ""), truth)
     step = "Give the labels with --benchmark, or for blind names with --ground-truth."
-    refuse(submission.origin, {"Names that do not say their label": unlabelled}, step)
+    refuse(submission.origin, {"Names that are not DCASE's labelled ones": unlabelled}, step)
     faults = {"Training clips": training, "Clips in the file of another section": misplaced}
     refuse(submission.origin, faults, "Give scores for test clips only, each in the file of its section.")
     return _by_name(list(truths.values()), submission.layout or max(layouts), "names")
