@@ -6,7 +6,7 @@ import pytest
 
 from tests.builders import small_corpus, small_spec
 from tests.corpus.trees import sounds, zip_folder
-from toyadmos2_builder import build, catalog
+from toyadmos2_builder import build, catalog, load_spec
 from toyadmos2_builder.base.errors import CorpusError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -80,7 +80,7 @@ def test_toyadmos2_with_an_archive_a_folder_builds_the_same_benchmark(data, tmp_
     zip_folder(mini / "ToyCar/env_noise", root / "toyad2_car_noise.zip", "env_noise/")
     with zipfile.ZipFile(root / "stat.zip", "w") as archive:
         archive.write(mini / "stat.csv", "stat.csv")
-    spec = EXAMPLES / "toyadmos2.yaml"
+    spec = load_spec(EXAMPLES / "toyadmos2.yaml", overrides=["mix.snr_db=[0]"])
     assert content_id(spec, root, tmp_path / "a") == content_id(spec, mini, tmp_path / "b")
 
 

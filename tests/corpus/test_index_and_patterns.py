@@ -7,7 +7,7 @@ import pytest
 
 from tests.builders import small_spec, write_sound
 from tests.corpus.trees import empty_files, sounds
-from toyadmos2_builder import catalog
+from toyadmos2_builder import catalog, load_spec
 from toyadmos2_builder.base.errors import AudioError, CorpusError
 
 INDEX = """\
@@ -87,6 +87,7 @@ def test_other_formats_give_the_same_catalog(root, name):
         ("normal,,", "normal,high,", "line 2: damage is 'high', but the label is normal"),
         ("normal,,", "normal,,rain", "line 2: noise is 'rain', but the label is normal"),
         ("west", "East", "line 3: route is 'East', and 'east' at"),
+        ("east\nmic1/b.wav,Fan,anomaly,low,,west", "7\nmic1/b.wav,Fan,anomaly,low,,7.0", "route is '7.0', and '7' at"),
         ("route", "channel", "line 2: the channel is 'east'"),
         ("route\nmic1/a.wav,Fan,normal,,,east", "take\nmic1/a.wav,Fan,normal,,,west", "take 'west' has the label"),
     ],
@@ -134,6 +135,13 @@ def test_patterns(tmp_path):
     assert found.unmatched == ("other.wav",)
     with pytest.raises(CorpusError, match=r"patterns\[0\], 'normal/\*.wav', matches no audio file.*Normal/ch1/x.wav"):
         patterned(tmp_path, {"path": "normal/*.wav", "label": "noise"})
+
+
+def test_accents_match_however_they_are_stored(tmp_path):
+    joined, apart = "L\u00fcfter", "Lu\u0308fter"
+    found = patterned(sounds(tmp_path, f"{apart}/{apart}.wav"), {"path": joined + "/{machine}.wav", "label": "normal"})
+    assert found.rows["machine"].tolist() == [joined] == list(load_spec(small_spec([apart])).machines)
+    assert indexed(tmp_path, f"path,label,machine\n{joined}/{joined}.wav,normal,{apart}").rows.equals(found.rows)
 
 
 def test_a_further_root_has_its_own_index_or_patterns(root, tmp_path):

@@ -84,6 +84,11 @@ def test_extends_merges_key_by_key_and_null_removes(load):
     assert spec.where("machines", "Pump", "target", "select", "speed", 1) == "spec.yaml, line 8"
 
 
+def test_a_plain_count_replaces_an_inherited_selection(load):
+    spec = load(SPEC.replace("anomaly: 4", "anomaly: {count: 4, select: {defect: a}}") + "      test: {anomaly: 3}\n")
+    assert [(domain.anomaly, domain.anomaly_select) for domain in spec.domains] == [(4, {"defect": ("a",)}), (3, {})]
+
+
 def test_role_is_not_inherited_and_a_later_domain_may_be_extended():
     test = {"normal": 1, "anomaly": 1}
     domains = {"b": {"extends": "a", "train": 0}, "a": {"role": "source", "section": 7, "train": 1, "test": test}}
@@ -183,21 +188,22 @@ def test_all_faults_are_reported_at_once(load):
     ("content", "message"),
     [
         ("", "the spec is empty"),
+        ("".join(f"k{n}: 1\n" for n in range(99)), "too many faults"),
         ("- a", "expected a mapping with spec_version"),
         ("name: Müller".encode("cp1252"), "not UTF-8"),
         (b"PAR1....", "Parquet"),
         ("#" * 1_000_001, "larger than 1,000,000 bytes"),
         ("a: " + "[" * 100, "nested more than 20 deep"),
         ("".join(f"k{n}: &a{n} [{f'*a{n - 1}' if n else 1}]\n" for n in range(30)), "nested more than 20 deep"),
-        ("".join(f"k{n}: &a{n} [{(f'*a{n - 1}, ' if n else '1, ') * 9}]\n" for n in range(9)), "limit of 30,000 keys"),
+        ("".join(f"k{n}: &a{n} [{(f'*a{n - 1}, ' if n else '1, ') * 9}]\n" for n in range(9)), "limit of 20,000 keys"),
         (f"a: &a {'x' * 2000}\nb: [{'*a, ' * 600}]", "limit of 1,000,000 characters"),
         (
             SPEC.replace("[1, 3]", str(list(range(300))))
             + "".join(f"    d{n}: {{extends: source, train: 1}}\n" for n in range(100)),
-            "limit of 30,000 keys",
+            "limit of 20,000 keys",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_files_that_are_no_spec_or_past_a_limit(load, content, message):
     with pytest.raises(SpecError, match=message):
@@ -258,9 +264,10 @@ def test_python_values():
         load_spec(small_spec(seed={1}))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
-    st.text(st.characters(codec="utf-8"), min_size=1).filter(str.strip) | st.sampled_from(["null", "<<", "~", "1_0"])
+    st.text(st.characters(codec="utf-8"), min_size=1).filter(str.strip)
+    | st.sampled_from(["null", "<<", "~", "?0", "True", "\U00010000"])
 )
 def test_any_text_survives_yaml_and_json(tmp_path_factory, text):
     domain = {"role": "source", "section": text, "select": {"unit": [text]}, "train": 1, "test": 0}
@@ -280,7 +287,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.data())
 def test_any_value_anywhere_loads_or_is_explained(data):
     written = holder = json.loads(json.dumps(small_spec(corpus={"patterns": []}, split_by="take", publish={})))

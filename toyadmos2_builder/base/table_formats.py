@@ -17,7 +17,8 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 30_000_000
 
-_SHEET_ROWS = 2**20
+#: What a skipped row counts for: enough that about one sheet's worth of them is allowed.
+_EMPTY_ROW_CELLS = 25
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 #: A formula cell with no value. One whose value is empty text has the type `str`.
 _UNSTORED = re.compile(
@@ -141,10 +142,11 @@ def read_sheets(content: bytes, name: str) -> list[Sheet]:
                 sheet.reset_dimensions()
                 rows: list[list[Any]] = []
                 for values in sheet.iter_rows(values_only=True):
-                    cells += len(values) or MAX_CELLS // (2 * _SHEET_ROWS)
-                    rows.append(_trimmed(values))
-                    size += sum(len(value) for value in rows[-1] if isinstance(value, str))
-                    check_table_size(name, size=size, columns=len(rows[-1]), cells=cells)
+                    cells += len(values) or _EMPTY_ROW_CELLS
+                    rows.append(_trimmed(values) if values else [])
+                    if values or cells > MAX_CELLS:
+                        size += sum(len(value) for value in filter(None, values) if isinstance(value, str))
+                        check_table_size(name, size=size, columns=len(rows[-1]), cells=cells)
                 sheets.append(_sheet(sheet.title, rows, archive.read(sheet._worksheet_path), name))
             return sheets
     except TableError:
@@ -154,6 +156,8 @@ def read_sheets(content: bytes, name: str) -> list[Sheet]:
 
 
 def _trimmed(values: Any) -> list[Any]:
+    if values[-1] is not None:
+        return list(values)
     filled = len(values) - values.count(None)
     row = []
     for value in values:

@@ -144,14 +144,20 @@ def _text_rows(content: bytes, required: Sequence[str], name: str) -> Iterator[_
     if b"\0" in content[:4096]:
         raise TableError(f"{name}: this is not UTF-8 text; it may be UTF-16. Save it as CSV UTF-8.")
     lines = max(content.count(b"\n"), content.count(b"\r"))
-    check_table_size(name, rows=lines - 1, cells=lines + max(content.count(s.encode()) for s in _SEPARATORS))
+    check_table_size(name, rows=lines - 1)
+    heads = {
+        separator: [cells for _, cells in islice(_parse(content[: 2**16], separator, name, whole=False), _HEAD_ROWS)]
+        for separator in _SEPARATORS
+    }
 
     def fit(separator: str) -> tuple[int, int]:
-        head = [cells for _, cells in islice(_parse(content[: 2**16], separator, name, whole=False), _HEAD_ROWS)]
-        widths = Counter(len(cells) for cells in head if len(cells) > 1)
-        return max((_found(cells, required) for cells in head), default=0), max(widths.values(), default=0)
+        widths = Counter(len(cells) for cells in heads[separator] if len(cells) > 1)
+        return max((_found(cells, required) for cells in heads[separator]), default=0), max(widths.values(), default=0)
 
-    return _parse(content, max(_SEPARATORS, key=fit), name, whole=True)
+    separator = max(_SEPARATORS, key=fit)
+    width = max(map(len, heads[separator]), default=0)
+    check_table_size(name, cells=max(lines * width, content.count(separator.encode())))
+    return _parse(content, separator, name, whole=True)
 
 
 def _parse(content: bytes, separator: str, name: str, *, whole: bool) -> Iterator[_Row]:

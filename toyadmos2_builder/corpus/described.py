@@ -1,5 +1,7 @@
 """Catalog rows from what an index or a pattern says of each file, and from the files' headers."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,10 +11,12 @@ from toyadmos2_builder.base.errors import CorpusError, bullets, listing, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.headers import read_headers
-from toyadmos2_builder.spec.words import LABELS, spelling
+from toyadmos2_builder.corpus.model import COLUMNS
+from toyadmos2_builder.spec.words import LABELS, composed, spelling
 
 #: What people and programs write in a cell that has nothing to say.
 _NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _UNDAMAGED = _NOTHING | {"0", "0.0", "no", "normal", "healthy"}
 
 
@@ -43,7 +47,7 @@ def describe(
     """
     machines = {e.columns.get("machine") for e in entries if e.columns["label"].lower() != "noise"}
     raise_faults([f"{entry.place}: {fault}" for entry in entries for fault in _complete(entry, machines)])
-    raise_faults([*_repeats(entries), *_mixed_takes(entries)])
+    raise_faults([*_look_alikes(entries), *_repeats(entries), *_mixed_takes(entries)])
     sources = {entry.path: corpus.source(entry.path) for entry in entries}
     probed = read_headers(sources.values(), workers)
     headers = {path: probed[source] for path, source in sources.items()}
@@ -59,9 +63,10 @@ def describe(
 def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
     """Bring an entry's core columns to the catalog's spelling, in place, and yield what cannot be."""
     columns = entry.columns
-    for name in ("label", "machine", "damage", "noise", "channel"):
+    for name in (*columns, *(name for name in COLUMNS[1:] if name not in columns)):
         columns[name] = spelling(name, columns.get(name, ""))
-    columns["take"] = columns.get("take", "") if columns.get("take", "").lower() not in _NOTHING else entry.path
+    if columns["take"].lower() in _NOTHING:
+        columns["take"] = composed(entry.path)
     label, machine, damage, noise, channel = (columns[n] for n in ("label", "machine", "damage", "noise", "channel"))
     if label not in LABELS:
         yield f"the label is {repr(label[:80]) if label else 'empty'}. {suggest(label, LABELS.values())}"
@@ -84,6 +89,25 @@ def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
         columns["channel"] = ""
     elif not (channel.isascii() and channel.isdecimal() and len(channel) < 5 and int(channel)):
         yield f"the channel is {channel[:80]!r}; expected one whole number. Channels count from 1."
+
+
+def _look_alikes(entries: Sequence[Entry]) -> Iterable[str]:
+    """A spec that selects `east` or `1400` would silently miss the files that say `East` or `1400.0`."""
+    written: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        for name, value in entry.columns.items():
+            if value != entry.path:
+                written.setdefault((name, value), entry)
+    first: dict[tuple[str, str], str] = {}
+    for (name, value), entry in written.items():
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+        if _DECIMAL.fullmatch(plain):
+            plain = re.sub(r"\.0+$", "", plain.replace(",", "."))
+        if (other := first.setdefault((name, plain), value)) != value:
+            yield (
+                f"{entry.place}: {name} is {value!r}, and {other!r} at {written[name, other].place}. "
+                "Values compare as text: write them alike, or make them plainly different."
+            )
 
 
 def _repeats(entries: Sequence[Entry]) -> Iterable[str]:

@@ -2,11 +2,10 @@
 
 import os
 import posixpath
-import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from toyadmos2_builder.base.errors import CorpusError, TableError, listing
@@ -15,7 +14,7 @@ from toyadmos2_builder.base.tables import Table, read_table
 from toyadmos2_builder.corpus.described import Entry, raise_faults
 from toyadmos2_builder.corpus.files import Corpus, split_path
 from toyadmos2_builder.spec.patterns import is_outside
-from toyadmos2_builder.spec.words import column_name, spelling
+from toyadmos2_builder.spec.words import column_name, composed
 
 INDEX_NAMES = ("recordings.csv", "recordings.tsv", "recordings.parquet", "recordings.xlsx")
 
@@ -59,7 +58,7 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
     """An entry for each row of an index.
 
     Raises:
-        CorpusError: paths leave the corpus or are missing, or a value is written in two letter cases.
+        CorpusError: paths leave the corpus or are missing.
         TableError: the table cannot be read.
     """
     table = read_corpus_table(corpus, index, ("path", "label"))
@@ -76,7 +75,8 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
                 paths[_folded(path)].append(path)
         return paths
 
-    entries, faults = [], list(_case_twins(table, columns))
+    entries: list[Entry] = []
+    faults: list[str] = []
     for row, written in enumerate(table.columns["path"]):
         inside = _relative(written, corpus.roots[root])
         path = f"{root}/{inside}" if root else inside
@@ -107,18 +107,4 @@ def _relative(written: str, root: os.PathLike[str]) -> str:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def _case_twins(table: Table, columns: dict[str, list[str]]) -> Iterable[str]:
-    """A spec that selects `Square` would silently miss the rows that say `square`."""
-    for name, cells in columns.items():
-        first: dict[str, str] = {}
-        for cell in dict.fromkeys(cells):
-            other = first.setdefault(_folded(cell), cell)
-            if spelling(name, other) != spelling(name, cell):
-                yield (
-                    f"{table.where(cells.index(cell))}: {name} is {cell!r}, and {other!r} at "
-                    f"{table.where(cells.index(other))}. Write them alike, or let more than letter case differ."
-                )
-                break
+    return composed(text).casefold()

@@ -78,7 +78,8 @@ class Resolver:
         if key in ("noise", "damage", "balance"):
             return self.values(node, keys, str(key))
         if key in ("train", "anomaly") and not isinstance(node.value, dict):
-            return Node({"count": node}, node.place)
+            # A plain count replaces all that it would inherit.
+            return Node({"count": node, "select": Node(None, node.place)}, node.place)
         if key == "test" and node.value == 0:
             node = Node({"normal": node, "anomaly": node, "damage": Node(None, node.place)}, node.place)
         if isinstance(node.value, dict):

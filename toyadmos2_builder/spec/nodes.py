@@ -11,9 +11,10 @@ from toyadmos2_builder.spec.model import KeyPath
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
-#: Keys and values, counted after aliases and `extends` are expanded. The paper's benchmark has under 500.
-MAX_ITEMS = 30_000
-_FAULTS_SHOWN = 40
+#: Keys and values, counted after aliases and `extends` are expanded. The paper's benchmark has under 1,000.
+MAX_ITEMS = 20_000
+#: Checking stops at this many faults.
+MOST_FAULTS = 50
 
 
 class Unquoted(str):
@@ -66,12 +67,14 @@ class Faults:
     def add(self, place: str, keys: KeyPath, message: str) -> None:
         self.messages[f"{place}: {message}"] = None
         self.keys.append(keys)
+        if len(self.keys) == MOST_FAULTS:
+            raise SpecError(f"{self.origin} has too many faults to list. These are the first:{bullets(self.messages)}")
 
     def raise_any(self) -> None:
         if len(self.messages) == 1:
             raise SpecError(*self.messages)
         if self.messages:
-            raise SpecError(f"{self.origin} has {len(self.messages):,} faults:{bullets(self.messages, _FAULTS_SHOWN)}")
+            raise SpecError(f"{self.origin} has {len(self.messages):,} faults:{bullets(self.messages)}")
 
 
 def dotted(keys: KeyPath) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from toyadmos2_builder.base.errors import SpecError, suggest
-from toyadmos2_builder.spec.words import LABELS, column_name
+from toyadmos2_builder.spec.words import LABELS, column_name, composed
 
 _FIELD = re.compile(r"\{([^{}/:]+)\}")
 _TOKEN = re.compile(rf"({_FIELD.pattern.replace('(', '(?:')}|(?<![^/])\*\*/|\*+)")
@@ -24,7 +24,7 @@ class PathPattern:
     """
 
     def __init__(self, pattern: Mapping[str, str]) -> None:
-        self.path = pattern["path"].replace("\\", "/").removeprefix("./")
+        self.path = composed(pattern["path"]).replace("\\", "/").removeprefix("./")
         self.templates = {column_name(key): text for key, text in pattern.items() if key != "path"}
         if len(self.templates) < len(pattern) - 1:
             raise SpecError("two keys name the same column. Keep only one.")
@@ -37,6 +37,7 @@ class PathPattern:
 
     def match(self, path: str) -> dict[str, str] | None:
         """The columns of the file at `path`, with its take, or None if it does not match."""
+        path = composed(path)
         found = self._expression.fullmatch(path)
         if found is None:
             return None

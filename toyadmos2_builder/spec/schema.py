@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import chain, islice
 from typing import Any
 
 from toyadmos2_builder.base.errors import listing, suggest
 from toyadmos2_builder.spec.model import KeyPath
-from toyadmos2_builder.spec.nodes import Faults, Node, Unquoted, dotted, from_python
+from toyadmos2_builder.spec.nodes import MOST_FAULTS, Faults, Node, Unquoted, dotted, from_python
+from toyadmos2_builder.spec.words import composed
 
 Schema = dict[str, Any]
 
@@ -49,11 +51,9 @@ def typed(node: Node, schema: Schema) -> Node:
         return Node([typed(child, _child(schema, index)) for index, child in node.children()], node.place)
     if isinstance(node.value, dict):
         children = {
-            key: typed(child, _child(schema, key))
+            composed(key): typed(child, _child(schema, key))
             for key, child in node.children()
-            if child.value is not None
-            or not isinstance(_child(schema, key).get("default"), dict | list)
-            or key == "snr_db"
+            if child.value is not None or not _may_be_empty(_child(schema, key))
         }
         return Node(children, node.place)
     return Node(_scalar(node.value, schema), node.place)
@@ -64,9 +64,9 @@ def check(root: Node, faults: Faults) -> None:
     import jsonschema
 
     found: dict[KeyPath, dict[str, None]] = {}
-    for error in jsonschema.Draft202012Validator(spec_schema()).iter_errors(root.plain()):
-        for keys, message in _explain(error):
-            found.setdefault(keys, {})[message] = None
+    errors = jsonschema.Draft202012Validator(spec_schema()).iter_errors(root.plain())
+    for keys, message in islice(chain.from_iterable(map(_explain, errors)), 10 * MOST_FAULTS):
+        found.setdefault(keys, {})[message] = None
     for keys, node in root.walk():
         for message in found.get(keys, ()):
             faults.add(node.place, keys, message)
@@ -92,6 +92,10 @@ def _child(schema: Schema, key: str | int) -> Schema:
     return schema.get("properties", {}).get(key) or schema.get("additionalProperties") or {}
 
 
+def _may_be_empty(schema: Schema) -> bool:
+    return "default" in schema and schema["type"] in ("object", "array")
+
+
 def _words(schema: Schema) -> list[str]:
     return schema.get("enum") or schema.get("then", {}).get("enum", [])
 
@@ -104,7 +108,7 @@ def _scalar(value: Any, schema: Schema) -> Any:
     if "type" not in schema:
         return _literal(value) if isinstance(value, Unquoted) else value
     if "string" in schema["type"] and not _words(schema):
-        return json.dumps(value) if isinstance(value, bool) else str(value).strip()
+        return json.dumps(value) if isinstance(value, bool) else composed(str(value).strip())
     if isinstance(value, str):
         value = value.strip().lower() if value.strip().lower() in _words(schema) else _literal(value.strip())
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
@@ -130,11 +134,11 @@ def _explain(error: Any) -> Iterator[tuple[KeyPath, str]]:
         for key in (key for key in value if key not in known):
             yield (*keys, key), f"{dotted(keys)} has the unknown key {key[:80]!r}. {_advice(key, keys, value[key])}"
     elif error.validator == "required":
-        for key in (key for key in error.validator_value if key not in value):
-            # A key that is only misspelt has been reported as unknown.
-            if not any(f"mean {key!r}" in suggest(other, known) for other in value if other not in known) or (
-                schema.get("additionalProperties") is not False
-            ):
+        # A key that is only misspelt is reported as unknown.
+        unknown = [key for key in value if key not in known and schema.get("additionalProperties") is False]
+        advice = "".join(suggest(key, known) for key in unknown[:MOST_FAULTS])
+        for key in error.validator_value:
+            if key not in value and f"mean {key!r}" not in advice:
                 never = " It is never inherited." if key == "train" and "extends" in value else ""
                 yield keys, f"{dotted(keys)} lacks {key!r}. Add it: {_expected(known[key])}.{never}"
     else:

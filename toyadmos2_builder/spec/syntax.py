@@ -17,6 +17,7 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the ``` lines around the spec.",
     "escape": "Write paths with forward slashes, or in single quotes.",
     "alias": "Put text that starts with * in quotes.",
     "alphabetic": "Put text that starts with * or & in quotes.",

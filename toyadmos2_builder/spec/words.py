@@ -14,13 +14,19 @@ _DAMAGE_LEVELS = ("low", "mid", "high")
 _CHANNEL = re.compile(r"0*([1-9][0-9]{0,3})(?:[.,]0+)?")
 
 
+def composed(text: str) -> str:
+    """Text with each accent joined to its letter. macOS often keeps them apart, which looks the same."""
+    return unicodedata.normalize("NFC", text)
+
+
 def column_name(text: str) -> str:
     """Column names are lower case, with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    return " ".join(composed(text).lower().split())
 
 
 def spelling(column: str, value: str) -> str:
-    """The one way to write a label, one of the usual damage levels, or a channel. Other values stay as they are."""
+    """The one way to write a label, one of the usual damage levels, or a channel; and accents, in any value."""
+    value = composed(value)
     if column == "label":
         return LABELS.get(value.lower(), value)
     if column == "damage" and value.lower() in _DAMAGE_LEVELS:
