@@ -132,11 +132,11 @@ def _plan(
     recipe: Spec | Path, corpus: Corpus, overrides: Sequence[str], snr: Sequence[Snr], workers: Workers
 ) -> tuple[Plan, Catalog]:
     if isinstance(recipe, Spec):
-        catalog = read_catalog(corpus, recipe.patterns)
+        catalog = read_catalog(corpus, recipe.patterns, workers=workers)
         return make_plan(recipe, catalog, workers), catalog
     from toyadmos2_builder.plan.workbook import plan_workbook
 
-    catalog = read_catalog(corpus)
+    catalog = read_catalog(corpus, workers=workers)
     snr_db = [parse_snr(value) for value in snr]
     return plan_workbook(recipe, catalog, snr_db=snr_db, overrides=overrides, workers=workers), catalog
 

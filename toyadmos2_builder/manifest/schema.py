@@ -8,8 +8,6 @@ FORMAT_VERSION = 1
 #: The key, in the Parquet metadata, of our JSON object.
 METADATA_KEY = b"toyadmos2"
 ATTRIBUTE_PREFIX = "attr_"
-#: Clips times SNRs. The paper's benchmark has 28,128.
-MAX_ROWS = 5_000_000
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 

@@ -16,13 +16,13 @@ from toyadmos2_builder.manifest import identity
 from toyadmos2_builder.manifest.layout import manifest_file, unsafe_paths
 from toyadmos2_builder.manifest.schema import (
     FORMAT_VERSION,
-    MAX_ROWS,
     METADATA_KEY,
     attribute_names,
     manifest_schema,
     schema_faults,
 )
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.spec.rules import MAX_ROWS
 
 if TYPE_CHECKING:
     import pandas as pd

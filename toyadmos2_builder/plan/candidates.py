@@ -11,10 +11,10 @@ import numpy as np
 from toyadmos2_builder.base.errors import PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.manifest.schema import MAX_ROWS
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
+from toyadmos2_builder.spec.rules import MAX_ROWS
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,9 @@ from toyadmos2_builder.audio.resample import resampled_frames
 from toyadmos2_builder.audio.wav import HEADER_BYTES
 from toyadmos2_builder.base.errors import PlanError, bullets
 from toyadmos2_builder.manifest.layout import AUDIO, snr_folder
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, MAX_ROWS, manifest_schema
+from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, manifest_schema
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.spec.rules import MAX_ROWS
 
 #: A clip is mixed in memory. This is 11 minutes of one channel at 48 kHz.
 MAX_CLIP_SAMPLES = 2**25

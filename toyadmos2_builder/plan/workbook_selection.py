@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from toyadmos2_builder.base.errors import PlanError, listing, suggest
 from toyadmos2_builder.corpus.catalog import Catalog
-from toyadmos2_builder.manifest.schema import MAX_ROWS
 from toyadmos2_builder.plan.recordings import Row, records
 from toyadmos2_builder.plan.workbook_sheets import Request
+from toyadmos2_builder.spec.rules import MAX_ROWS
 
 #: A file's name up to its microphone is its series' `FileID`.
 _FILE_ID = r"(?:^|/)([^/_]+)_mic\d+_\d+\.\w+$"
