@@ -36,9 +36,7 @@ def load_spec(
         SpecError: with every fault that was found, each with its place.
     """
     if isinstance(source, Spec):
-        if not overrides:
-            return source
-        source, origin = source.data, origin or source.origin
+        return load_spec(source.data, overrides=overrides, origin=origin or source.origin) if overrides else source
     if isinstance(source, str | os.PathLike):
         faults = Faults(origin or os.fspath(source))
         root = _read(source, faults)

@@ -11,7 +11,7 @@ from toyadmos2_builder.spec.model import KeyPath
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
-#: Keys and values, counted after aliases and `extends` are expanded. The paper's benchmark has under 1,000.
+#: Keys and values, counted after aliases and `extends` are expanded. The paper's benchmark has under 500.
 MAX_ITEMS = 20_000
 #: Checking stops at this many faults.
 MOST_FAULTS = 50
