@@ -17,7 +17,7 @@ from toyadmos2_builder.base.errors import AudioError
 _BLOCK_SAMPLES = 2**20
 _LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ALAC_")
 #: libsndfile shortens a truncated file without an error, and only notes it in its log.
-_SHORTENED = re.compile(r"^ ?(?:data|riff|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_STATED_SIZE = re.compile(r"^ *(RIFF|Riff size|riff|FORM|data|SSND) : (\d+)(?: \(should be (\d+)\))?", re.MULTILINE)
 _SHORTENED_NOTES = ("does not match value from 'ds64'", "lacks an end-of-stream bit")
 #: Sizes that programs write when they stream a WAV and cannot go back to its header.
 _UNKNOWN_SIZES = {0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000}
@@ -138,14 +138,19 @@ def _open_sound(source: Source, target: str | IO[bytes]) -> Iterator[tuple[Heade
             yield block
 
     with soundfile.SoundFile(target) as sound:
-        notes = sound.extra_info
-        sizes = [(int(stated), int(found)) for stated, found in _SHORTENED.findall(notes)]
-        if any(found < stated and stated not in _UNKNOWN_SIZES for stated, found in sizes) or any(
-            note in notes for note in _SHORTENED_NOTES
-        ):
+        if _is_cut_short(sound.extra_info):
             raise _damaged(source, f"it is cut short: it ends after {sound.frames:,} samples, before its stated end")
         lossless = sound.subtype.startswith(_LOSSLESS_SUBTYPES)
         yield Header(sound.samplerate, sound.frames, sound.channels, lossless, lossless and not source.member), blocks()
+
+
+def _is_cut_short(log: str) -> bool:
+    sizes = {name: (int(stated), int(found or stated)) for name, stated, found in _STATED_SIZE.findall(log)}
+    # Writers often get the whole file's size wrong, so it counts only where the log filled up before it came to the
+    # samples, and in Wave64 (`riff`), for which the log says nothing else.
+    of_samples = [sizes[name] for name in ("data", "SSND", "riff") if name in sizes]
+    shortened = any(found < stated and stated not in _UNKNOWN_SIZES for stated, found in of_samples or sizes.values())
+    return shortened or any(note in log for note in _SHORTENED_NOTES)
 
 
 @contextmanager

@@ -10,6 +10,8 @@ METADATA_KEY = b"toyadmos2"
 ATTRIBUTE_PREFIX = "attr_"
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
+#: Parquet calls a list's items "element", so with that name a manifest is written the same after it was read.
+_TEXTS, _WHOLES = (pa.list_(pa.field("element", kind)) for kind in (_TEXT, _WHOLE))
 
 
 def _required(name: str, kind: pa.DataType) -> pa.Field:
@@ -33,17 +35,17 @@ FIELDS = (
     pa.field("snr_db", _REAL),
     _required("snr_offset_db", _REAL),
     pa.field("measured_snr_db", _REAL),
-    _required("recording", pa.list_(_TEXT)),
-    _required("channel", pa.list_(_WHOLE)),
-    _required("recording_sha256", pa.list_(_TEXT)),
+    _required("recording", _TEXTS),
+    _required("channel", _WHOLES),
+    _required("recording_sha256", _TEXTS),
     _required("take", _TEXT),
     _required("start", _WHOLE),
     _required("source_frames", _WHOLE),
     _required("source_rate", _WHOLE),
     # Every noise_* column but noise_gain is null in a clean row.
-    pa.field("noise_recording", pa.list_(_TEXT)),
-    pa.field("noise_channel", pa.list_(_WHOLE)),
-    pa.field("noise_sha256", pa.list_(_TEXT)),
+    pa.field("noise_recording", _TEXTS),
+    pa.field("noise_channel", _WHOLES),
+    pa.field("noise_sha256", _TEXTS),
     pa.field("noise_kind", _TEXT),
     pa.field("noise_take", _TEXT),
     pa.field("noise_start", _WHOLE),
@@ -54,7 +56,7 @@ FIELDS = (
     pa.field("noise_rms", _REAL),
     # The RMS of the machine's part before any gain, at the source rate. `level: clip` divides by it.
     _required("signal_rms", _REAL),
-    # The share of full scale that the largest sample has, among the machine's part's samples at the source rate.
+    # The largest magnitude in the machine's part, likewise. Near 1 the recording was clipped.
     _required("signal_peak", _REAL),
     _required("signal_gain", _REAL),
     _required("noise_gain", _REAL),

@@ -111,7 +111,7 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
     samples = resample(samples, part.rate, like.rate, settings.resampler)[: like.frames]
     output = resample(samples, like.rate, settings.sample_rate, settings.resampler)
     peak = float(max(samples.max(), -samples.min())) if part is like else math.nan
-    return _Sound(output, hashes, rms(samples), peak, rms(output))
+    return _Sound(output, hashes, _steady(rms(samples)), peak, rms(output))
 
 
 def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings, folder: str) -> Measured:
@@ -119,7 +119,7 @@ def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Setti
     added = noise.samples if noise else None
     steps, scale = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
     if scale < 1:
-        gains = Gains(*(gain * scale for gain in gains))
+        gains = Gains(*(gain * _steady(scale) for gain in gains))
         steps, _ = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
     pcm = steps.astype("<i2")
     # A cluster may run a task twice at once, so the file gets its name only when it is whole.
@@ -131,7 +131,7 @@ def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Setti
     return Measured(
         rms(steps) / FULL_SCALE,
         pcm_sha256(pcm),
-        20 * math.log10(heard[0] / heard[1]) if all(heard) else None,
+        round(20 * math.log10(heard[0] / heard[1]), 6) + 0.0 if all(heard) else None,
         signal.hashes,
         noise.hashes if noise else None,
         noise.source_rms if noise else None,
@@ -146,3 +146,8 @@ def _gains(output: Output, signal: _Sound, noise: _Sound | None, settings: Setti
     levelling = output.level_rms / signal.source_rms if settings.level_each_clip and output.level_rms else 1.0
     share = 1 / (1 + ratio) if settings.balanced else 1.0
     return Gains(levelling * share, ratio * share, 1.0)
+
+
+def _steady(value: float) -> float:
+    """Drop the last bits, which after resampling depend on the processor, so that they do not reach the manifest."""
+    return float(f"{value:.12g}")
