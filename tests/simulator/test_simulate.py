@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 import soundfile
 
-from toyadmos2_builder import BuilderError, simulate
+from toyadmos2_builder import BuilderError, load_spec, simulate
+from toyadmos2_builder.audio.decode import Header
+from toyadmos2_builder.corpus.toyadmos2 import catalog_names
 from toyadmos2_builder.manifest.layout import WORK
+from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.simulator import simulate as writer
 from toyadmos2_builder.simulator.design import make_design
+from toyadmos2_builder.spec.load import shipped_names
 
 TINY = {
     "machines": ["ToyCar"],
@@ -126,6 +130,7 @@ def test_a_corpus_too_large_for_the_disk_is_refused(tmp_path, monkeypatch):
         (["--models", ""], "models has ''"),
         (["--microphones", "6"], "ToyCar has microphones 1 to 5"),
         (["--takes", "0"], "takes is 0; expected a whole number from 1 to 2,000"),
+        (["--anomaly-takes", "2000"], "the limit is 500,000"),
         (["--seconds", "nan"], "expected a number from 0.1 to 60"),
         (["--seed", "-1"], "of 0 or more"),
     ],
@@ -141,3 +146,19 @@ def test_command(tmp_path, cli):
     result = cli("simulate", tmp_path, *options.split(), "--noise-takes", 0, "--seconds", 0.1, "--workers", 1)
     assert "4 simulated recordings" in result.stdout
     assert len(list(tmp_path.glob("ToyTrain/normal/TN*-carD?-speed[12]_mic5_00001.wav"))) == 4
+
+
+@pytest.fixture(scope="module")
+def default_catalog():
+    options = {name: value for name, value in simulate.__kwdefaults__.items() if name != "workers"}
+    return catalog_names(make_design(**options).paths(), Header(48000, 48000, 1))
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_the_default_corpus_meets_every_shipped_spec_with_lower_counts(default_catalog, name):
+    counts = ("train=24", "test.normal=12", "test.anomaly=12")
+    overrides = [f"machines.{machine}.source.{count}" for machine in ("ToyCar", "ToyTrain") for count in counts]
+    spec = load_spec(name, overrides=overrides)
+    cells = make_plan(spec, default_catalog).cells()
+    assert [cell.clips for cell in cells if cell.split == "test"] == [12] * 4 * len(spec.domains)
+    assert (len(default_catalog.rows), default_catalog.unmatched) == (4888, ())

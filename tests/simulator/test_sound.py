@@ -52,12 +52,12 @@ def test_microphones_hear_one_event():
 @pytest.mark.parametrize("machine", TOYS)
 @pytest.mark.parametrize("defect", "abcd")
 def test_defects_grow_with_damage(machine, defect):
-    def mean_bands(sound):
-        return np.mean([bands(sound, number) for number in range(4)], axis=0)
+    def level(damage):
+        """The mean level where the defect is."""
+        sound, place = Series(machine, "B", 1, 1, defect, damage), round(TOYS[machine].defects[defect].centre_hz / 375)
+        return np.mean([bands(sound, number)[place - 1] for number in range(8)])
 
-    healthy = Series(machine, "B", 1, 1)
-    normal = mean_bands(healthy)
-    low, mid, high = (distance(mean_bands(healthy._replace(defect=defect, damage=each)), normal) for each in "LMH")
+    low, mid, high = map(level, "LMH")
     assert low < mid < high
 
 

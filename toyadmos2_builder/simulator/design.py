@@ -10,9 +10,10 @@ from toyadmos2_builder.base.errors import BuilderError, suggest
 SAMPLE_RATE = 48_000
 MICROPHONES = {"ToyCar": 5, "ToyTrain": 8}
 MODELS, SPEEDS, DEFECTS, DAMAGES, NOISES = "ABCDE", (1, 2, 3, 4, 5), "abcd", "LMH", (1, 2, 3, 4)
-#: The real corpus has recordings of 12 s, 260 takes in a series at most, and 1,800 of a noise.
+#: The real corpus has recordings of 12 s, at most 260 takes in a series and 1,800 of a noise, and 300,000 files.
 SECONDS = (0.1, 60.0)
 MAX_TAKES = 2_000
+MAX_FILES = 500_000
 #: For each unit and speed, its number among a model's 30 normal series. These are the real ones of ToyCar's model A.
 _NORMAL_SERIES = {1: (1, 7, 14, 19, 25), 2: (3, 8, 13, 20, 26)}
 
@@ -87,9 +88,16 @@ class Design:
     def frames(self) -> int:
         return round(self.seconds * SAMPLE_RATE)
 
+    @property
+    def files(self) -> int:
+        return sum(n * len(self.microphones_of(machine)) for machine in self.machines for _, n in self._sounds(machine))
+
+    def microphones_of(self, machine: str) -> tuple[int, ...]:
+        return tuple(mic for mic in self.microphones if mic <= MICROPHONES[machine])
+
     def all_takes(self) -> Iterator[Take]:
         for machine in self.machines:
-            microphones = tuple(mic for mic in self.microphones if mic <= MICROPHONES[machine])
+            microphones = self.microphones_of(machine)
             for sound, count in self._sounds(machine):
                 yield from (Take(sound, number, microphones) for number in range(1, count + 1))
 
@@ -126,11 +134,13 @@ def make_design(**options: Any) -> Design:
         seed=_whole("seed", options["seed"], 0, None),
     )
     for machine in design.machines:
-        if design.microphones[0] > MICROPHONES[machine]:
+        if not design.microphones_of(machine):
             raise BuilderError(
                 f"{machine} has microphones 1 to {MICROPHONES[machine]}, and none of them is chosen. "
                 "Add one, or leave that machine out."
             )
+    if design.files > MAX_FILES:
+        raise BuilderError(f"These options make {design.files:,} files; the limit is {MAX_FILES:,}. Lower the takes.")
     return design
 
 

@@ -57,7 +57,7 @@ TOYS = {
     ),
 }
 #: A defect's level against the healthy toy's.
-DAMAGE_DB = {"L": -22.0, "M": -13.0, "H": -4.0}
+DAMAGE_DB = {"L": -20.0, "M": -13.0, "H": -6.0}
 #: For each noise: its slope in dB an octave above 300 Hz, how far its level swings in dB, and the pitch of its hum.
 NOISES = {1: (-3.0, 1.0, 100.0), 2: (-1.5, 3.0, 0.0), 3: (-6.0, 1.5, 60.0), 4: (-4.0, 5.0, 310.0)}
 LEVEL_RMS = 0.02
@@ -91,10 +91,10 @@ def _toy(series: Series, frames: int, random: np.random.Generator) -> np.ndarray
     """The spectrum of one run of a toy."""
     toy = TOYS[series.machine]
     pitch, harmonics, body = _build(series.machine, series.model, series.unit, frames)
-    motor_hz = (toy.motor_hz + toy.step_hz * (series.speed - 1)) * pitch * (1 + random.normal(0, 0.004))
-    turns = np.cumsum(1 + 0.003 * _drift(frames, random), dtype=np.float64) * (motor_hz / SAMPLE_RATE)
+    motor_hz = (toy.motor_hz + toy.step_hz * (series.speed - 1)) * pitch * (1 + random.normal(0, 0.002))
+    turns = np.cumsum(1 + 0.002 * _drift(frames, random), dtype=np.float64) * (motor_hz / SAMPLE_RATE)
     partials = harmonics[: int(12_000 / motor_hz)]
-    motor = _periodic(partials * _gain(random.normal(0, 1.0, len(partials))), turns, random)
+    motor = _periodic(partials * _gain(random.normal(0, 0.7, len(partials))), turns, random)
     friction = _white(frames, random) * float(_gain(toy.friction_db + random.normal(0, 0.4)))
     spectrum = _unit(np.fft.rfft(motor + friction) * body)
     if series.defect:
