@@ -39,7 +39,7 @@ def test_over_100_seeds_sound_designs_pass_and_a_microphone_confound_never_does(
         rows = Rows(manifest.table)
         domain = rows.has("domain", "target1")
         planted = with_channels(manifest.table, domain & rows.has("label", "anomaly"), 1)
-        confounds += "channel" in audit(planted)
+        confounds += "channel" in audit(planted.filter(rows.has("snr_db", None)))
     assert warned <= 5
     assert confounds == 100
 
