@@ -29,12 +29,12 @@ def with_channels(table, marks, channels):
 
 
 def test_over_100_seeds_sound_designs_pass_and_a_microphone_confound_never_does():
+    # Only the tests for shortcuts depend on chance, so the other checks run for one seed.
+    assert validate_benchmark(sound(20)).warnings == ()
     warned = confounds = 0
     for seed in range(100):
         manifest = sound(20, seed)
-        validation = validate_benchmark(manifest)
-        assert validation.ok
-        warned += bool(validation.warnings)
+        warned += bool(audit(manifest.table))
         # The official mixer's fault, in one domain: every anomaly is on the first of three microphones.
         rows = Rows(manifest.table)
         domain = rows.has("domain", "target1")

@@ -220,6 +220,16 @@ def test_all_faults_are_reported_at_once(cli, bench):
     assert "/test/" in leak["examples"][0] and "/train/" in leak["examples"][0]
 
 
+@pytest.mark.parametrize(
+    ("column", "copied"), [("recording", ("recording_sha256",)), ("noise_recording", ("noise_sha256", "noise_start"))]
+)
+def test_a_leak_names_both_source_files(good, bench, column, copied):
+    from_training(*copied)(bench)
+    (error,) = validate_benchmark(bench / "manifest.parquet").errors
+    for split in ("train", "test"):
+        assert one_clip(good.manifest.table.to_pylist(), split=split)[0][column][0] in error.examples[0]
+
+
 def test_a_broken_schema_lists_the_rest_as_skipped(bench):
     unsealed(lambda table: table.drop_columns(["path", "take"]))(bench)
     validation = validate_benchmark(bench)

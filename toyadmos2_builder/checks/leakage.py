@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.checks.findings import Finding, Outcome, Skipped
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
 
@@ -44,7 +45,18 @@ def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Outcome]:
 
 
 def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[Finding]:
-    return rows.finding(code, twin >= 0, problem, lambda row: f"shared with {rows.at('path', twin[row])}")
+    """The remedy lies in the corpus, so each row is named with the files that it was made from."""
+    column = "noise_recording" if code == "noise-leak" else "recording"
+
+    def files(row: int) -> str:
+        return listing(dict.fromkeys(rows.at(column, row) or ()), 3)
+
+    def detail(row: int) -> str:
+        take = f"take {rows.at('take', row)} " if code in ("take-leak", "shared-take") else ""
+        return f"{take}from {files(row)}; shared with {rows.at('path', twin[row])}, from {files(twin[row])}"
+
+    # A note is shown at every build, and has nothing to mend.
+    return rows.finding(code, twin >= 0, problem, None if code == "shared-series" else detail)
 
 
 def _per_channel(rows: Rows, name: str, channels: str) -> tuple[np.ndarray, np.ndarray]:
