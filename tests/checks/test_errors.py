@@ -384,7 +384,9 @@ _ODD = {
 def test_no_value_makes_a_check_crash(good, data):
     changes = {}
     for field in data.draw(st.lists(st.sampled_from(list(good.manifest.table.schema)), min_size=1, max_size=3)):
-        changes[field.name] = data.draw(_ODD[field.type] | st.none() if field.nullable else _ODD[field.type])
+        # Parquet renames a list's item, which keeps the types equal but changes their hashes.
+        odd = next(values for kind, values in _ODD.items() if kind == field.type)
+        changes[field.name] = data.draw(odd | st.none() if field.nullable else odd)
     step = data.draw(st.sampled_from([1, 7, 1000]))
     manifest = edited(good.manifest, lambda rows: update(rows[::step], **changes))
     validation = validate_benchmark(type(good)(good.folder, manifest), hash_audio=False)
