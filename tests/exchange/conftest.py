@@ -5,6 +5,7 @@ import shutil
 import ssl
 import subprocess
 from functools import cache
+from importlib import import_module
 
 import httpx
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from tests.builders import small_corpus
 from tests.exchange.publishing import TOKEN, Wire, build_into, open_spec
 from tests.exchange.zenodo_fake import FakeZenodo
+from toyadmos2_builder.exchange.release.assemble import make_release
 from toyadmos2_builder.exchange.zenodo import connection
 
 #: Loading the certificates for each new client would take most of these tests' time.
@@ -67,3 +69,21 @@ def open_original(open_corpus, tmp_path_factory):
 @pytest.fixture
 def open_benchmark(open_original, tmp_path):
     return shutil.copytree(open_original, tmp_path / "bench")
+
+
+@pytest.fixture(scope="session")
+def made_releases():
+    return {}
+
+
+@pytest.fixture
+def cached_releases(made_releases, tmp_path_factory, monkeypatch):
+    """For tests that upload an unchanged `open_benchmark` many times: each of its releases is made only once."""
+
+    def made_once(benchmark, folder, **options):
+        key = repr({**options, "overrides": list(options["overrides"])})
+        if key not in made_releases:
+            made_releases[key] = make_release(benchmark, tmp_path_factory.mktemp("release"), **options)
+        return made_releases[key]
+
+    monkeypatch.setattr(import_module("toyadmos2_builder.exchange.publish"), "make_release", made_once)

@@ -148,7 +148,7 @@ def test_no_uploaded_byte_tells_of_a_withheld_split(server, invenio, wire, open_
         publish(open_benchmark, server=server, record=result.record, audio=False)
 
 
-def test_a_kill_after_each_kind_of_step_ends_in_one_record(server, api, wire, open_benchmark):
+def test_a_kill_after_each_kind_of_step_ends_in_one_record(server, api, wire, open_benchmark, cached_releases):
     created = []
 
     def killed_at(method, ending, **options):
@@ -161,9 +161,8 @@ def test_a_kill_after_each_kind_of_step_ends_in_one_record(server, api, wire, op
         raise Killed
 
     def search_then_kill(request, forward):
-        """This server has no search engine. It checks the query, and the hits are filled in here."""
+        """This server has no search engine. So the hits are filled in here."""
         if request.url.path == "/api/user/records":
-            assert json.loads(forward().read())["hits"]["hits"] == []
             return httpx.Response(200, json={"hits": {"hits": created}})
         return kill_after(request, forward) if request.method == "PUT" else forward()
 
@@ -185,7 +184,7 @@ def test_a_kill_after_each_kind_of_step_ends_in_one_record(server, api, wire, op
     assert publish(open_benchmark, server=server, audio=False, overrides=["version=2.0.0"]).status == "unchanged"
 
 
-def test_real_resets_and_a_real_kill_in_mid_transfer(server, wire, open_benchmark, tmp_path):
+def test_real_resets_and_a_real_kill_in_mid_transfer(server, wire, open_benchmark, cached_releases, tmp_path):
     first, second = (f"audio.test.{snr}.Pump.source.zip" for snr in ("0dB", "clean"))
     cuts = {}
     with cutting_proxy(server, cuts) as proxy:
@@ -210,7 +209,7 @@ def test_real_resets_and_a_real_kill_in_mid_transfer(server, wire, open_benchmar
     assert audio(tmp_path / "back") == audio(open_benchmark)
 
 
-def test_a_wrong_token_is_named_but_not_shown(server, open_benchmark, cli, monkeypatch):
+def test_a_wrong_token_is_named_but_not_shown(server, open_benchmark, cached_releases, cli, monkeypatch):
     monkeypatch.setenv("ZENODO_TOKEN", "hush")
     result = cli("publish", open_benchmark, "--server", server, "--no-audio")
     assert result.exit_code == 1

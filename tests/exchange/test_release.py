@@ -190,6 +190,7 @@ def test_nothing_tells_of_a_withheld_split(split, open_corpus, whole, tmp_path):
         (f"seed={SEED >> 64}", "has 64 bits"),
         (f"seed={2**128 + 7}", "is a pattern"),
         (f"seed={10**40}", "is a pattern"),
+        ("workbook=recipe.xlsx", "no seed changes"),
         (f"description=Drawn with {SEED}", "holds the seed"),
         ("publish.description=Hear Pump_source_test_normal_0001.wav", "holds Pump_source_test_normal_0001.wav"),
     ],

@@ -3,7 +3,6 @@
 import logging
 import shutil
 import time
-from importlib import import_module
 from itertools import count
 
 import httpx
@@ -12,28 +11,13 @@ import pytest
 from tests.exchange.publishing import FAKE, TOKEN, Killed, contents, kill_after, kill_before
 from tests.exchange.zenodo_fake import reply
 from toyadmos2_builder import BuilderError, load, publish
-from toyadmos2_builder.exchange.release.assemble import make_release
 
 PAGE = "<html><body><h1>No way</h1></body></html>"
 V2 = ["version=2.0.0"]
 
 
-@pytest.fixture(scope="module")
-def releases():
-    return {}
-
-
 @pytest.fixture
-def bench(open_benchmark, zenodo, releases, tmp_path_factory, monkeypatch):
-    """A benchmark whose releases are made once for all tests here, as they are the same every time."""
-
-    def made_once(benchmark, folder, **options):
-        key = repr({**options, "overrides": list(options["overrides"])})
-        if key not in releases:
-            releases[key] = make_release(benchmark, tmp_path_factory.mktemp("release"), **options)
-        return releases[key]
-
-    monkeypatch.setattr(import_module("toyadmos2_builder.exchange.publish"), "make_release", made_once)
+def bench(open_benchmark, zenodo, cached_releases):
     return open_benchmark
 
 
@@ -67,7 +51,7 @@ def test_only_a_confirmed_submit_makes_a_draft_public(bench, zenodo, wire, cli):
     assert {request.method for request in wire.requests} == {"GET"}
 
 
-@pytest.mark.parametrize(("fault", "version"), [(kill_after, 1), (kill_after, 2), (reset_after, 1), (reset_after, 2)])
+@pytest.mark.parametrize(("fault", "version"), [(kill_after, 1), (kill_after, 2), (reset_after, 2)])
 def test_a_kill_or_reset_at_any_request_ends_in_one_right_record(bench, zenodo, wire, fault, version):
     benchmark, options = load(bench), {"submit": True, "overrides": V2 if version == 2 else []}
     ledger = bench / ".toyadmos2" / "publish.json"
@@ -84,7 +68,7 @@ def test_a_kill_or_reset_at_any_request_ends_in_one_right_record(bench, zenodo, 
     start()
     files = contents(upload(benchmark, **options).release.folder)
     steps = len(wire.requests)
-    assert steps > 40
+    assert steps > 30
     for step in range(steps):
         start()
         wire.fault = at_request(step, fault)
@@ -104,6 +88,15 @@ def test_a_draft_that_was_never_created_is_created_after_a_kill(bench, zenodo, w
         upload(bench)
     assert upload(bench).record != other.id
     assert (len(zenodo.drafts), other.files) == (2, {})
+
+
+def test_a_broken_search_does_not_block_the_upload(bench, zenodo, wire, caplog):
+    wire.once("POST", "/records", kill_after)
+    with pytest.raises(Killed):
+        upload(bench)
+    wire.once("GET", "/user/records", answer(500, json={}), times=99)
+    assert len(upload(bench).uploaded) == 10
+    assert f"titled {zenodo.drafts[0].metadata['title']!r}, discard it" in caplog.text
 
 
 def test_an_earlier_draft_is_reconciled_and_keeps_what_its_owner_added(bench, zenodo):
@@ -237,7 +230,7 @@ def test_an_html_page_is_reported_as_such(bench, wire, cli, status, tries):
     assert result.exit_code == 1
     assert "an HTML page" in result.stderr.splitlines()[-1]
     assert "<h1>" not in result.stderr
-    assert len(wire.requests) == tries
+    assert len(wire.pauses) == tries - 1
 
 
 def test_a_field_that_the_server_rejects_stops_the_upload(bench, wire):

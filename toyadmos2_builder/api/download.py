@@ -66,7 +66,7 @@ def download(
         files: globs for files to fetch as they are.
         server: where an id or DOI is looked up, in place of Zenodo.
         sandbox: look it up on Zenodo's sandbox.
-        workers: local processes for a rebuild.
+        workers: local processes, for a rebuild and for validation.
 
     Raises:
         ZenodoError: there is no such public record, or the server cannot be reached.
@@ -91,7 +91,7 @@ def download(
         if not globs and INDEX in found.files:
             with receiving(connection, found.id, Path(out), "benchmark") as receiver:
                 fetched = _restore(open_release(receiver, found.files), selection, corpus, workers)
-                return Download(*about, fetched, *_validated(receiver.folder))
+                return Download(*about, fetched, *_validated(receiver.folder, workers))
         if selection or corpus:
             raise BuilderError(
                 "--split, --machine, --snr and --corpus apply to a benchmark release, and "
@@ -127,8 +127,8 @@ def _restore(release: RemoteRelease, selection: Selection, corpus: Any, workers:
     return release.restore(selection)
 
 
-def _validated(folder: Path) -> tuple[Benchmark, "Validation", LeftOut | None]:
+def _validated(folder: Path, workers: int | None) -> tuple[Benchmark, "Validation", LeftOut | None]:
     from toyadmos2_builder.checks.validate import validate_benchmark
 
     benchmark = load(folder)
-    return benchmark, validate_benchmark(benchmark), read_left_out(folder)
+    return benchmark, validate_benchmark(benchmark, workers=workers), read_left_out(folder)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,9 +21,9 @@ from toyadmos2_builder.exchange.release.rights import Rights, read_rights
 from toyadmos2_builder.exchange.release.shards import Shard, plan_shards, wavs_of, write_shard, write_zip
 from toyadmos2_builder.exchange.release.withholding import withhold
 from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, RESULTS, SPEC, WORK
+from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, RESULTS, SPEC
 from toyadmos2_builder.manifest.partial import PARTIAL, LeftOut, groups_of, read_left_out
-from toyadmos2_builder.manifest.results import METRICS, score_files, stale_results
+from toyadmos2_builder.manifest.results import METRICS, read_metrics, read_score_file, score_files
 from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.reporting.report import report
 from toyadmos2_builder.spec.load import dump_spec, load_spec
@@ -77,8 +78,9 @@ def make_release(
         file.unlink()
     paragraphs = summary(manifest, credits, audio=bool(shards))
     with _scratch(out / _UNFINISHED) as folder:
-        with _scratch(benchmark.folder / WORK / "stage") as stage:
-            validation = _write_benchmark_files(benchmark, Benchmark(stage, manifest), shards, folder)
+        # The stage is made of links, which the benchmark's own drive may not support.
+        with tempfile.TemporaryDirectory(prefix="toyadmos2-") as stage:
+            validation = _write_benchmark_files(benchmark, Benchmark(Path(stage), manifest), shards, folder)
         with progress("Packing audio", sum(shard.size for shard in shards), in_bytes=True) as advance:
             for shard in shards:
                 write_shard(shard, benchmark.folder, folder, advance)
@@ -193,10 +195,11 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
 
 def _results(folder: Path, content_id: str) -> list[str]:
     """The result files that carry this content id. None made before a split was withheld does."""
-    stale = stale_results(folder, content_id)
-    scores = [file for file in score_files(folder) if file not in stale]
-    metrics = [file for file in (folder / RESULTS / METRICS,) if scores and file.is_file() and file not in stale]
-    return [file.relative_to(folder).as_posix() for file in (*metrics, *scores)]
+    files = [file for file in score_files(folder) if read_score_file(file).content_id == content_id]
+    metrics = read_metrics(folder) if files else None
+    if metrics is not None and (metrics["content_id"] == content_id).all():
+        files.insert(0, folder / RESULTS / METRICS)
+    return [file.relative_to(folder).as_posix() for file in files]
 
 
 def _write_descriptions(

@@ -58,7 +58,7 @@ def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: 
         *map(escaped, summary(manifest, credits, audio=audio)),
         *_composition(manifest),
         *_sources(credits, rights),
-        *_audit(validation),
+        *_audit(validation, manifest.withheld),
         *_use(manifest, credits, audio),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -120,7 +120,7 @@ def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
     yield _table(("Paths", "Recordings", "Licence", "Credit", "May be passed on"), rows)
 
 
-def _audit(validation: "Validation") -> Iterator[str]:
+def _audit(validation: "Validation", withheld: Sequence[str]) -> Iterator[str]:
     yield "## Audit"
     if validation.findings:
         yield "What `toyadmos2 validate` finds in this release:"
@@ -128,6 +128,8 @@ def _audit(validation: "Validation") -> Iterator[str]:
         yield _table(("Severity", "Code", "Finding", "Accepted because"), rows)
     else:
         yield "`toyadmos2 validate` has no findings on this release."
+    if withheld:
+        yield "The whole benchmark had no errors. Warnings that concern the withheld split are not shown."
 
 
 def _use(manifest: Manifest, credits: Credits, audio: bool) -> Iterator[str]:

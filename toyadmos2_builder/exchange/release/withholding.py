@@ -29,7 +29,7 @@ def withhold(manifest: Manifest, split: str) -> Manifest:
     """Take a split's rows from a manifest, and all else that tells of them. The result has its own content id.
 
     Raises:
-        ReleaseError: the seed could be guessed, no row would be left, or a text in the spec gives the split away.
+        ReleaseError: no secret seed chose the clips, no row would be left, or the spec's text gives the split away.
     """
     if split not in SPLITS:
         raise ReleaseError(f"There is no split {split!r} to withhold. {suggest(split, SPLITS)}")
@@ -40,6 +40,11 @@ def withhold(manifest: Manifest, split: str) -> Manifest:
     if not len(kept) or not len(secret):
         raise ReleaseError(
             f"{'All' if len(secret) else 'None'} of the clips are in the {split} split. Withhold nothing."
+        )
+    if manifest.spec.workbook:
+        raise ReleaseError(
+            f"The workbook {manifest.spec.workbook} chose these clips by a fixed rule that no seed changes, so the "
+            f"{split} split could be worked out again. To withhold a split, build the benchmark from a spec."
         )
     _check_seed(manifest.spec.seed)
     unused = [n for n in kept.column_names if n.startswith(ATTRIBUTE_PREFIX) and kept[n].null_count == len(kept)]

@@ -1,11 +1,13 @@
 """The calls that change a draft. Each is safe to repeat after a broken connection, or first looks at what happened."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError
-from toyadmos2_builder.exchange.zenodo.connection import Connection, Passing, describe_errors
+from toyadmos2_builder.exchange.zenodo.connection import Connection, Passing, Refused, describe_errors
 from toyadmos2_builder.exchange.zenodo.records import (
     PLAIN_JSON,
     RECORD_JSON,
@@ -17,6 +19,7 @@ from toyadmos2_builder.exchange.zenodo.records import (
 )
 
 _CHUNK_BYTES = 1 << 20
+_SEARCH_TRIES = 4
 _ACCESS = {"record": "public", "files": "public"}
 
 
@@ -34,14 +37,24 @@ def create_draft(connection: Connection, title: str, *, asked_before: bool) -> R
     The API cannot make this call safe to repeat. So after a request whose reply may have been lost, in this run or
     (`asked_before`) in one that was killed, the account's newest drafts are searched for the title first.
     """
+    searches = count(1)
+
+    def earlier() -> Mapping[str, Any] | None:
+        try:
+            newest = connection.json("GET", "/user/records", RECORD_JSON, params={"sort": "newest", "size": 100})
+        except (Passing, Refused) as fault:
+            # An empty draft left over does less harm than a broken search that blocks the upload for good.
+            if isinstance(fault, Passing) and next(searches) < _SEARCH_TRIES:
+                raise
+            log.warning("Could not search your drafts. If there is an empty one titled %r, discard it.", title)
+            return None
+        hits = newest.get("hits", {}).get("hits", [])
+        return next((hit for hit in hits if hit.get("metadata", {}).get("title") == title), None)
 
     def step() -> Mapping[str, Any]:
         nonlocal asked_before
-        if asked_before:
-            newest = connection.json("GET", "/user/records", RECORD_JSON, params={"sort": "newest", "size": 100})
-            for hit in newest.get("hits", {}).get("hits", []):
-                if hit.get("metadata", {}).get("title") == title:
-                    return hit
+        if asked_before and (found := earlier()):
+            return found
         asked_before = True
         body = {"access": _ACCESS, "files": {"enabled": True}, "metadata": {"title": title}}
         return connection.json("POST", "/records", RECORD_JSON, json=body)
@@ -84,7 +97,9 @@ class Draft:
             "describe the draft", lambda: self._connection.json("PUT", self._path, RECORD_JSON, json=body)
         )
         # Until the files are up, their absence is listed too.
-        faults = [fault for fault in reply.get("errors") or [] if fault.get("field") != "files.enabled"]
+        faults = reply.get("errors")
+        if isinstance(faults, list):
+            faults = [fault for fault in faults if fault.get("field") != "files.enabled"]
         if faults:
             said = self._connection.clean(describe_errors({"errors": faults}))
             raise ZenodoError(f"The server rejects the description: {said}. Mend the spec's `publish` section.")
@@ -106,9 +121,9 @@ class Draft:
         self._connection.retry(f"remove {key!r}", lambda: unless_absent(lambda: self._send("DELETE", file_path(key))))
 
     def upload(self, path: Path, file: RecordFile, advance: Callable[[float], None]) -> None:
-        """Make the draft hold `file`, whatever it has under that name now. Zenodo cannot resume within a file."""
+        """Add a file that the draft lacks. Zenodo cannot resume within a file, so a further try sends it all."""
         place = file_path(file.key)
-        sent = 0
+        sent, tries = 0, count()
 
         def chunks() -> Iterator[bytes]:
             nonlocal sent
@@ -120,7 +135,7 @@ class Draft:
 
         def step() -> None:
             nonlocal sent
-            if entry := unless_absent(lambda: self._send("GET", place)):
+            if next(tries) and (entry := unless_absent(lambda: self._send("GET", place))):
                 if RecordFile.parse(entry) == file:
                     return
                 # Content sent to a completed file destroys it and is not stored, so every try starts anew.
