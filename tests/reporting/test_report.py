@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from tests.builders import small_spec
 from tests.reporting.made_up import crowded_spec, made_up_benchmark, made_up_results
 from toyadmos2_builder import build, load, load_spec, report
+from toyadmos2_builder.manifest.partial import LeftOut, groups_of
 from toyadmos2_builder.manifest.results import read_scores
 from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
@@ -132,6 +133,14 @@ def test_a_release_without_its_test_split_shows_nothing_of_it(copied):
     assert "_test_" not in re.sub(r'"data:[^"]*"', "", page)
 
 
+def test_a_partial_download_plays_the_snr_that_it_has(copied):
+    shutil.rmtree(copied / "audio" / "clean")
+    LeftOut(frozenset(group for group in groups_of(load(copied).manifest.table) if group.snr == "clean")).write(copied)
+    page = written(copied)
+    assert text(section(page, "verdict")).startswith("This benchmark is sound")
+    assert [title for title, *_ in sounds(page)].count("Worst miss") == 4
+
+
 def test_results_of_other_clips_are_not_shown(copied):
     whole = load(copied).manifest
     Manifest.seal(whole.table[1:], whole.metadata).write(copied / "manifest.parquet")
@@ -148,6 +157,19 @@ def test_a_benchmark_with_no_target_damage_levels_or_noise(corpus, tmp_path):
     assert "There is no target domain" in page
     assert 'id="trends"' not in page
     assert len(re.findall('<td class="t', page)) == 1
+
+
+def test_sections_of_one_damage_level_each_are_charted_together_and_set_against_their_own_source(tmp_path):
+    domains = {}
+    for number, damage in (("00", "high"), ("01", "low")):
+        domain = {"section": number, "train": 1, "test": {"normal": 2, "anomaly": 2, "damage": [damage]}}
+        domains[f"source_{number}"] = {**domain, "role": "source", "select": {"speed": number}}
+        domains[f"next_{number}"] = {**domain, "select": {"speed": "01"}}
+    spec = load_spec({**small_spec(mix={}), "machines": {"Pump": domains}})
+    page = written(made_up_results(made_up_benchmark(tmp_path, spec)))
+    assert "next_00 speed 01 source_01 reference 01 next_01 none that" in text(section(page, "design"))
+    trends = text(section(page, "trends"))
+    assert trends.count("AUC against damage") == trends.count("means over domains") == trends.count("low high") == 1
 
 
 def test_a_crowded_benchmark_of_loud_noise_stays_under_15_mb_and_says_what_is_left_out(tmp_path):

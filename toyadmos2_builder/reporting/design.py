@@ -12,7 +12,7 @@ import pandas as pd
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.manifest.benchmark import Benchmark
 from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
-from toyadmos2_builder.reporting.outline import PLACE, Outline, Place
+from toyadmos2_builder.reporting.outline import PLACE, Outline, Place, sources_of
 from toyadmos2_builder.reporting.pages import short, snr_title
 
 MAX_COLUMNS = 8
@@ -56,7 +56,8 @@ def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[D
     tables = []
     for machine, places in shown.machines.items():
         stated = [domain for domain in benchmark.spec.domains if domain.machine == machine]
-        selected = {name for domain in stated for name in (*domain.select, *domain.exclude)}
+        selections = [(domain.select, domain.exclude, domain.train_select, domain.test_select) for domain in stated]
+        selected = {name for group in selections for selection in group for name in selection}
         rows = {place: domains.get(place.key, clips[:0]) for place in places}
         tables.append(_design(machine, rows, selected, shown.levels))
     return tables
@@ -64,15 +65,14 @@ def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[D
 
 def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str], levels: Sequence[str]) -> Design:
     conditions = {place: _conditions(clips) for place, clips in rows.items()}
-    sources: dict[str, dict[tuple[str, str], set[str]]] = {}
-    for place, values in conditions.items():
-        if place.role == "source":
-            for column, held in values.items():
-                sources.setdefault(place.section, {}).setdefault(column, set()).update(held)
+    sources = {place: sources_of(place, rows) for place in rows if place.role == "target"}
 
     def differs(place: Place, column: tuple[str, str]) -> bool:
-        source = sources.get(place.section)
-        return place.role != "source" and source is not None and conditions[place][column] != source[column]
+        if not sources.get(place):
+            return False
+        own, source = conditions[place][column], set().union(*(conditions[other][column] for other in sources[place]))
+        # Where the spec leaves a column to chance, a target that drew only some of the source's values is no shift.
+        return own != source if column[0] == "mix" or column[1] in selected else not own <= source
 
     def telling(column: tuple[str, str]) -> bool:
         kind, name = column
@@ -80,7 +80,7 @@ def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str]
         if name in selected or (kind == "mix" and any(held)):
             return True
         few = len(set().union(*held)) <= _MOST_CONDITIONS and name not in _IDENTIFIERS
-        return few and any(values != held[0] for values in held)
+        return few and any(differs(place, column) for place in rows)
 
     columns = list(filter(telling, next(iter(conditions.values()))))
     kept = sorted(columns, key=lambda column: not any(differs(place, column) for place in rows))[:MAX_COLUMNS]
@@ -95,11 +95,17 @@ def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str]
                 place,
                 [(_values(conditions[place][column]), differs(place, column)) for column in kept],
                 [short(column[1]) for column in columns if differs(place, column)],
-                *(Count(len(part), part["take"].nunique()) for part in (train, normal, anomaly)),  # type: ignore[arg-type]
-                by_damage={level: int(damage[level]) for level in levels if level in damage},
+                _count(train),
+                _count(normal),
+                _count(anomaly),
+                {level: int(damage[level]) for level in levels if level in damage},
             )
         )
     return Design(machine, [short(name) for _, name in kept], table)
+
+
+def _count(clips: pd.DataFrame) -> Count:
+    return Count(len(clips), clips["take"].nunique())
 
 
 def _conditions(clips: pd.DataFrame) -> dict[tuple[str, str], set[str]]:

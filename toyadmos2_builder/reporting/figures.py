@@ -1,12 +1,14 @@
 """The report's figures of one detector: heat maps, AUC against SNR and damage, histograms and ROC curves."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from toyadmos2_builder.reporting.charts import MARKERS, Chart, Estimate, auc_chart, histogram_chart, roc_chart
 from toyadmos2_builder.reporting.outcome import Outcome
-from toyadmos2_builder.reporting.outline import Outline, Place
+from toyadmos2_builder.reporting.outline import Outline, Place, by_machine
 from toyadmos2_builder.reporting.pages import short, snr_title
 from toyadmos2_builder.reporting.paper import paper_auc
 
@@ -61,16 +63,14 @@ def figures(outcome: Outcome, shown: Outline, *, beside_paper: bool) -> Figures:
     heat: dict[str, dict[Place, list[HeatRow]]] = {}
     for place in places:
         heat.setdefault(place.machine, {})[place] = _heat_rows(outcome, place, snrs, shown.levels, beside_paper)
-    trends = []
-    for caption, group in _line_groups(places):
-        if len(snrs) > 1:
-            lines = {place.domain: [outcome.estimate(place, snr) for snr in snrs] for place in group}
-            trends.append(Captioned(caption, "AUC against SNR", auc_chart("SNR", list(map(snr_title, snrs)), lines)))
-        levels = [level for level in shown.levels if any(outcome.estimate(place, snrs[0], level) for place in group)]
-        if len(levels) > 1:
-            lines = {place.domain: [outcome.estimate(place, snrs[0], level) for level in levels] for place in group}
-            detail = f"AUC against damage, {snr_title(snrs[0])}"
-            trends.append(Captioned(caption, detail, auc_chart("Damage", levels, lines)))
+    trends = [
+        figure
+        for own in by_machine(places).values()
+        for figure in (
+            *_trends(outcome, own, snrs, shown.levels),
+            *_across_domains(outcome, own, snrs[0], shown.levels),
+        )
+    ]
     charted = snrs[: max(1, MAX_PANELS // max(1, len(places)))]
     panels = {snr: list(_panels(outcome, places, snr, shown.levels)) for snr in charted}
     return Figures(snrs, heat, trends, panels)
@@ -88,6 +88,37 @@ def _heat_rows(
     aucs = [[cell and cell.estimate.auc for cell in row.cells] for row in rows]
     # The mean of one level would only repeat it.
     return rows[:1] if len(rows) == 2 and aucs[0] == aucs[1] else rows
+
+
+def _trends(
+    outcome: Outcome, places: Sequence[Place], snrs: Sequence[str], levels: Sequence[str]
+) -> Iterator[Captioned]:
+    for caption, group in _line_groups(places):
+        if len(snrs) > 1:
+            lines = {place.domain: [outcome.estimate(place, snr) for snr in snrs] for place in group}
+            yield Captioned(caption, "AUC against SNR", auc_chart("SNR", list(map(snr_title, snrs)), lines))
+        lines = {place.domain: [outcome.estimate(place, snrs[0], level) for level in levels] for place in group}
+        if any(map(_is_line, lines.values())):
+            yield Captioned(caption, f"AUC against damage, {snr_title(snrs[0])}", auc_chart("Damage", levels, lines))
+
+
+def _across_domains(outcome: Outcome, places: Sequence[Place], snr: str, levels: Sequence[str]) -> Iterator[Captioned]:
+    """AUC against damage for a machine whose domains have one level each, as workbooks have: the mean for each role."""
+    estimates = {place: [outcome.estimate(place, snr, level) for level in levels] for place in places}
+    if any(map(_is_line, estimates.values())):
+        return
+    lines: dict[str, list[Estimate | None]] = {}
+    for role in sorted({place.role for place in places}):
+        by_level = zip(*(estimates[place] for place in places if place.role == role), strict=True)
+        aucs = [[estimate.auc for estimate in found if estimate] for found in by_level]
+        lines[role] = [Estimate(fmean(level), math.nan, math.nan) if level else None for level in aucs]
+    if any(map(_is_line, lines.values())):
+        detail = f"AUC against damage, {snr_title(snr)}; means over domains"
+        yield Captioned(short(places[0].machine), detail, auc_chart("Damage", levels, lines))
+
+
+def _is_line(estimates: Sequence[Estimate | None]) -> bool:
+    return sum(map(bool, estimates)) > 1
 
 
 def _line_groups(places: Sequence[Place]) -> Iterator[tuple[str, list[Place]]]:

@@ -14,6 +14,7 @@ from toyadmos2_builder.audio.features import HOP, log_mel
 from toyadmos2_builder.audio.mix import rms
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.partial import read_left_out
 from toyadmos2_builder.reporting.outcome import Outcome
 from toyadmos2_builder.reporting.outline import MAX_DOMAINS, PLACE, Outline, Place, by_machine
 from toyadmos2_builder.reporting.pages import data_url, snr_title
@@ -61,10 +62,15 @@ def listening(
 ) -> list[Listening]:
     """Samples whose pictures and sounds take at most `budget_bytes`. A WAV that is missing or changed gives none."""
     most = MAX_SAMPLES // max(1, len(shown.places))
+    if left_out := read_left_out(benchmark.folder):
+        clips = clips[~left_out.mask(benchmark.manifest.table)]
     domains = dict(iter(clips.groupby(PLACE)))
     heard = {}
     for place in shown.places:
-        if found := _read(benchmark, _choose(place, domains[place.key], shown.snrs, outcome)[:most]):
+        rows = domains.get(place.key, clips[:0])
+        present = set(rows["snr"].unique())
+        snrs = [snr for snr in shown.snrs if snr in present]
+        if snrs and (found := _read(benchmark, _choose(place, rows, snrs, outcome)[:most])):
             heard[place] = found
     share = budget_bytes // max(1, sum(map(len, heard.values())))
     machines = []

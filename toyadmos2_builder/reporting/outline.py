@@ -20,7 +20,7 @@ _SEVERITY = {"low": 0, "mid": 1, "medium": 1, "high": 2}
 
 
 class Place(NamedTuple):
-    """One domain of one machine. `title` has the section too, where the machine has several."""
+    """One domain of one machine. `title` tells the section too, where the machine has several."""
 
     machine: str
     section: str
@@ -78,7 +78,8 @@ def places_of(benchmark: Benchmark) -> list[Place]:
 
     places = []
     for machine, section, domain, role in found.itertuples(index=False):
-        title = f"{short(domain)} (section {short(section, 16)})" if sections[machine] > 1 else short(domain)
+        says_enough = sections[machine] == 1 or domain.endswith(f"_{section}")
+        title = short(domain) if says_enough else f"{short(domain)} (section {short(section, 16)})"
         places.append(Place(machine, section, domain, role, title))
     return sorted(places, key=order)
 
@@ -93,6 +94,12 @@ def with_snr_labels(frame: pd.DataFrame) -> pd.DataFrame:
     """Add `snr`, the label of `snr_db`, which unlike NaN can be compared and grouped by."""
     codes, snrs = pd.factorize(frame["snr_db"], use_na_sentinel=False)
     return frame.assign(snr=pd.Index([snr_label(snr) for snr in snrs], dtype=str)[codes])
+
+
+def sources_of(place: Place, places: Iterable[Place]) -> list[Place]:
+    """The source domains of a domain's section, or its machine's where a workbook gave the section none."""
+    sources = [other for other in places if (other.machine, other.role) == (place.machine, "source")]
+    return [source for source in sources if source.section == place.section] or sources
 
 
 def by_machine(places: Iterable[Place]) -> dict[str, list[Place]]:

@@ -40,7 +40,7 @@ def verdict(validation: Validation, outcome: Outcome | None, shown: Outline) -> 
     if validation.errors:
         headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
     else:
-        hard = f", and {difficulty.answer.lower()} for {short(outcome.detector)}" if outcome else ""
+        hard = f", and {difficulty.answer.lower()} for the detector {short(outcome.detector)}" if outcome else ""
         so_far = " as far as it can be checked" if "leakage" in skipped else ""
         headline = f"This benchmark is sound{so_far}{hard}."
         if open_warnings:
@@ -92,7 +92,7 @@ def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
     cells = outcome.metrics[outcome.metrics["average"]]
     by_role = cells.groupby("role")["auc"].mean()
     means = " and ".join(f"{auc:.2f} in {role} domains" for role, auc in by_role.items())
-    details = [f"The detector {short(outcome.detector)} has a mean AUC of {means}; 0.5 is chance."]
+    details = [f"The mean AUC of {short(outcome.detector)} is {means}; 0.5 is chance."]
     by_snr = cells.groupby("snr")["auc"].mean()
     if len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
         first, last = (f"{by_snr[snr]:.2f} ({snr_title(snr)})" for snr in (snrs[0], snrs[-1]))
@@ -100,7 +100,9 @@ def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
     details += _hardest(cells, shown)
     mean = round(cells["auc"].mean(), 2)
     if mean < _INVERTED:
-        details.insert(1, "That is worse than chance: it takes the anomalies to be more normal than the normal clips.")
+        details.insert(
+            1, "Overall it scores anomalies lower than normal clips. Check that it was trained for long enough."
+        )
     return Judgement(question, "plain", next(word for least, word in GRADES if mean >= least).capitalize(), details)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Kind
 from toyadmos2_builder.reporting.maps.measures import Cloud, separability, shift, support
 from toyadmos2_builder.reporting.maps.points import Points
-from toyadmos2_builder.reporting.outline import Place, by_machine
+from toyadmos2_builder.reporting.outline import Place, sources_of
 from toyadmos2_builder.reporting.pages import short
 
 #: Okabe and Ito's colours, darkened for a white page, each with a symbol of its own.
@@ -77,7 +77,9 @@ class Fit:
 
 def benchmark_view(points: Points, places: Sequence[Place]) -> View:
     """The map of all machines, with a colour for each."""
-    machines = {short(machine): group for machine, group in by_machine(places).items()}
+    machines: dict[str, list[Place]] = {}
+    for place in places:
+        machines.setdefault(short(place.machine), []).append(place)
     sets = _Sets(points)
     return View("benchmark", (), "Whole benchmark", sets.layers(machines), sets.measures(places, places))
 
@@ -95,8 +97,8 @@ def machine_views(points: Points, places: Sequence[Place], levels: Sequence[str]
             yield View(
                 "section", (machine, section), title, sets.layers(_hues(members)), sets.measures(members, places)
             )
-        sources = [place for place in members if place.role == "source"]
         for place in members:
+            sources = sources_of(place, places)
             measures = sets.measures([place], places, sources if place.role == "target" else ())
             yield View("domain", place.key, f"{name}: {place.title}", sets.domain(place, sources, levels), measures)
 
