@@ -19,7 +19,7 @@ PLAIN_GROUPS = (1, 8)
 
 def compare(name, files, folder, clips, repeats):
     corpus, out, jobs = folder / name, folder / "out", folder / "jobs.json"
-    spec = training_corpus(corpus, files, clips, noises=clips)
+    spec = training_corpus(corpus, files, clips, noises=clips // 2)
     by_noise = defaultdict(list)
     for clip in dry_run(spec, corpus).clips:
         by_noise[str(corpus / clip.noise.recordings[0])].append(str(corpus / clip.signal.recordings[0]))
@@ -41,7 +41,7 @@ def compare(name, files, folder, clips, repeats):
         floors.append(rival("floor"))
         builds.append(build(cache=(cache := folder / f"cache-{name}-{repeat}")))
     unchanged = build(cache=cache).seconds
-    added = build("--set", "mix.snr_db=[clean, 6, 0, -6, 12]", cache=cache).seconds
+    added = build("--set", "mix.snr_db=[clean, 6, 0, -6, 12]", cache=cache).seconds if name == "WAV" else None
     shutil.rmtree(out)
     ours, floor = median(each.seconds for each in builds), median(floors)
     few, more = (rival("plain", groups[:count]) for count in PLAIN_GROUPS)
@@ -50,19 +50,18 @@ def compare(name, files, folder, clips, repeats):
     print(f"{name}: {clips:,} clips at 4 SNRs, {len(groups):,} noise files; median of {repeats}")
     print(f"  build {ours:.1f} s, floor {floor:.1f} s: {ours / floor:.2f} x the floor (target 1.25)")
     print(f"  plain script, scaled up: {plain:.0f} s, {plain / ours:.0f} x the build")
-    if name == "WAV":
+    print(f"  unchanged build {unchanged:.1f} s: {unchanged / ours:.2f} x the build")
+    if added is not None:
+        print(f"  one more SNR {added:.1f} s: {added / ours:.2f} x the build")
         lhotse = rival("lhotse")
         print(f"  lhotse {lhotse:.1f} s: {lhotse / ours:.1f} x the build")
-    print(
-        f"  unchanged build {unchanged:.1f} s ({unchanged / ours:.2f} x), one more SNR {added:.1f} s ({added / ours:.2f} x)"
-    )
     print(f"  peak memory of a process: {max(each.peak_mb for each in builds):.0f} MB", flush=True)
 
 
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=int, default=2000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="of WAV; the slower codecs run once")
     parser.add_argument("--als", type=Path, default=ALS, help="a folder with MPEG-4's ALS conformance streams")
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as scratch:
@@ -71,9 +70,9 @@ def main(arguments=()):
             files = [folder / "files" / f"{number}{suffix}" for number in range(32)]
             for number, file in enumerate(files):
                 write_sound(file, number)
-            compare(name, files, folder, options.clips, options.repeats)
+            compare(name, files, folder, options.clips, options.repeats if name == "WAV" else 1)
         if streams := sorted(options.als.resolve().glob("als_*.mp4")):
-            compare("ALS", streams, folder, options.clips, options.repeats)
+            compare("ALS", streams, folder, options.clips, 1)
         else:
             print(f"ALS: skipped, because {options.als} has no als_*.mp4")
 

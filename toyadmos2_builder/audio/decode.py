@@ -89,7 +89,14 @@ def read_part(source: Source, start: int, frames: int) -> np.ndarray:
     """Read (frames, channels) samples from `start` of a file whose header says `seekable`."""
     with _explained(source), soundfile.SoundFile(source.file) as sound:
         sound.seek(start)
-        return sound.read(frames, dtype="float32", always_2d=True)
+        return _read(sound, frames)
+
+
+def _read(sound: soundfile.SoundFile, frames: int) -> np.ndarray:
+    # NumPy converts 16-bit samples six times as fast as libsndfile does.
+    if sound.subtype == "PCM_16":
+        return sound.read(frames, dtype="int16", always_2d=True) * np.float32(2**-15)
+    return sound.read(frames, dtype="float32", always_2d=True)
 
 
 @contextmanager
@@ -132,7 +139,7 @@ def _counted(source: Source, header: Header, blocks: Iterator[np.ndarray]) -> It
 @contextmanager
 def _open_sound(source: Source, target: str | IO[bytes]) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
     def blocks() -> Iterator[np.ndarray]:
-        while len(block := sound.read(max(1, _BLOCK_SAMPLES // sound.channels), dtype="float32", always_2d=True)):
+        while len(block := _read(sound, max(1, _BLOCK_SAMPLES // sound.channels))):
             if sound.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
                 raise _damaged(source, "it holds samples that are not finite")
             yield block

@@ -43,4 +43,4 @@ def read_wav(path: Path) -> tuple[np.ndarray, int]:
 
 def pcm_sha256(pcm: np.ndarray) -> str:
     """The manifest's `sha256`: the hash of the interleaved little-endian 16-bit samples."""
-    return hashlib.sha256(np.ascontiguousarray(pcm, "<i2").tobytes()).hexdigest()
+    return hashlib.sha256(np.ascontiguousarray(pcm, "<i2").reshape(-1).data).hexdigest()

@@ -10,7 +10,7 @@ import numpy as np
 
 from toyadmos2_builder.audio.mix import SILENCE_RMS, mix, noise_ratio, rms
 from toyadmos2_builder.audio.resample import resample
-from toyadmos2_builder.audio.wav import FULL_SCALE, pcm_sha256, write_wav
+from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.render.reader import Part, Reader
 
@@ -117,20 +117,19 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
 def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings, folder: str) -> Measured:
     gains = output.gains or _gains(output, signal, noise, settings)
     added = noise.samples if noise else None
-    steps, scale = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
-    if scale < 1:
-        gains = Gains(*(gain * _steady(scale) for gain in gains))
-        steps, _ = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
-    pcm = steps.astype("<i2")
+    mixture = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
+    if mixture.scale < 1:
+        gains = Gains(*(gain * _steady(mixture.scale) for gain in gains))
+        mixture = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
     # A cluster may run a task twice at once, so the file gets its name only when it is whole.
     file = os.path.join(folder, output.key)
     unfinished = f"{file}.{secrets.token_hex(4)}"
-    write_wav(unfinished, pcm, settings.sample_rate)
+    write_wav(unfinished, mixture.pcm, settings.sample_rate)
     os.replace(unfinished, file)
     heard = (gains.signal_gain * signal.output_rms, gains.noise_gain * noise.output_rms if noise else 0)
     return Measured(
-        rms(steps) / FULL_SCALE,
-        pcm_sha256(pcm),
+        mixture.rms,
+        pcm_sha256(mixture.pcm),
         round(20 * math.log10(heard[0] / heard[1]), 6) + 0.0 if all(heard) else None,
         signal.hashes,
         noise.hashes if noise else None,
