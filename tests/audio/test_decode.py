@@ -61,8 +61,15 @@ def test_lossless_files_are_hashed_by_their_samples(tmp_path):
     for name, subtype in (("a.wav", "PCM_16"), ("b.wav", "PCM_24"), ("a.flac", "PCM_16"), ("a.aiff", "PCM_32")):
         soundfile.write(tmp_path / name, PCM, 48000, subtype)
     soundfile.write(tmp_path / "c.wav", PCM / 32768, 48000, "FLOAT")
-    expected = hashlib.sha256((PCM / 32768).astype("<f4").tobytes()).hexdigest()
+    expected = hashlib.sha256(PCM.astype("<i2").tobytes()).hexdigest()
     assert {decode(source(path)).sha256 for path in tmp_path.iterdir()} == {expected}
+
+
+@pytest.mark.parametrize("last", [2**-23, 1.0, -3.0])
+def test_samples_that_need_more_than_16_bits_are_hashed_as_floats(tmp_path, last):
+    samples = np.append(np.tile(PCM[:, 0], 40) / 32768, last).astype("<f4")
+    soundfile.write(tmp_path / "a.wav", samples, 48000, "FLOAT")
+    assert decode(source(tmp_path / "a.wav")).sha256 == hashlib.sha256(samples.tobytes()).hexdigest()
 
 
 @pytest.mark.parametrize("name", ["a.ogg", "a.mp3", "a.m4a"])

@@ -56,25 +56,26 @@ def probe(source: Source) -> Header:
 def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = None) -> tuple[Header, str]:
     """Decode a file block by block, in bounded memory, and give its header and SHA-256.
 
-    A lossless file is hashed by its interleaved little-endian float32 samples, so its container and codec do not
-    matter. A lossy file is hashed by its bytes, because decoders may differ in the last bit.
+    A lossless file is hashed by its samples, so its container, codec and bit depth do not matter. A lossy file is hashed by its bytes, because decoders may differ in the last bit.
 
     Raises:
         AudioError: as `probe`; or a checksum fails, samples are missing, or they are not finite.
     """
-    digest = hashlib.sha256()
+    samples = _SampleHash()
     frames = 0
     with _open(source) as (header, blocks):
         for block in blocks:
             frames += len(block)
             if header.lossless:
-                digest.update(block.astype("<f4", copy=False).data)
+                samples.update(block)
             if each_block:
-                each_block(block)
-        if not header.lossless:
-            with source.open() as file:
-                while data := file.read(2**20):
-                    digest.update(data)
+                each_block(_as_float(block))
+        if header.lossless:
+            return header, samples.hexdigest()
+        digest = hashlib.sha256()
+        with source.open() as file:
+            while data := file.read(2**20):
+                digest.update(data)
     return header._replace(frames=frames), digest.hexdigest()
 
 
@@ -89,14 +90,38 @@ def read_part(source: Source, start: int, frames: int) -> np.ndarray:
     """Read (frames, channels) samples from `start` of a file whose header says `seekable`."""
     with _explained(source), soundfile.SoundFile(source.file) as sound:
         sound.seek(start)
-        return _read(sound, frames)
+        return _as_float(_read(sound, frames))
+
+
+class _SampleHash:
+    """Hashes interleaved little-endian samples: as int16 if they all fit that exactly, and otherwise as float32."""
+
+    def __init__(self) -> None:
+        self._int16, self._float32 = hashlib.sha256(), hashlib.sha256()
+        self._fits = True
+
+    def update(self, block: np.ndarray) -> None:
+        """Take a file's next block. Its blocks are all int16, or all float32."""
+        if block.dtype != np.int16:
+            self._float32.update(block.astype("<f4", copy=False).data)
+            if not self._fits:
+                return
+            steps = np.clip(block, -1, 1 - 2**-15) * 2**15
+            self._fits = np.array_equal(_as_float(steps.astype(np.int16)), block)
+            block = steps
+        self._int16.update(block.astype("<i2", copy=False).data)
+
+    def hexdigest(self) -> str:
+        return (self._int16 if self._fits else self._float32).hexdigest()
+
+
+def _as_float(block: np.ndarray) -> np.ndarray:
+    """NumPy converts 16-bit samples six times as fast as libsndfile does."""
+    return block * np.float32(2**-15) if block.dtype == np.int16 else block
 
 
 def _read(sound: soundfile.SoundFile, frames: int) -> np.ndarray:
-    # NumPy converts 16-bit samples six times as fast as libsndfile does.
-    if sound.subtype == "PCM_16":
-        return sound.read(frames, dtype="int16", always_2d=True) * np.float32(2**-15)
-    return sound.read(frames, dtype="float32", always_2d=True)
+    return sound.read(frames, dtype="int16" if sound.subtype == "PCM_16" else "float32", always_2d=True)
 
 
 @contextmanager
@@ -201,10 +226,10 @@ def _join_frames(frames: list[Any], channels: int) -> np.ndarray:
     width = kind.itemsize * channels // planes
     parts = [[memoryview(plane)[: frame.samples * width] for plane in frame.planes] for frame in frames]
     columns = [np.frombuffer(b"".join(part[plane] for part in parts), kind) for plane in range(planes)]
-    samples = (columns[0].reshape(-1, channels) if planes == 1 else np.stack(columns, axis=1)).astype(np.float32)
-    if kind.kind == "i":
-        samples *= 2.0 ** (1 - 8 * kind.itemsize)
-    return samples
+    samples = columns[0].reshape(-1, channels) if planes == 1 else np.stack(columns, axis=1)
+    if kind == np.int16:
+        return samples
+    return samples.astype(np.float32) * (2.0 ** (1 - 8 * kind.itemsize) if kind.kind == "i" else 1)
 
 
 def _damaged(source: Source, reason: str) -> AudioError:

@@ -1,7 +1,8 @@
 """The arithmetic of mixing: levels, Eq. 1's gain, and rounding to 16 bits."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,28 +26,31 @@ def noise_ratio(level_rms: Any, noise_rms: Any, snr_db: Any) -> Any:
     return level_rms / noise_rms / 10 ** (snr_db / 20)
 
 
-class Mixture(NamedTuple):
-    """16-bit samples and their RMS. If `scale` is below 1 they overflowed: multiply both gains by it, and mix again."""
-
-    pcm: np.ndarray
-    rms: float
-    scale: float
+def peak(samples: np.ndarray) -> float:
+    """The largest magnitude."""
+    return float(max(samples.max(), -samples.min()))
 
 
-def mix(signal: np.ndarray, signal_gain: float, noise: np.ndarray | None, noise_gain: float) -> Mixture:
-    """Add the gained parts, which are (frames, channels), and round half to even."""
-    pcm = np.empty(signal.shape, "<i2")
-    low = high = energy = 0.0
-    step = max(1, _CACHED_SAMPLES // signal.shape[1])
-    for block in (slice(start, start + step) for start in range(0, len(signal), step)):
-        steps = signal[block] * (signal_gain * FULL_SCALE)
-        if noise is not None:
-            steps += noise[block] * (noise_gain * FULL_SCALE)
-        low, high = min(low, steps.min()), max(high, steps.max())
-        with np.errstate(invalid="ignore"):
-            pcm[block] = np.rint(steps, out=steps)
+def headroom_scale(mixture: np.ndarray) -> float:
+    """1 if the samples round to 16 bits, and otherwise the factor that brings their peak to the largest step."""
+    fits = mixture.min() * FULL_SCALE >= -FULL_SCALE - 0.5 and mixture.max() * FULL_SCALE < FULL_SCALE - 0.5
+    return 1.0 if fits else (FULL_SCALE - 1) / FULL_SCALE / peak(mixture)
+
+
+def mix(parts: Sequence[tuple[np.ndarray, float]]) -> tuple[np.ndarray, float]:
+    """Add (frames, channels) samples times their gains, and round half to even. The sum must fit in 16 bits.
+
+    Gives the int16 samples and their RMS.
+    """
+    (first, first_gain), *others = parts
+    pcm = np.empty(first.shape, "<i2")
+    energy = 0.0
+    step = max(1, _CACHED_SAMPLES // first.shape[1])
+    for block in (slice(start, start + step) for start in range(0, len(first), step)):
+        steps = first[block] * (first_gain * FULL_SCALE)
+        for samples, gain in others:
+            steps += samples[block] * (gain * FULL_SCALE)
+        pcm[block] = np.rint(steps, out=steps)
         # Whole numbers of this size add up exactly in any order, so BLAS will do.
         energy += float(np.vdot(steps, steps))
-    fits = low >= -FULL_SCALE - 0.5 and high < FULL_SCALE - 0.5
-    scale = 1.0 if fits else float((FULL_SCALE - 1) / max(high, -low))
-    return Mixture(pcm, math.sqrt(energy / pcm.size) / FULL_SCALE, scale)
+    return pcm, math.sqrt(energy / pcm.size) / FULL_SCALE

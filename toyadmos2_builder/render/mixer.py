@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import SILENCE_RMS, mix, noise_ratio, rms
+from toyadmos2_builder.audio.mix import SILENCE_RMS, headroom_scale, mix, noise_ratio, peak, rms
 from toyadmos2_builder.audio.resample import resample
 from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
@@ -71,6 +71,7 @@ class _Sound(NamedTuple):
     source_rms: float
     source_peak: float
     output_rms: float
+    output_peak: float
 
 
 def render_jobs(settings: Settings, folder: str, jobs: Sequence[Job]) -> dict[str, Measured]:
@@ -110,26 +111,27 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
         samples = np.resize(samples, (needed, samples.shape[1]))
     samples = resample(samples, part.rate, like.rate, settings.resampler)[: like.frames]
     output = resample(samples, like.rate, settings.sample_rate, settings.resampler)
-    peak = float(max(samples.max(), -samples.min())) if part is like else math.nan
-    return _Sound(output, hashes, _steady(rms(samples)), peak, rms(output))
+    source_peak = peak(samples) if part is like else math.nan
+    return _Sound(output, hashes, _steady(rms(samples)), source_peak, rms(output), peak(output))
 
 
 def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings, folder: str) -> Measured:
     gains = output.gains or _gains(output, signal, noise, settings)
-    added = noise.samples if noise else None
-    mixture = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
-    if mixture.scale < 1:
-        gains = Gains(*(gain * _steady(mixture.scale) for gain in gains))
-        mixture = mix(signal.samples, gains.signal_gain, added, gains.noise_gain)
+    sounds = (signal, noise) if noise else (signal,)
+    # Most clips are far from full scale, which their parts' peaks show without adding them up.
+    if sum(gain * sound.output_peak for sound, gain in zip(sounds, gains, strict=False)) > 0.999:
+        scale = headroom_scale(gains.signal_gain * signal.samples + (gains.noise_gain * noise.samples if noise else 0))
+        gains = Gains(*(gain * _steady(scale) for gain in gains))
+    pcm, level = mix([(sound.samples, gain) for sound, gain in zip(sounds, gains, strict=False)])
     # A cluster may run a task twice at once, so the file gets its name only when it is whole.
     file = os.path.join(folder, output.key)
     unfinished = f"{file}.{secrets.token_hex(4)}"
-    write_wav(unfinished, mixture.pcm, settings.sample_rate)
+    write_wav(unfinished, pcm, settings.sample_rate)
     os.replace(unfinished, file)
     heard = (gains.signal_gain * signal.output_rms, gains.noise_gain * noise.output_rms if noise else 0)
     return Measured(
-        mixture.rms,
-        pcm_sha256(mixture.pcm),
+        level,
+        pcm_sha256(pcm),
         round(20 * math.log10(heard[0] / heard[1]), 6) + 0.0 if all(heard) else None,
         signal.hashes,
         noise.hashes if noise else None,
