@@ -41,9 +41,8 @@ def one_long_recording(folder):
 
 
 def main():
-    print(
-        f"toyadmos2 --help: {min(run('-m', 'toyadmos2_builder', '--help').seconds for _ in range(5)):.2f} s (target 0.3)"
-    )
+    helped = min(run("-m", "toyadmos2_builder", "--help").seconds for _ in range(5))
+    print(f"toyadmos2 --help: {helped:.2f} s (target 0.3)")
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (many_clips(Path(scratch), clips) for clips in (5000, 50000))
     print(f"20,000 WAVs: {small.seconds:.1f} s, {small.peak_mb:.0f} MB a process")

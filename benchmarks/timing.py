@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -28,12 +29,11 @@ def run(*arguments, cache=None):
         variables = os.environ | {"TOYADMOS2_CACHE": str(cache or scratch), "OMP_NUM_THREADS": "1"}
         start, peak = time.perf_counter(), 0
         process = subprocess.Popen([sys.executable, *map(str, arguments)], env=variables, stdout=log, stderr=log)
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.2)
-                break
-            peak = max(peak, _high_water_kb(process.pid))
-        seconds = time.perf_counter() - start
+        with ThreadPoolExecutor(1) as waiter:
+            ended = waiter.submit(lambda: (process.wait(), time.perf_counter())[1])
+            while not wait([ended], 0.25).done:
+                peak = max(peak, _high_water_kb(process.pid))
+        seconds = ended.result() - start
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{arguments} failed:\n{log.read()}")

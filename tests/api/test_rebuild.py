@@ -87,7 +87,7 @@ def test_a_manifest_made_from_als_rebuilds_from_wavs_in_other_folders(data, tmp_
     mini = data / "toyadmos2-mini"
     first = quick_build(ROOT / "examples/toyadmos2.yaml", mini, tmp_path / "first").benchmark
     for path in mini.rglob("*.mp4"):
-        samples, rate, _ = decode(Source(str(path)))
+        samples, rate = decode(Source(str(path))).samples, 48000
         write_sound(tmp_path / f"wavs/toyad2_car_{path.parent.name}/{path.stem}.wav", samples, rate, subtype="FLOAT")
     again = quick_build(first.folder / "manifest.parquet", tmp_path / "wavs", tmp_path / "again").benchmark
     planned = quick_build(

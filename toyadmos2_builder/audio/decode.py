@@ -12,6 +12,7 @@ import numpy as np
 import soundfile
 
 from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
 
 _BLOCK_SAMPLES = 2**20
@@ -36,11 +37,16 @@ class Header(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    """A whole recording: samples of shape (frames, channels), and the hash that `scan` describes."""
+    """A whole recording, and the hash that `scan` describes."""
 
-    samples: np.ndarray
+    #: (frames, channels): int16 from a 16-bit file, which is quicker to work on, and otherwise float32.
+    stored: np.ndarray
     rate: int
     sha256: str
+
+    @property
+    def samples(self) -> np.ndarray:
+        return as_float(self.stored)
 
 
 def probe(source: Source) -> Header:
@@ -56,11 +62,16 @@ def probe(source: Source) -> Header:
 def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = None) -> tuple[Header, str]:
     """Decode a file block by block, in bounded memory, and give its header and SHA-256.
 
-    A lossless file is hashed by its samples, so its container, codec and bit depth do not matter. A lossy file is hashed by its bytes, because decoders may differ in the last bit.
+    A lossless file is hashed by its samples, so its container, codec and bit depth do not matter. A lossy file is
+    hashed by its bytes, because decoders may differ in the last bit.
 
     Raises:
         AudioError: as `probe`; or a checksum fails, samples are missing, or they are not finite.
     """
+    return _scan(source, lambda block: each_block and each_block(as_float(block)))
+
+
+def _scan(source: Source, each_block: Callable[[np.ndarray], object]) -> tuple[Header, str]:
     samples = _SampleHash()
     frames = 0
     with _open(source) as (header, blocks):
@@ -68,8 +79,7 @@ def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = Non
             frames += len(block)
             if header.lossless:
                 samples.update(block)
-            if each_block:
-                each_block(_as_float(block))
+            each_block(block)
         if header.lossless:
             return header, samples.hexdigest()
         digest = hashlib.sha256()
@@ -82,7 +92,7 @@ def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = Non
 def decode(source: Source) -> Decoded:
     """Decode a whole file. Raises as `scan`."""
     blocks: list[np.ndarray] = []
-    header, sha256 = scan(source, blocks.append)
+    header, sha256 = _scan(source, blocks.append)
     return Decoded(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), header.rate, sha256)
 
 
@@ -90,7 +100,7 @@ def read_part(source: Source, start: int, frames: int) -> np.ndarray:
     """Read (frames, channels) samples from `start` of a file whose header says `seekable`."""
     with _explained(source), soundfile.SoundFile(source.file) as sound:
         sound.seek(start)
-        return _as_float(_read(sound, frames))
+        return as_float(_read(sound, frames))
 
 
 class _SampleHash:
@@ -107,7 +117,7 @@ class _SampleHash:
             if not self._fits:
                 return
             steps = np.clip(block, -1, 1 - 2**-15) * 2**15
-            self._fits = np.array_equal(_as_float(steps.astype(np.int16)), block)
+            self._fits = np.array_equal(as_float(steps.astype(np.int16)), block)
             block = steps
         self._int16.update(block.astype("<i2", copy=False).data)
 
@@ -115,12 +125,8 @@ class _SampleHash:
         return (self._int16 if self._fits else self._float32).hexdigest()
 
 
-def _as_float(block: np.ndarray) -> np.ndarray:
-    """NumPy converts 16-bit samples six times as fast as libsndfile does."""
-    return block * np.float32(2**-15) if block.dtype == np.int16 else block
-
-
 def _read(sound: soundfile.SoundFile, frames: int) -> np.ndarray:
+    # libsndfile takes six times as long as NumPy to turn 16-bit samples into floats.
     return sound.read(frames, dtype="int16" if sound.subtype == "PCM_16" else "float32", always_2d=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from toyadmos2_builder.audio.wav import FULL_SCALE
+from toyadmos2_builder.audio.wav import FULL_SCALE, as_float
 
 #: An RMS under half a 16-bit step is silence: at most dither, which a gain would turn into a clip's only noise.
 SILENCE_RMS = 0.5 / FULL_SCALE
@@ -14,8 +14,14 @@ SILENCE_RMS = 0.5 / FULL_SCALE
 _CACHED_SAMPLES = 2**15
 
 
-def rms(samples: np.ndarray) -> float:
-    """The root mean square over all samples. NumPy's pairwise sum, unlike BLAS, is the same on every processor."""
+def rms(samples: np.ndarray, *, any_order: bool = False) -> float:
+    """The root mean square over all samples, the same on every processor.
+
+    `any_order` lets BLAS add the squares, in a third of the time. Their last bits then depend on the processor, unless
+    the samples are float64 of 16-bit values, whose squares add up exactly.
+    """
+    if any_order:
+        return math.sqrt(np.vdot(samples, samples) / samples.size)
     flat = samples.reshape(-1)
     blocks = (flat[start : start + _CACHED_SAMPLES] for start in range(0, flat.size, _CACHED_SAMPLES))
     return math.sqrt(math.fsum(np.square(block, dtype=np.float64).sum() for block in blocks) / flat.size)
@@ -27,8 +33,8 @@ def noise_ratio(level_rms: Any, noise_rms: Any, snr_db: Any) -> Any:
 
 
 def peak(samples: np.ndarray) -> float:
-    """The largest magnitude."""
-    return float(max(samples.max(), -samples.min()))
+    """The largest magnitude of 16-bit or floating-point samples, at full scale 1.0."""
+    return float(np.abs(as_float(np.array([samples.min(), samples.max()]), np.float64)).max())
 
 
 def headroom_scale(mixture: np.ndarray) -> float:

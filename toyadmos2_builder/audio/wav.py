@@ -14,6 +14,11 @@ FULL_SCALE = 32768
 HEADER_BYTES = 44
 
 
+def as_float(samples: np.ndarray, kind: type[np.floating] = np.float32) -> np.ndarray:
+    """16-bit or floating-point samples as floats at full scale 1.0."""
+    return samples * kind(1 / FULL_SCALE) if samples.dtype == np.int16 else samples.astype(kind, copy=False)
+
+
 def wav_header(frames: int, channels: int, rate: int) -> bytes:
     """The bytes that come before the samples."""
     size = 2 * frames * channels

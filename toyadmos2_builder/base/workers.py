@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -39,6 +40,12 @@ class Workers:
         """Raise `WorkerError` if the workers are a cluster's, and one cannot see `paths` or has other releases."""
         if isinstance(self.executor, Cluster):
             self.executor.check(paths)
+
+    def preload(self, module: str) -> None:
+        """Have local workers start and import a module now, while this process is busy with something else."""
+        if self.executor is not None and not isinstance(self.executor, Cluster):
+            for _ in range(self.count):
+                self.executor.submit(_load, module)
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         """Yield each task with its result, as they finish. Only a few tasks wait in the executor at a time.
@@ -86,6 +93,7 @@ def open_workers(
         paths: what the workers of a cluster must be able to see.
     """
     if isinstance(workers, Workers):
+        workers.check_visible(paths)
         yield workers
     elif scheduler is not None:
         with connect(scheduler) as cluster:
@@ -106,6 +114,10 @@ def open_workers(
             yield Workers(pool, count)
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _load(module: str) -> None:
+    import_module(module)
 
 
 def _serve(parent: int) -> None:

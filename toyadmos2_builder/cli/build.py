@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @corpus_option
 @click.option("--out", type=PATH, metavar="DIR", help="The benchmark folder: new, empty, or an earlier build.")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec, as in mix.level=clip.")
-@click.option("--snr", multiple=True, metavar="DB", help="An SNR, or clean; repeatable. A workbook needs it.")
+@click.option("--snr", multiple=True, metavar="DB", help="An SNR, or clean, in place of the spec's; repeatable.")
 @click.option("--dry-run", is_flag=True, help="Print clips and takes per cell and the size on disk; write nothing.")
 @click.option("--no-score", is_flag=True, help="Do not train the baseline.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
@@ -44,23 +44,19 @@ def command(
         raise click.UsageError("Missing option '--corpus'.")
     if out is None and not dry_run:
         raise click.UsageError("Missing option '--out'.")
-    from toyadmos2_builder.api import build
+    from toyadmos2_builder.base.workers import open_workers
 
-    if dry_run or out is None:
-        _echo_plan(build.dry_run(spec, corpus, overrides=overrides, snr=snr, workers=workers))
-        return
-    result = build.build(
-        spec,
-        corpus,
-        out,
-        overrides=overrides,
-        snr=snr,
-        score=not no_score,
-        report=not no_report,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    echo_build(result)
+    with open_workers(workers, None if dry_run else scheduler) as pool:
+        pool.preload("toyadmos2_builder.render.mixer")
+        from toyadmos2_builder.api import build
+
+        if dry_run or out is None:
+            _echo_plan(build.dry_run(spec, corpus, overrides=overrides, snr=snr, workers=pool))
+        else:
+            result = build.build(
+                spec, corpus, out, overrides=overrides, snr=snr, score=not no_score, report=not no_report, workers=pool
+            )
+            echo_build(result)
 
 
 def echo_build(result: "BuildResult") -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from toyadmos2_builder.audio.wav import FULL_SCALE, pcm_sha256, read_wav
+from toyadmos2_builder.audio.wav import as_float, pcm_sha256, read_wav
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.manifest.layout import manifest_file
@@ -60,7 +60,7 @@ def read_clip(file: Path, sha256: str) -> np.ndarray:
     pcm, _ = read_wav(file)
     if pcm_sha256(pcm) != sha256:
         raise AudioError(f"{file}: its samples are not those in the manifest. Run the build again to restore it.")
-    return pcm * np.float32(1 / FULL_SCALE)
+    return as_float(pcm)
 
 
 def load(benchmark: "StrPath | Benchmark") -> Benchmark:

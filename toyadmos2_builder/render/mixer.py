@@ -10,7 +10,7 @@ import numpy as np
 
 from toyadmos2_builder.audio.mix import SILENCE_RMS, headroom_scale, mix, noise_ratio, peak, rms
 from toyadmos2_builder.audio.resample import resample
-from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
+from toyadmos2_builder.audio.wav import as_float, pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.render.reader import Part, Reader
 
@@ -105,14 +105,14 @@ def render_jobs(settings: Settings, folder: str, jobs: Sequence[Job]) -> dict[st
 
 def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
     """Read a part, give it the length and rate of the machine's part, measure it there, and resample it."""
-    samples, hashes = reader.read(part)
+    stored, hashes = reader.read(part)
     needed = -(-like.frames * part.rate // like.rate)
-    if len(samples) < needed:
-        samples = np.resize(samples, (needed, samples.shape[1]))
-    samples = resample(samples, part.rate, like.rate, settings.resampler)[: like.frames]
+    if len(stored) < needed:
+        stored = np.resize(stored, (needed, stored.shape[1]))
+    samples = resample(as_float(stored, np.float64), part.rate, like.rate, settings.resampler)[: like.frames]
     output = resample(samples, like.rate, settings.sample_rate, settings.resampler)
-    source_peak = peak(samples) if part is like else math.nan
-    return _Sound(output, hashes, _steady(rms(samples)), source_peak, rms(output), peak(output))
+    level = _steady(rms(samples, any_order=stored.dtype == np.int16 and part.rate == like.rate))
+    return _Sound(output, hashes, level, peak(stored), rms(output, any_order=True), peak(output))
 
 
 def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings, folder: str) -> Measured:

@@ -8,6 +8,7 @@ import numpy as np
 
 from toyadmos2_builder.audio.decode import Decoded, Header, decode, read_part, scan
 from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
 
 #: A file with more samples is never held whole. It is hashed in a pass of its own, and then read in parts.
@@ -55,38 +56,39 @@ class Reader:
         self._kept: dict[Source, Decoded] = {}
 
     def read(self, part: Part) -> tuple[np.ndarray, list[str]]:
-        """Give a part as float64 of shape (frames, channels), and the hash of each channel's file.
+        """Give a part as (frames, channels), int16 or float32, and the hash of each channel's file.
 
         Raises:
             AudioError: a file is damaged, or lacks the part.
         """
-        samples = np.empty((part.frames, len(part.channels)))
-        hashes = {}
-        for recording in dict.fromkeys(part.recordings):
-            header = recording.header
-            places = [place for place, other in enumerate(part.recordings) if other == recording]
-            columns = [0 if header.channels == 1 else part.channels[place] - 1 for place in places]
-            if header.rate != part.rate or part.start + part.frames > header.frames or max(columns) >= header.channels:
-                raise _changed(recording)
-            hashes[recording] = self._fill(samples, places, columns, recording, part.start)
-        return samples, [hashes[recording] for recording in part.recordings]
+        channels: dict[Recording, list[int]] = {}
+        for recording, channel in zip(part.recordings, part.channels, strict=True):
+            channels.setdefault(recording, []).append(channel)
+        cuts = {recording: self._cut(recording, wanted, part) for recording, wanted in channels.items()}
+        hashes = [cuts[recording][1] for recording in part.recordings]
+        if len(cuts) == 1:
+            return cuts[part.recordings[0]][0], hashes
+        columns = {recording: iter(as_float(samples).T) for recording, (samples, _) in cuts.items()}
+        return np.stack([next(columns[recording]) for recording in part.recordings], axis=1), hashes
 
-    def _fill(
-        self, samples: np.ndarray, places: list[int], columns: list[int], recording: Recording, start: int
-    ) -> str:
-        decoded = self._decode(recording) if recording.sha256 is None else None
-        step = max(1, LONG_SAMPLES // recording.header.channels)
-        for first in range(0, len(samples), step):
-            target = samples[first : first + step]
-            if decoded:
-                block = decoded.samples[start + first : start + first + len(target)]
-            else:
-                block = _read_long(recording, start + first, len(target))
-            if block.shape != (len(target), recording.header.channels):
+    def _cut(self, recording: Recording, channels: list[int], part: Part) -> tuple[np.ndarray, str]:
+        header, end = recording.header, part.start + part.frames
+        columns = [0 if header.channels == 1 else channel - 1 for channel in channels]
+        if header.rate != part.rate or end > header.frames or max(columns) >= header.channels:
+            raise _changed(recording)
+
+        def picked(block: np.ndarray, frames: int) -> np.ndarray:
+            if block.shape != (frames, header.channels):
                 raise _changed(recording)
-            for place, column in zip(places, columns, strict=True):
-                target[:, place] = block[:, column]
-        return decoded.sha256 if decoded else str(recording.sha256)
+            return block if columns == list(range(header.channels)) else block.take(columns, axis=1)
+
+        if recording.sha256 is None:
+            decoded = self._decode(recording)
+            return picked(decoded.stored[part.start : end], part.frames), decoded.sha256
+        step = max(1, LONG_SAMPLES // header.channels)
+        stretches = [(start, min(step, end - start)) for start in range(part.start, end, step)]
+        blocks = [picked(_read_long(recording, start, frames), frames) for start, frames in stretches]
+        return np.concatenate(blocks), recording.sha256
 
     def _decode(self, recording: Recording) -> Decoded:
         source = recording.source
@@ -94,7 +96,7 @@ class Reader:
         self._uses[source] -= 1
         if self._uses[source] > 0:
             self._kept[source] = decoded
-            while sum(kept.samples.size for kept in self._kept.values()) > KEPT_SAMPLES:
+            while sum(kept.stored.size for kept in self._kept.values()) > KEPT_SAMPLES:
                 del self._kept[next(iter(self._kept))]
         return decoded
 

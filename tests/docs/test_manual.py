@@ -1,0 +1,112 @@
+"""The manual's commands run, its links lead somewhere, and its references are complete."""
+
+import re
+import shlex
+import shutil
+
+import click
+import pytest
+
+import toyadmos2_builder
+from tests.conftest import ROOT
+from toyadmos2_builder.cli import COMMANDS, main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SPEC = """\
+spec_version: 1
+name: tiny
+mix: {snr_db: [clean, 0]}
+baseline: {detector: ae, epochs: 2}
+publish: {licence: cc-by-4.0, creators: [{name: Example Lab}]}
+machines:
+  ToyCar:
+    source:
+      select: {model: B, speed: 1, channel: 1}
+      noise: N1
+      train: 6
+      test: {normal: 6, anomaly: 4, damage: [low, mid, high]}
+    target:
+      extends: source
+      select: {speed: 2}
+      train: 2
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("toyadmos2 ")]
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    """What the manual's examples take for granted: `corpus`, `spec.yaml`, `bench` and `examples`."""
+    root = tmp_path_factory.mktemp("manual")
+    sizes = {"takes": 6, "anomaly_takes": 1, "noise_takes": 4, "seconds": 0.5}
+    toyadmos2_builder.simulate(
+        root / "corpus", machines=["ToyCar"], speeds=[1, 2], microphones=[1, 4], workers=1, **sizes
+    )
+    (root / "spec.yaml").write_text(SPEC)
+    toyadmos2_builder.build(root / "spec.yaml", root / "corpus", root / "bench", workers=1)
+    shutil.copytree(ROOT / "examples", root / "examples")
+    return root
+
+
+@pytest.fixture
+def scratch(prepared, tmp_path, monkeypatch):
+    shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_run(page, scratch, cli):
+    for arguments in commands(page):
+        result = cli(*arguments)
+        assert result.exit_code == 0, f"{arguments}\n{result.output}"
+
+
+def test_the_python_page_runs(scratch):
+    names = {}
+    for block in blocks(ROOT / "docs/python.md", "python"):
+        exec(block, names)
+    assert names["samples"].shape == (8000,)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_reference_lists_every_option(name):
+    (row,) = re.findall(rf"^\| `{name} .*", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    options = [each.opts[0] for each in main.get_command(None, name).params if isinstance(each, click.Option)]
+    assert re.findall(r"`(--[\w-]+)`", row) == options
+
+
+def test_every_public_name_exists_and_is_listed():
+    names = set(toyadmos2_builder.__all__) - {"__version__"}
+    assert names >= set(COMMANDS)
+    for name in names:
+        assert getattr(toyadmos2_builder, name).__doc__
+        assert f"`{name}`" in (ROOT / "docs/python.md").read_text()
+
+
+def test_the_readmes_spec_is_the_example(tmp_path):
+    (tmp_path / "spec.yaml").write_text(blocks(PAGES[0], "yaml")[0])
+    shown, shipped = map(toyadmos2_builder.load_spec, (tmp_path / "spec.yaml", ROOT / "examples/folders.yaml"))
+    assert (shown.patterns, shown.domains) == (shipped.patterns, shipped.domains)
