@@ -119,3 +119,42 @@ def test_stray_archives_are_passed_over_and_a_broken_one_is_named(plain, tmp_pat
     (root / "docs.zip").write_bytes((root / "docs.zip").read_bytes()[:-30])
     with pytest.raises(CorpusError, match=r"docs\.zip: this archive is damaged or incomplete"):
         catalog(root)
+
+
+@pytest.fixture(scope="module")
+def unindexed(tmp_path_factory):
+    return sounds(tmp_path_factory.mktemp("unindexed"), "Pump/speed1/a.wav", "Pump/speed2/a.wav", "noise/a.wav")
+
+
+def anywhere(root, path="**/*.wav"):
+    return catalog(root, spec=small_spec(corpus={"patterns": [{"path": path, "machine": "M", "label": "normal"}]}))
+
+
+@pytest.mark.parametrize("name", list(LAYOUTS)[:-2])
+def test_a_pattern_for_any_folder_gives_the_unpacked_takes(unindexed, tmp_path, name):
+    assert anywhere(packed(unindexed, tmp_path / "c", LAYOUTS[name])).rows.equals(anywhere(unindexed).rows)
+
+
+@pytest.mark.parametrize("top", ["", "pumps/", "v2/"])
+def test_a_pattern_for_any_folder_in_one_archive_as_the_corpus(unindexed, tmp_path, top):
+    zip_folder(unindexed, tmp_path / "pumps.zip", top)
+    assert anywhere(tmp_path / "pumps.zip").rows.equals(anywhere(unindexed).rows)
+
+
+def test_archives_that_would_unpack_over_each_other_keep_their_names(tmp_path):
+    zip_folder(sounds(tmp_path, "0dB/fan/a.wav", "0dB/fan/b.wav") / "0dB", tmp_path / "c/0dB.zip")
+    zip_folder(sounds(tmp_path, "6dB/fan/a.wav") / "6dB", tmp_path / "c/6dB.zip")
+    assert anywhere(tmp_path / "c").rows["path"].tolist() == ["0dB/fan/a.wav", "0dB/fan/b.wav", "6dB/fan/a.wav"]
+
+
+def test_a_zipped_subfolder_stays_out_of_its_parents_pattern(tmp_path):
+    zip_folder(sounds(tmp_path / "rejects", "b.wav"), tmp_path / "c/Healthy/rejects.zip", "rejects/")
+    found = anywhere(sounds(tmp_path / "c", "Healthy/a.wav"), "Healthy/*.wav")
+    assert (found.rows["path"].tolist(), found.unmatched) == (["Healthy/a.wav"], ("Healthy/rejects/b.wav",))
+
+
+def test_the_index_of_a_zipped_subfolder_is_not_the_corpuss(plain, tmp_path):
+    root = packed(plain, tmp_path / "c", [])
+    with zipfile.ZipFile(root / "old.zip", "w") as archive:
+        archive.writestr("old/recordings.csv", "path,label")
+    assert catalog(root).rows.equals(catalog(plain).rows)

@@ -35,11 +35,20 @@ class Member(NamedTuple):
     source: Source
     fingerprint: tuple[int, int]
     name: str
+    #: The first gives the path that it is listed under. Only the last may strip a folder.
     mounts: tuple[Mount, ...]
+    #: The one of `mounts` that unpacking the archive would most likely use.
+    usual: Mount
 
     def paths(self) -> list[str]:
-        """Its possible paths in the corpus, likeliest first."""
+        """Its possible paths in the corpus, the listed one first."""
         return [mount.path(self.name) for mount in self.mounts]
+
+    @property
+    def top_folder(self) -> str:
+        """The path of the folder that its last mount strips, or ""."""
+        last = self.mounts[-1]
+        return last.prefix + self.name[: last.strip] if last.strip else ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,7 @@ class Archive:
     file: str
     prefix: str
     inside: str
+    is_root: bool = False
 
     def members(self, loose: Container[str], file_of: Callable[[str], str]) -> Iterator[Member]:
         """Yield the members that do not lie unpacked among the `loose` paths.
@@ -57,12 +67,12 @@ class Archive:
             CorpusError: the archive is damaged, or a recording's name in it points outside it.
         """
         entries = self._entries()
-        mounts = self._mounts(list(entries))
-        unpacked = next((mount for mount in mounts if _is_unpacked(entries, mount, loose, file_of)), None)
-        mounts = mounts if unpacked is None else (unpacked,)
+        mounts, usual = self._mounts(list(entries))
+        if unpacked := next((mount for mount in mounts if _is_unpacked(entries, mount, loose, file_of)), None):
+            mounts, usual = (unpacked,), unpacked
         for name, entry in entries.items():
             if mounts[0].path(name) not in loose:
-                yield Member(Source(self.file, entry.filename), (entry.file_size, entry.CRC), name, mounts)
+                yield Member(Source(self.file, entry.filename), (entry.file_size, entry.CRC), name, mounts, usual)
 
     def _entries(self) -> dict[str, zipfile.ZipInfo]:
         try:
@@ -89,7 +99,8 @@ class Archive:
                 raise CorpusError(f"{self.file}: it holds two different files named {name!r}. Make it again.")
         return entries
 
-    def _mounts(self, names: list[str]) -> tuple[Mount, ...]:
+    def _mounts(self, names: list[str]) -> tuple[tuple[Mount, ...], Mount]:
+        """Each way to unpack, and the usual one: a lone folder goes beside the archive, and else all into a new one."""
         *folder, stem = self.inside[: -len(".zip")].split("/")
         sounds = [name for name in names if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
         shared = posixpath.commonpath([*{posixpath.dirname(name) for name in sounds or names}] or [""]).split("/")
@@ -98,16 +109,17 @@ class Archive:
             return Mount(self.prefix + "".join(f"{part}/" for part in parts), strip)
 
         # Members may repeat the end of the archive's own path, as `ToyCar/normal/a.wav` does in `ToyCar/normal.zip`.
-        mounts = [
+        repeated = [
             under(own[:start])
             for own in ([*folder, stem], folder)
             for start in range(len(own))
             if own[start:] == shared[: len(own) - start]
         ]
-        mounts += [under([*folder, stem]), under(folder)]
-        if all(name.startswith(f"{shared[0]}/") for name in names):
+        mounts = [*repeated, under([*folder, stem]), under(folder)]
+        if lone := all(name.startswith(f"{shared[0]}/") for name in names):
             mounts.append(under(folder, len(shared[0]) + 1))
-        return tuple(dict.fromkeys(mounts))
+        usual = mounts[-1] if self.is_root else under(folder) if lone and not repeated else mounts[0]
+        return tuple(dict.fromkeys(mounts)), usual
 
 
 def _is_unpacked(

@@ -83,13 +83,15 @@ class Corpus:
 
     @cached_property
     def files(self) -> tuple[str, ...]:
-        """Every path, sorted. Archives are replaced by their members, each under its likeliest path."""
+        """Every path, sorted. Archives are replaced by their members, each under one of its paths."""
         return tuple(sorted([*self._loose, *self._members]))
 
     def paths_of(self, path: str) -> list[str]:
         """The paths by which an index or a pattern may know one of `files`, likeliest first."""
-        member = self._members.get(path)
-        return [path] if member is None else [other for other in member.paths() if other not in self._loose]
+        if (member := self._members.get(path)) is None:
+            return [path]
+        usual = [] if member.source.file in self._clashing else [member.usual.path(member.name)]
+        return [other for other in dict.fromkeys([*usual, *member.paths()]) if other not in self._loose]
 
     def lists(self, path: str) -> bool:
         """Whether this is, letter for letter, a path of one of `files`."""
@@ -168,7 +170,7 @@ class Corpus:
         for name, root in self.roots.items():
             prefix = f"{name}/" if name else ""
             if root.is_file():
-                archives.append(Archive(str(root), prefix, root.name))
+                archives.append(Archive(str(root), prefix, root.name, is_root=True))
                 continue
             for path in walk(root):
                 if path[-4:].lower() == ".zip":
@@ -183,7 +185,30 @@ class Corpus:
 
     @cached_property
     def _all_members(self) -> list[Member]:
-        return [member for archive in self._listing[1] for member in archive.members(self._loose, self._file)]
+        """A top folder may be stripped only if it holds all of its root's audio. Any other is a real subfolder."""
+        members = [member for archive in self._listing[1] for member in archive.members(self._loose, self._file)]
+        tops: dict[str, set[str]] = defaultdict(set)
+        for path in filter(is_audio, self._loose if members else ()):
+            tops[self.root_of(path)].add("")
+        for member in members:
+            if is_audio(member.name):
+                tops[self.root_of(member.mounts[0].prefix)].add(member.top_folder)
+        return [
+            member._replace(mounts=member.mounts[:-1] or member.mounts)
+            if member.top_folder and tops[self.root_of(member.top_folder)] != {member.top_folder}
+            else member
+            for member in members
+        ]
+
+    @cached_property
+    def _clashing(self) -> set[str]:
+        """The archives that, unpacked in the usual way, would overwrite other recordings."""
+        usual = ((member, member.usual.path(member.name)) for member in self._all_members if is_audio(member.name))
+        return {
+            member.source.file
+            for member, path in usual
+            if path in self._loose or any(other.fingerprint != member.fingerprint for other in self._aliases[path])
+        }
 
     @cached_property
     def _members(self) -> dict[str, Member]:
