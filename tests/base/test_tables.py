@@ -83,8 +83,9 @@ def test_numbers(read):
         ("path\n" + "\n" * 5_000_001, "limit of 5,000,000 rows"),
         ("path" + ",x" * 1000, "limit of 1,000 columns"),
         ("path," + ",".join(f"c{n}" for n in range(999)) + "\na" * 31_000, "limit of 30,000,000 cells"),
+        ("path\n" + "a\n" * 40_000 + "," * 1_000_001, "line 40002: it is longer than 1,000,000 characters"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_faults_name_their_cause(read, content, message):
     with pytest.raises(TableError, match=message):

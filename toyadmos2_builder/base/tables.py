@@ -32,6 +32,8 @@ _Row = tuple[int, list[str]]
 _SEPARATORS = "\t;,|"
 #: The header is looked for in this many rows that are not empty.
 _HEAD_ROWS = 50
+#: A line is held in memory several times over while it is split.
+_LONGEST_LINE = 1_000_000
 _FORMULA = re.compile(r"'*\s*[-=+@]|'*[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 
@@ -163,7 +165,7 @@ def _text_rows(content: bytes, required: Sequence[str], name: str) -> Iterator[_
 def _parse(content: bytes, separator: str, name: str, *, whole: bool) -> Iterator[_Row]:
     """Yield the rows that are not empty. Unless the content is `whole`, it is a sample, and nothing is a fault."""
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "strict" if whole else "replace", newline="")
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=whole)
+    reader = csv.reader(_lines(text, name), delimiter=separator, skipinitialspace=True, strict=whole)
     defused = b"'" in content
     line = 1
     try:
@@ -180,6 +182,16 @@ def _parse(content: bytes, separator: str, name: str, *, whole: bool) -> Iterato
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 20].decode(errors="replace")
         raise TableError(f"{name}: this is not UTF-8 text, at {near!r}. Save it as CSV UTF-8.") from None
+
+
+def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE + 1), ""), 1):
+        if len(line) > _LONGEST_LINE:
+            raise TableError(
+                f"{name}, line {number}: it is longer than {_LONGEST_LINE:,} characters, the limit. "
+                "Check that this is the right file, with a line for each row."
+            )
+        yield line
 
 
 def _choose_sheet(sheets: Sequence[Sheet], required: Sequence[str], name: str) -> Sheet:
