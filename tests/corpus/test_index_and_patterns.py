@@ -88,6 +88,7 @@ def test_other_formats_give_the_same_catalog(root, name):
         ("normal,,", "normal,,rain", "line 2: noise is 'rain', but the label is normal"),
         ("west", "East", "line 3: route is 'East', and 'east' at"),
         ("east\nmic1/b.wav,Fan,anomaly,low,,west", "7\nmic1/b.wav,Fan,anomaly,low,,7.0", "route is '7.0', and '7' at"),
+        ("path,machine", "path,machine_type", "the header lacks 'machine'; it has path, machine_type"),
         ("route", "channel", "line 2: the channel is 'east'"),
         ("route\nmic1/a.wav,Fan,normal,,,east", "take\nmic1/a.wav,Fan,normal,,,west", "take 'west' has the label"),
     ],
@@ -135,6 +136,22 @@ def test_patterns(tmp_path):
     assert found.unmatched == ("other.wav",)
     with pytest.raises(CorpusError, match=r"patterns\[0\], 'normal/\*.wav', matches no audio file.*Normal/ch1/x.wav"):
         patterned(tmp_path, {"path": "normal/*.wav", "label": "noise"})
+
+
+def test_shared_takes_of_anomalies_do_not_vouch_for_the_normals(tmp_path):
+    sounds(tmp_path, "normal/101_ch1.wav", "normal/102_ch2.wav", "anomaly/a_ch1.wav", "anomaly/a_ch2.wav")
+    with pytest.raises(CorpusError, match=r"normal files of Fan state channels 1, 2, but no take holds more than one"):
+        patterned(tmp_path, {"path": "{label}/*_ch{channel}.wav", "machine": "Fan"})
+
+
+def test_patterns_can_be_tried_before_the_machines_are_written(root, cli, tmp_path):
+    patterns = 'patterns: [{path: "mic1/{unit}.wav", machine: Fan, label: normal}]\n'
+    spec = tmp_path / "spec.yaml"
+    for rest in ("", "mix: {snr_db: [6]}\nmachines: {Fan: {source: }}"):
+        spec.write_text(f"corpus:\n  {patterns}{rest}")
+        assert catalog(root, spec=spec).rows["unit"].tolist() == ["a", "b"]
+    spec.write_text(f"corpus:\n{patterns}")
+    assert "line 2: the spec has the unknown key 'patterns'" in cli("catalog", root, "--spec", spec).stderr
 
 
 def test_accents_match_however_they_are_stored(tmp_path):

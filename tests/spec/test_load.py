@@ -89,6 +89,21 @@ def test_a_plain_count_replaces_an_inherited_selection(load):
     assert [(domain.anomaly, domain.anomaly_select) for domain in spec.domains] == [(4, {"defect": ("a",)}), (3, {})]
 
 
+def test_an_exclusion_is_not_weakened_by_the_one_that_it_inherits(load):
+    text = SPEC.replace("noise: N1", "noise: N1\n      exclude: {take: bad}")
+    with pytest.raises(SpecError, match=r"line 17: .*target\.exclude adds unit to the inherited take"):
+        load(text + "      exclude: {unit: 2}")
+    assert load(text + "      exclude: {unit: 2, take: null}").domains[1].exclude == {"unit": ("2",)}
+    assert load(text + "      exclude: {unit: 2, take: bad}").domains[1].exclude == {"take": ("bad",), "unit": ("2",)}
+    assert load(text + "      exclude: {take: worse}").domains[1].exclude == {"take": ("worse",)}
+
+
+def test_take_beside_other_columns_does_not_make_each_take_a_group(load):
+    assert load(SPEC + "split_by: [take, series]") == load(SPEC + "split_by: series")
+    with pytest.raises(SpecError, match="recording must stand alone"):
+        load(SPEC + "split_by: [take, recording]")
+
+
 def test_role_is_not_inherited_and_a_later_domain_may_be_extended():
     test = {"normal": 1, "anomaly": 1}
     domains = {"b": {"extends": "a", "train": 0}, "a": {"role": "source", "section": 7, "train": 1, "test": test}}
@@ -112,6 +127,7 @@ def test_role_is_not_inherited_and_a_later_domain_may_be_extended():
         ),
         lambda text: json.dumps(YAML(typ="safe").load(text), indent="\t", separators=(",", ":\t")),
         lambda text: json.dumps(YAML(typ="safe").load(text), separators=(",", ":")),
+        lambda text: json.dumps({"$schema": "/tools/schema.json", **YAML(typ="safe").load(text)}),
     ],
 )
 def test_other_ways_to_save_it_give_the_same_spec(load, change):

@@ -14,6 +14,7 @@ from toyadmos2_builder.spec.patterns import PathPattern
         (".\\a (1)\\{unit}.*", "a (1)/b.flac", {"unit": "b"}),
         ("**/{unit}/*.wav", "x/y/z/1.wav", {"unit": "z"}),
         ("**/{unit}/*.wav", "z/1.wav", {"unit": "z"}),
+        ("{unit}/**", "x/y/1.wav", {"unit": "x"}),
         ("{a}_{b}.wav", "x_y_z.wav", {"a": "x", "b": "y_z"}),
         ("{a}_{b}/{a}.wav", "x_y_z/x_y.wav", {"a": "x_y", "b": "z"}),
         ("{a}/{a}.wav", "x/y.wav", None),
@@ -37,6 +38,7 @@ def test_a_take_is_the_path_without_its_channel_or_a_template():
     [
         ({"path": "{unit.wav", "label": "noise"}, "malformed field"),
         ({"path": "{n:03d}.wav", "label": "noise"}, "malformed field"),
+        ({"path": "{Healthy,Good}/*.wav", "label": "noise"}, "a pattern for each"),
         ({"path": "{a}{b}.wav", "label": "noise"}, "nothing between them"),
         ({"path": "../*.wav", "label": "noise"}, "leaves the corpus"),
         ({"path": "C:\\data\\*.wav", "label": "noise"}, "leaves the corpus"),

@@ -7,7 +7,7 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.load import load_patterns
 from toyadmos2_builder.spec.model import Spec
 
 
@@ -16,10 +16,11 @@ def catalog(corpus: Roots, *, spec: StrPath | Mapping[str, Any] | Spec | None = 
 
     Args:
         corpus: a folder, `NAME=DIR`, a sequence of those, or a mapping from names to folders.
-        spec: gives `corpus.patterns`, for folders that have neither an index nor ToyADMOS2's names.
+        spec: gives `corpus.patterns`, for folders that have neither an index nor ToyADMOS2's names. It needs no
+            other key.
 
     Raises:
         BuilderError: the spec or an index is faulty, or no recording is described.
     """
-    patterns = () if spec is None else load_spec(spec).patterns
+    patterns = () if spec is None else load_patterns(spec)
     return read_catalog(Corpus.open(corpus), patterns)

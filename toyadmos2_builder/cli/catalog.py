@@ -18,7 +18,7 @@ _SHOWN = 12
 @click.argument("roots", nargs=-1, metavar="CORPUS [NAME=DIR]...")
 @corpus_option
 @click.option("--spec", metavar="SPEC", help="A spec whose corpus.patterns describe the folders.")
-@click.option("--all", "everything", is_flag=True, help=f"List every value and unmatched file, not just {_SHOWN}.")
+@click.option("--all", "everything", is_flag=True, help="List every value and unmatched file, however many there are.")
 @click.option(
     "--csv", type=PATH, metavar="FILE", help="Also write the rows to a new file, which can serve as an index."
 )
@@ -64,4 +64,4 @@ def _lines(summary: "MachineSummary", limit: int | None) -> Iterator[list[str]]:
         for number, (value, counts) in enumerate(shown):
             yield line("" if number else column, value, counts)
         if len(shown) < len(values):
-            yield ["", f"and {len(values) - len(shown):,} more", "", "", ""]
+            yield ["", f"and {len(values) - len(shown):,} more (--all)", "", "", ""]

@@ -12,12 +12,10 @@ from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.headers import read_headers
 from toyadmos2_builder.corpus.model import COLUMNS
-from toyadmos2_builder.spec.words import LABELS, composed, spelling
+from toyadmos2_builder.spec.words import LABELS, NOTHING, composed, spelling
 
-#: What people and programs write in a cell that has nothing to say.
-_NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
-_UNDAMAGED = _NOTHING | {"0", "0.0", "no", "normal", "healthy"}
+_UNDAMAGED = NOTHING | {"0", "0.0", "no", "normal", "healthy"}
 
 
 class Entry(NamedTuple):
@@ -65,7 +63,7 @@ def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
     columns = entry.columns
     for name in (*columns, *(name for name in COLUMNS[1:] if name not in columns)):
         columns[name] = spelling(name, columns.get(name, ""))
-    if columns["take"].lower() in _NOTHING:
+    if columns["take"].lower() in NOTHING:
         columns["take"] = composed(entry.path)
     label, machine, damage, noise, channel = (columns[n] for n in ("label", "machine", "damage", "noise", "channel"))
     if label not in LABELS:
@@ -73,22 +71,25 @@ def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
         return
     if label == "noise":
         columns["noise"] = noise or "noise"
-        if machine not in machines and machine.lower() in _NOTHING | {"all", "any", "*"}:
+        if machine not in machines and machine.lower() in NOTHING | {"all", "any", "*"}:
             columns["machine"] = ""
     else:
         columns["noise"] = ""
         if not machine:
             yield "the machine is empty. Name it; only noise may have none."
-        if noise.lower() not in _NOTHING:
+        if noise.lower() not in NOTHING:
             yield f"noise is {noise!r}, but the label is {label}. noise is for noise files: empty it, or rename it."
     if label != "anomaly":
         columns["damage"] = ""
         if damage.lower() not in _UNDAMAGED:
             yield f"damage is {damage!r}, but the label is {label}. Only an anomaly has damage: correct one of them."
-    if channel.lower() in _NOTHING:
+    if channel.lower() in NOTHING:
         columns["channel"] = ""
     elif not (channel.isascii() and channel.isdecimal() and len(channel) < 5 and int(channel)):
-        yield f"the channel is {channel[:80]!r}; expected one whole number. Channels count from 1."
+        yield (
+            f"the channel is {channel[:80]!r}; expected one whole number. Channels count from 1. To keep other names, "
+            "call the column mic, and give the files that were recorded together one `take`."
+        )
 
 
 def _look_alikes(entries: Sequence[Entry]) -> Iterable[str]:
@@ -158,20 +159,22 @@ def _impossible_channels(entries: Sequence[Entry], headers: dict[str, Header]) -
 
 def _unshared_takes(entries: Sequence[Entry], headers: dict[str, Header]) -> Iterable[str]:
     """Files of several microphones that share no take are probably simultaneous ones, which a split would leak."""
-    takes: dict[tuple[str, bool], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    examples: dict[tuple[str, bool], Entry] = {}
+    groups: dict[tuple[str, bool], list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.columns["channel"] and headers[entry.path].channels == 1:
-            takes[_group(entry)][entry.columns["take"]].add(entry.columns["channel"])
-            examples.setdefault(_group(entry), entry)
-    for (machine, is_noise), group in takes.items():
-        channels = sorted(set().union(*group.values()), key=int)
-        if len(channels) > 1 and all(len(held) == 1 for held in group.values()):
-            files = "noise files" if is_noise else f"files of {machine}"
-            yield (
-                f"{examples[machine, is_noise].place}: the {files} state "
-                f"channels {listing(channels)}, but no take holds more than one, so one moment could be in both "
-                "training and test. Give the files that were recorded together one `take`: a column of the index, or "
-                'a pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '
-                "than channel."
-            )
+            groups[_group(entry)].append(entry)
+    for (machine, is_noise), group in groups.items():
+        # Only normals are on both sides, so the anomalies' takes cannot vouch for them.
+        normals = [entry for entry in group if entry.columns["label"] == "normal"]
+        for kind, part in (("noise files" if is_noise else "files", group), ("normal files", normals)):
+            held = {(entry.columns["take"], entry.columns["channel"]) for entry in part}
+            channels = sorted({channel for _, channel in held}, key=int)
+            if len(channels) > 1 and len(held) == len({take for take, _ in held}):
+                yield (
+                    f"{part[0].place}: the {kind}{f' of {machine}' if machine else ''} state channels "
+                    f"{listing(channels)}, but no take holds more than one, so one moment could be in both training "
+                    "and test. Give the files that were recorded together one `take`: a column of the index, or a "
+                    'pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '
+                    "than channel."
+                )
+                break

@@ -66,6 +66,11 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
         raise CorpusError(f"{corpus.source(index)} has a header and no rows. List the recordings in it.")
     root = corpus.root_of(index)
     columns = {column_name(name): cells for name, cells in table.columns.items() if name != "path"}
+    if "machine" not in columns and any(label.lower() != "noise" for label in columns["label"]):
+        raise CorpusError(
+            f"{corpus.source(index)}: the header lacks 'machine'; it has {listing(table.columns)}. "
+            "Add that column, which only an index of noise can do without."
+        )
 
     @cache
     def spellings() -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from toyadmos2_builder.base.errors import suggest
+from toyadmos2_builder.base.errors import listing, suggest
 from toyadmos2_builder.spec.model import Domain, KeyPath, Selection
 from toyadmos2_builder.spec.nodes import Faults, Node, check_size, dotted
 from toyadmos2_builder.spec.words import column_name, spelling
@@ -54,7 +54,10 @@ class Resolver:
     def domain(self, keys: KeyPath, own: Node, base: Node | None) -> Node | None:
         before = len(self.faults.keys)
         inherited = {key: node for key, node in base.value.items() if key not in _NOT_INHERITED} if base else {}
-        merged = self.merge(inherited, self.spelled_out(own, keys), keys).value
+        own = self.spelled_out(own, keys)
+        if "exclude" in inherited and "exclude" in own.value:
+            self.check_exclusions(inherited["exclude"], own.value["exclude"], (*keys, "exclude"))
+        merged = self.merge(inherited, own, keys).value
         merged.pop("extends", None)
         merged.setdefault("role", Node("source" if str(keys[2]).lower() == "source" else "target", own.place))
         domain = Node(merged, own.place)
@@ -67,6 +70,18 @@ class Resolver:
                 message = f"{dotted(keys + needed[:-1])} lacks {needed[-1]!r}. Add it: a number of clips, 0, or all."
                 self.faults.add(holder.place, keys, message)
         return domain if len(self.faults.keys) == before else None
+
+    def check_exclusions(self, inherited: Node, own: Node, keys: KeyPath) -> None:
+        """An exclusion's columns must all match, so merging two would let back in most of what each one drops."""
+        added = [name for name, node in own.children() if node.value is not None and name not in inherited.value]
+        if added and (unnamed := [name for name in inherited.value if name not in own.value]):
+            self.faults.add(
+                own.place,
+                keys,
+                f"{dotted(keys)} adds {listing(added)} to the inherited {listing(unnamed)}, so only recordings that "
+                f"match in all of them would be dropped. If you mean that, repeat {unnamed[0]} here. Otherwise write "
+                f"{unnamed[0]}: null, or list what to keep under select.",
+            )
 
     def spelled_out(self, node: Node, keys: KeyPath) -> Node:
         """Write short forms in full, so that they merge: a count as a mapping, and one value as a list."""

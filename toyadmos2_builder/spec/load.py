@@ -15,6 +15,8 @@ from toyadmos2_builder.spec.schema import check, spec_schema, typed, with_defaul
 from toyadmos2_builder.spec.words import column_name
 
 SHIPPED = Path(__file__).parent / "shipped"
+#: Stands in for the required keys while a spec has only its patterns.
+_UNWRITTEN = {"spec_version": 1, "name": "-", "machines": {"-": {"source": {"train": 0, "test": 0}}}}
 
 
 def shipped_names() -> list[str]:
@@ -37,22 +39,29 @@ def load_spec(
     """
     if isinstance(source, Spec):
         return load_spec(source.data, overrides=overrides, origin=origin or source.origin) if overrides else source
-    if isinstance(source, str | os.PathLike):
-        faults = Faults(origin or os.fspath(source))
-        root = _read(source, faults)
-    else:
-        faults = Faults(origin or "spec")
-        root = from_python(source, faults.origin)
+    root, faults = _written(source, origin)
     cleared: set[KeyPath] = set()
     if overrides and isinstance(root.value, dict):
         from toyadmos2_builder.spec.overrides import apply_override
 
         for override in [overrides] if isinstance(overrides, str) else overrides:
             root = apply_override(root, override, faults, cleared)
-    root = typed(root, spec_schema())
-    _refuse_newer(root)
-    check(root, faults)
-    return _resolve(root, faults, cleared)
+    return _checked(root, faults, cleared)
+
+
+def load_patterns(source: StrPath | Mapping[str, Any] | Spec) -> tuple[Mapping[str, str], ...]:
+    """A spec's `corpus.patterns`. Its machines are written from what these catalog, so they may be missing or faulty.
+
+    Raises:
+        SpecError: the rest of the spec has faults.
+    """
+    if isinstance(source, Spec):
+        return source.patterns
+    root, faults = _written(source, None)
+    if isinstance(root.value, dict):
+        rest = {key: node for key, node in root.children() if key != "machines"}
+        root = Node(from_python(_UNWRITTEN, root.place).value | rest, root.place)
+    return _checked(root, faults, set()).patterns
 
 
 def dump_spec(spec: Spec) -> str:
@@ -61,6 +70,21 @@ def dump_spec(spec: Spec) -> str:
 
     # Going through nodes makes a copy in which nothing is shared, so that the text has no aliases.
     return write_yaml(from_python(spec.data, spec.origin).plain())
+
+
+def _written(source: StrPath | Mapping[str, Any], origin: str | None) -> tuple[Node, Faults]:
+    if isinstance(source, str | os.PathLike):
+        faults = Faults(origin or os.fspath(source))
+        return _read(source, faults), faults
+    faults = Faults(origin or "spec")
+    return from_python(source, faults.origin), faults
+
+
+def _checked(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
+    root = typed(root, spec_schema())
+    _refuse_newer(root)
+    check(root, faults)
+    return _resolve(root, faults, cleared)
 
 
 def _read(source: StrPath, faults: Faults) -> Node:
@@ -109,13 +133,16 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     whole = [
         name for name, node in machines.items() if node.value and len(node.value) == len(written.value[name].value)
     ]
-    sound = {key: node for key, node in root.children() if (key,) not in broken}
+    sound = {key: node for key, node in root.children() if (key,) not in broken and key != "$schema"}
     root = with_defaults(Node(sound | {"machines": Node(machines, written.place)}, faults.origin), spec_schema())
     for holder, key in ((root.value["mix"].value, "snr_db"), (root.value, "split_by")):
         if not isinstance(holder[key].value, list):
             holder[key] = Node([holder[key]], holder[key].place)
-    columns = root.value["split_by"].value
-    columns[:] = {column_name(c.value): Node(column_name(c.value), c.place) for c in columns}.values()
+    columns = {column_name(column.value): column.place for column in root.value["split_by"].value}
+    if len(columns) > 1 and "recording" not in columns:
+        # Takes stay on one side anyway. As one of the columns, take would make each take a group of its own.
+        columns.pop("take", None)
+    root.value["split_by"] = Node([Node(*column) for column in columns.items()], root.value["split_by"].place)
 
     data = root.plain()
     domains = [make_domain(m, name, part) for m, parts in data["machines"].items() for name, part in parts.items()]

@@ -25,6 +25,8 @@ class PathPattern:
 
     def __init__(self, pattern: Mapping[str, str]) -> None:
         self.path = composed(pattern["path"]).replace("\\", "/").removeprefix("./")
+        if self.path.rpartition("/")[2] == "**":
+            self.path += "/*"
         self.templates = {column_name(key): text for key, text in pattern.items() if key != "path"}
         if len(self.templates) < len(pattern) - 1:
             raise SpecError("two keys name the same column. Keep only one.")
@@ -87,6 +89,10 @@ class PathPattern:
     def _check_columns(self) -> None:
         if "path" in self.fields or "path" in self.templates or "" in self.fields:
             raise SpecError("a column needs a name other than 'path'. Rename it, or write * to match without a column.")
+        if choices := [name for name in self.fields if "," in name or "|" in name]:
+            raise SpecError(
+                f"{{{choices[0]}}} would be a field, which matches any name. Write a pattern for each of the choices."
+            )
         for column, text in self.templates.items():
             for name in map(column_name, _FIELD.findall(text)):
                 if name not in self.fields:

@@ -10,6 +10,8 @@ LABELS = {
     "abnormal": "anomaly",
     "noise": "noise",
 }
+#: What people and programs write in a cell that has nothing to say.
+NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
 _DAMAGE_LEVELS = ("low", "mid", "high")
 _CHANNEL = re.compile(r"0*([1-9][0-9]{0,3})(?:[.,]0+)?")
 
