@@ -110,10 +110,11 @@ def test_each_warning_is_found_in_a_small_benchmark(good, code, edit, said):
         louder(0.09),
         by_label("attr_defect", None, "bent"),
         by_label("attr_defect", "None", "bent"),
+        by_label("attr_defect", "NaN", "bent"),
         lambda rows: [row.update(attr_file=row["take"]) for row in rows],
         lambda rows: [row.update(attr_series=row["split"] + row["label"]) for row in rows],
     ],
-    ids=["small gap", "only anomalies have it", "normals have a placeholder", "identifier", "series"],
+    ids=["small gap", "only anomalies have it", "normals have a placeholder", "or NaN", "identifier", "series"],
 )
 def test_exemptions(good, edit):
     assert validate_benchmark(edited(good.manifest, edit)).findings == ()

@@ -90,6 +90,18 @@ def test_a_spec_with_small_counts_warns(tmp_path):
     assert [warning.code for warning in toyadmos2_builder.validate(spec).warnings] == ["few-takes"]
 
 
+@pytest.mark.parametrize(("baseline", "said"), [({"epoch": 5}, "mean 'epochs'"), ({"detector": "aee"}, "mean 'ae'")])
+def test_a_baseline_that_build_would_refuse_is_an_error(baseline, said):
+    (error,) = toyadmos2_builder.validate(small_spec(baseline=baseline)).errors
+    assert error.code == "spec-invalid" and said in error.message
+
+
+def test_a_baseline_whose_extra_is_missing_is_skipped(monkeypatch):
+    monkeypatch.setattr("toyadmos2_builder.base.extras.find_spec", lambda module: None)
+    validation = toyadmos2_builder.validate(small_spec(baseline={"detector": "xvector1d"}))
+    assert validation.ok and "torch" in dict(validation.skipped)["baseline"]
+
+
 def test_wrong_calls(cli, good, tmp_path):
     spec = write_spec(tmp_path / "spec.json")
     assert cli("validate").exit_code == 2

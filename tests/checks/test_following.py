@@ -3,6 +3,7 @@
 import pytest
 
 from tests.builders import small_spec
+from tests.checks.planting import edited, one_clip, update
 from toyadmos2_builder.checks.validate import validate_benchmark
 from toyadmos2_builder.spec.load import load_spec
 
@@ -20,6 +21,7 @@ def against(benchmark, *overrides):
         (f"{SOURCE}.test.normal=7", "count", "test.normal is 7, but the manifest has 6"),
         (f"{SOURCE}.test.damage=[low]", "count", "at damage high is 0, but the manifest has 6"),
         ("machines.Pump.more={extends: source, train: 1}", "count", "more.train is 1, but the manifest has 0"),
+        (f"{SOURCE}.test={{normal: 6, anomaly: 12}}", "spec-mismatch", "test.damage is not stated"),
         (f"{SOURCE}.train=all", "spec-mismatch", "train is all"),
         ("machines.Pump.target=null", "spec-mismatch", "Pump.target is not in the spec"),
         (f"{SOURCE}.select.speed=2", "spec-mismatch", "select.speed is [2], which does not hold for audio/"),
@@ -72,3 +74,10 @@ def test_an_invalid_spec_is_a_finding_and_the_manifest_is_still_checked(good):
     validation = validate_benchmark(good.manifest, spec=small_spec(sead=1))
     assert [error.code for error in validation.errors] == ["spec-invalid"]
     assert "audit" not in dict(validation.skipped)
+
+
+@pytest.mark.parametrize(("defect", "excluded"), [("inner", True), ("inner+outer", False)])
+def test_a_value_with_a_plus_is_not_excluded_by_its_parts(good, defect, excluded):
+    manifest = edited(good.manifest, lambda rows: update(one_clip(rows, domain="source"), attr_defect=defect))
+    spec = load_spec(small_spec(), overrides=[f"{SOURCE}.exclude.defect=[inner, outer]"])
+    assert validate_benchmark(manifest, spec=spec).ok != excluded

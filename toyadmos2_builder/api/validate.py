@@ -5,11 +5,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from toyadmos2_builder.base.errors import AudioError, BuilderError, CorpusError, PlanError, SpecError, TableError
+from toyadmos2_builder.base.errors import (
+    AudioError,
+    BuilderError,
+    CorpusError,
+    MissingExtraError,
+    PlanError,
+    SpecError,
+    TableError,
+)
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.checks import design
-from toyadmos2_builder.checks.findings import Outcome, Skipped, Validation, found_in_error, gather
+from toyadmos2_builder.checks.findings import Outcome, Skipped, Validation, found, found_in_error, gather
 from toyadmos2_builder.checks.validate import SpecSource, validate_benchmark
 from toyadmos2_builder.manifest.benchmark import Benchmark
 from toyadmos2_builder.spec.load import load_spec, shipped_names
@@ -55,6 +63,7 @@ def validate(
         faults: list[Outcome] = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
         return Validation(name, "spec", *gather(faults, {}), strict)
     outcomes = [
+        *_check_baseline(loaded),
         *design.check_accept(loaded),
         *design.check_spec_design(loaded),
         *_check_plan(loaded, corpus, workers),
@@ -76,6 +85,18 @@ def is_spec(path: StrPath) -> bool:
         return stream.read(4) != b"PAR1"
 
 
+def _check_baseline(spec: Spec) -> Iterator[Outcome]:
+    """The schema cannot know each detector's options. A spec names built-in detectors only, so no file is run."""
+    from toyadmos2_builder.scoring.score import check_detector
+
+    try:
+        check_detector(spec.baseline["detector"], spec.baseline)
+    except MissingExtraError as error:
+        yield Skipped("baseline", str(error).removesuffix("."))
+    except BuilderError as error:
+        yield found("spec-invalid", f"{spec.where('baseline')}: {error}")
+
+
 def _check_plan(spec: Spec, corpus: Any, workers: int | Workers | None) -> Iterator[Outcome]:
     if not corpus or spec.workbook is not None:
         yield Skipped("plan", "this spec only describes a workbook's selection" if corpus else "no corpus was given")
@@ -87,7 +108,7 @@ def _check_plan(spec: Spec, corpus: Any, workers: int | Workers | None) -> Itera
     opened = Corpus.open(corpus)
     try:
         with open_workers(workers) as pool:
-            make_plan(spec, read_catalog(opened, spec.patterns), pool)
+            make_plan(spec, read_catalog(opened, spec.patterns, workers=pool), pool)
     except _UNMET as error:
         yield found_in_error("spec-unmet", error)
 

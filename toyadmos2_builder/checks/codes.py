@@ -153,7 +153,7 @@ _WARNINGS = {
     ),
     "few-takes": (
         "A cell has under 5 normal or anomalous takes, so its AUC is mostly chance and the audit can miss a shortcut.",
-        "Raise the test counts, set `clips_per_take` to spread them, or drop `damage` to pool the levels.",
+        "Raise the test counts, or select more takes. Where takes are few, lower the training count to leave more.",
     ),
     "shared-take": (
         "Under `split_by: recording`, a test clip is a training take heard through another microphone.",

@@ -1,7 +1,7 @@
 """Does a manifest follow a spec? The rows answer where they can, and the stored spec answers the rest."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -146,12 +146,10 @@ def _domain_faults(rows: Rows, part: np.ndarray, domain: Domain, spec: Spec) -> 
     for name, selection in _selections(domain).items():
         among = sides.get(name, part)
         for column, values in selection.items():
-            offenders = among[~_selected(rows, among, column, values, all)]
+            offenders = among[~_selected(rows, among, column, values)]
             yield from _broken(rows, f"{key}.{name}.{column} is [{listing(values)}]", offenders)
     if domain.exclude:
-        # A stacked row does not say which of its channels has which value, so several columns must match in all.
-        enough = any if len(domain.exclude) == 1 else all
-        matches = [_selected(rows, part, column, values, enough) for column, values in domain.exclude.items()]
+        matches = [_selected(rows, part, column, values, excluding=True) for column, values in domain.exclude.items()]
         yield from _broken(rows, f"{key}.exclude is {_shown(domain.exclude)}", part[np.all(matches, axis=0)])
     if domain.clips_per_take is not None:
         names = ("snr_db", "split", "label", "take", *(("damage",) if domain.damage else ()))
@@ -170,18 +168,18 @@ def _selections(domain: Domain) -> dict[str, Selection]:
 
 
 def _selected(
-    rows: Rows, part: np.ndarray, column: str, values: tuple[str, ...], enough: Callable[[Iterable[bool]], bool]
+    rows: Rows, part: np.ndarray, column: str, values: tuple[str, ...], *, excluding: bool = False
 ) -> np.ndarray:
-    """Mark the rows of `part` in which `all` or `any` of the channels have a listed value in a catalog column."""
+    """Mark the rows of `part` in which all channels, or if `excluding` any, have a listed value in a catalog column."""
     listed = set(values)
     if (name := rows.column_of(column)) is None:
         return np.full(len(part), "" in listed)
 
     def matches(value: Any) -> bool:
         if isinstance(value, list):
-            return enough(str(item) in listed for item in value)
-        # Where stacked channels differ in an attribute, their values are joined by +.
-        return (value or "") in listed or enough(item in listed for item in (value or "").split("+"))
+            return (any if excluding else all)(str(item) in listed for item in value)
+        # Stacked channels' values are joined by +. One value may hold a + too, so its parts never count against it.
+        return (value or "") in listed or (not excluding and listed.issuperset((value or "").split("+")))
 
     return rows.tested(name, part, matches)
 
@@ -201,6 +199,8 @@ def _loosened(domain: Domain, stored: Domain, withheld: tuple[str, ...]) -> Iter
     )
     if stored.exclude and not (domain.exclude and all(covered)):
         yield _changed(f"{key}.exclude", domain.exclude or "not stated", stored.exclude)
+    if stored.damage and not domain.damage and "test" not in withheld:
+        yield _changed(f"{key}.test.damage", "not stated", stored.damage)
     if set(domain.noise) - set(stored.noise):
         yield _changed(f"{key}.noise", domain.noise, stored.noise)
     for name in ("balance", "clips_per_take"):

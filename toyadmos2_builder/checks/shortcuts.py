@@ -18,6 +18,7 @@ from toyadmos2_builder.checks.findings import Finding, counted, found
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key, groups
 from toyadmos2_builder.manifest.layout import snr_folder
 from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.spec.words import NOTHING
 
 #: The chance, at most, that a benchmark without shortcuts gets any of these warnings.
 ERROR_BUDGET = 0.02
@@ -26,7 +27,7 @@ LEAST_GAP_DB = 0.1
 #: A cue whose AUC is nearer to 0.5 than this is no shortcut, however many takes confirm it.
 LEAST_AUC = 0.55
 #: What people write for normals in a column that describes the fault.
-_NO_FAULT = ("", "-", "none", "n/a", "na", "normal", "ok", "healthy")
+_NO_FAULT = (*NOTHING, "normal", "ok", "healthy")
 _SHOWN_SCOPES = 8
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
