@@ -3,6 +3,7 @@ import html
 import io
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,7 +15,7 @@ from tests.builders import small_spec
 from tests.reporting.made_up import crowded_spec, made_up_benchmark, made_up_results
 from toyadmos2_builder import build, load, load_spec, report
 from toyadmos2_builder.manifest.partial import LeftOut, groups_of
-from toyadmos2_builder.manifest.results import read_scores
+from toyadmos2_builder.manifest.results import read_scores, write_scores
 from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.report import MEDIA_BYTES
@@ -149,6 +150,21 @@ def test_results_of_other_clips_are_not_shown(copied):
     assert "stale-results" in page
 
 
+def test_figures_come_from_the_scores_where_the_metrics_file_lags(copied):
+    scores = read_scores(copied)["ae"]
+    write_scores(copied, replace(scores, frame=scores.frame.assign(score=0.0)))
+    assert set(re.findall(r'<td class="t\d">([\d.]+)<', written(copied, audio=False))) == {"0.50"}
+
+
+def test_the_verdict_says_when_only_a_part_was_scored(page, copied):
+    assert "where it was scored" not in page
+    scores = read_scores(copied)["ae"]
+    write_scores(copied, replace(scores, frame=scores.frame[scores.frame["path"].str.contains("/clean/")]))
+    verdict = text(section(written(copied, audio=False), "verdict"))
+    assert "for the detector ae where it was scored" in verdict
+    assert "only 4 of the 8 pairs" in verdict
+
+
 def test_a_benchmark_with_no_target_damage_levels_or_noise(corpus, tmp_path):
     source = {"select": {"speed": 1}, "train": 8, "test": {"normal": 6, "anomaly": 6}}
     spec = {**small_spec(mix={}), "machines": {"Pump": {"source": source}}}
@@ -167,7 +183,7 @@ def test_sections_of_one_damage_level_each_are_charted_together_and_set_against_
         domains[f"next_{number}"] = {**domain, "select": {"speed": "01"}}
     spec = load_spec({**small_spec(mix={}), "machines": {"Pump": domains}})
     page = written(made_up_results(made_up_benchmark(tmp_path, spec)))
-    assert "next_00 speed 01 source_01 reference 01 next_01 none that" in text(section(page, "design"))
+    assert "next_00 speed 01 source_01 reference 01 next_01 none in" in text(section(page, "design"))
     trends = text(section(page, "trends"))
     assert trends.count("AUC against damage") == trends.count("means over domains") == trends.count("low high") == 1
 

@@ -16,7 +16,6 @@ from toyadmos2_builder.detectors.base import Effort
 from toyadmos2_builder.manifest.partial import Group, LeftOut
 from toyadmos2_builder.manifest.results import read_metrics, read_scores, stale_results
 from toyadmos2_builder.scoring.groups import NothingToScoreError
-from toyadmos2_builder.scoring.leaderboard import leaderboard
 
 
 def spec_of(**machines):
@@ -64,7 +63,7 @@ def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, p
         "score", bench.folder, "--detector", f"{probes}:Wrong", "--detector", f"{probes}:Whistle", "--workers", 1
     )
     ranks = [line.split()[0] for line in second.stdout.partition("Leaderboard")[2].splitlines()[2:]]
-    assert ranks == ["Whistle", "ae", "Wrong"] == leaderboard(bench.folder)["detector"].tolist()
+    assert ranks == ["Whistle", "ae", "Wrong"]
     assert set(read_metrics(bench.folder)["detector"]) == set(ranks)
 
 

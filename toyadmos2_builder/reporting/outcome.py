@@ -9,20 +9,25 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import ManifestError, suggest
 from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.results import read_metrics, read_scores
 from toyadmos2_builder.reporting.charts import Estimate
 from toyadmos2_builder.reporting.outline import PLACE, Place, with_snr_labels
+from toyadmos2_builder.scoring.leaderboard import leaderboard
+from toyadmos2_builder.scoring.measure import measure_results, metrics_table
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`metrics` are the detector's rows of metrics.csv, and `clips` its test clips with the first seed's `score`."""
+    """`metrics` are the detector's rows that have an AUC, and `clips` its test clips with the first seed's `score`."""
 
     detector: str
     settings: Mapping[str, Any]
     seeds: int
     metrics: pd.DataFrame
     clips: pd.DataFrame
+    #: As `Measured.unscored`.
+    unscored: int
+    #: Of every detector.
+    leaderboard: pd.DataFrame
 
     def estimate(self, place: Place, snr: str, damage: str | None = None) -> Estimate | None:
         """A domain's AUC at one damage level, or else its mean over them."""
@@ -49,25 +54,24 @@ class Outcome:
 def read_outcome(benchmark: Benchmark, clips: pd.DataFrame, detector: str | None) -> Outcome | None:
     """The results of `detector`, or else of the spec's baseline, or else of the first detector that has any.
 
-    Results of another content id are passed over: they are not about these clips.
+    Results of another content id are passed over: they are not about these clips. Every figure is measured
+    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in.
 
     Raises:
         ManifestError: `detector` has no results here, or a result file is damaged.
     """
-    scores, metrics = read_scores(benchmark.folder, benchmark.content_id), read_metrics(benchmark.folder)
-    names = []
-    if metrics is not None:
-        metrics = metrics[(metrics["content_id"] == benchmark.content_id) & metrics["auc"].notna()]
-        names = sorted(set(scores) & set(metrics["detector"]))
+    measured = measure_results(benchmark)
+    names = sorted(name for name, each in measured.items() if each.averages)
     if detector is not None and detector not in names:
         step = suggest(detector, names) if names else "Run `toyadmos2 score` first."
         raise ManifestError(f"{benchmark.folder} has no results of the detector {detector!r}. {step}")
-    if metrics is None or not names:
+    if not names:
         return None
     baseline = benchmark.spec.baseline["detector"]
-    name = detector or (baseline if baseline in names else names[0])
-    frame = scores[name].frame
+    own = measured[detector or (baseline if baseline in names else names[0])]
+    frame = own.scores.frame
     first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score"]]
     scored = clips.merge(first, on="path").sort_values(["score", "path"])
-    own = with_snr_labels(metrics[metrics["detector"] == name])
-    return Outcome(name, scores[name].settings, frame["seed"].nunique(), own, scored)
+    metrics = with_snr_labels(metrics_table([own]).dropna(subset="auc"))
+    ranking = leaderboard(measured.values())
+    return Outcome(own.scores.detector, own.scores.settings, own.seeds, metrics, scored, own.unscored, ranking)

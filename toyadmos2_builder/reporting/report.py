@@ -22,7 +22,6 @@ from toyadmos2_builder.reporting.outline import PLACE, Outline, outline, with_sn
 from toyadmos2_builder.reporting.pages import asset, render
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.verdict import verdict
-from toyadmos2_builder.scoring.leaderboard import leaderboard
 
 #: For pictures and sounds. The limits in `outline` and `figures` keep the rest under 5 MB, and so the page under 15.
 MEDIA_BYTES = 10_000_000
@@ -112,6 +111,6 @@ def _results(benchmark: Benchmark, outcome: Outcome, shown: Outline) -> dict[str
     return {
         "beside_paper": beside_paper,
         "figures": figures(outcome, shown, beside_paper=beside_paper),
-        "leaderboard": list(leaderboard(benchmark).itertuples()),
+        "leaderboard": list(outcome.leaderboard.itertuples()),
         "settings": ", ".join(f"{key}={json.dumps(value)}" for key, value in sorted(outcome.settings.items())),
     }

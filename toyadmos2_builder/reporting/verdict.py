@@ -41,6 +41,7 @@ def verdict(validation: Validation, outcome: Outcome | None, shown: Outline) -> 
         headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
     else:
         hard = f", and {difficulty.answer.lower()} for the detector {short(outcome.detector)}" if outcome else ""
+        hard += " where it was scored" if outcome and outcome.unscored else ""
         so_far = " as far as it can be checked" if "leakage" in skipped else ""
         headline = f"This benchmark is sound{so_far}{hard}."
         if open_warnings:
@@ -94,7 +95,10 @@ def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
     means = " and ".join(f"{auc:.2f} in {role} domains" for role, auc in by_role.items())
     details = [f"The mean AUC of {short(outcome.detector)} is {means}; 0.5 is chance."]
     by_snr = cells.groupby("snr")["auc"].mean()
-    if len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
+    if outcome.unscored:
+        pairs = len(cells) + outcome.unscored
+        details.append(f"It has scores for only {len(cells):,} of the {pairs:,} pairs of a domain and an SNR.")
+    elif len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
         first, last = (f"{by_snr[snr]:.2f} ({snr_title(snr)})" for snr in (snrs[0], snrs[-1]))
         details.append(f"Over all domains, noise takes it from {first} to {last}.")
     details += _hardest(cells, shown)

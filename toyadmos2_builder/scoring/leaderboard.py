@@ -1,16 +1,12 @@
 """Rank a benchmark's detectors by their mean AUC."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from toyadmos2_builder.base.files import StrPath
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.results import read_scores
 from toyadmos2_builder.metrics.bootstrap import difference
-from toyadmos2_builder.scoring.cells import cells_of
-from toyadmos2_builder.scoring.measure import Figure, Measured, measure
+from toyadmos2_builder.scoring.measure import Figure, Measured
 
 COLUMNS = (
     *("detector", "auc", "auc_low", "auc_high", "reliable", "source_auc", "target_auc", "pauc"),
@@ -18,27 +14,19 @@ COLUMNS = (
 )
 
 
-def leaderboard(benchmark: StrPath | Benchmark) -> pd.DataFrame:
-    """A row of `COLUMNS` for each detector that has results for this benchmark, best first.
+def leaderboard(measured: Collection[Measured]) -> pd.DataFrame:
+    """A row of `COLUMNS` for each detector, best first.
 
     `auc` and `pauc` are means of Table 4's `avg` rows over machines, SNRs and domains: those that every detector has.
     `gap` is how far a detector is behind the first, with the interval of that paired difference.
     """
-    benchmark = load(benchmark)
-    found = read_scores(benchmark.folder, benchmark.content_id)
-    machines = cells_of(benchmark) if found else []
-    return ranked([measure(machines, scores) for scores in found.values()])
-
-
-def ranked(measured: Sequence[Measured]) -> pd.DataFrame:
-    """`leaderboard`, from figures that are at hand."""
     shared = sorted(set.intersection(*(set(each.averages) for each in measured))) if measured else []
     overall = [(each, Figure.mean([each.averages[key] for key in shared])) for each in measured if shared]
-    overall.sort(key=lambda pair: (-pair[1].auc.value, pair[0].detector))
+    overall.sort(key=lambda pair: (-pair[1].auc.value, pair[0].scores.detector))
     rows = []
     for each, figure in overall:
         gap = difference(overall[0][1].auc, figure.auc)
-        row = {"detector": each.detector, "seeds": each.seeds, **figure.columns()}
+        row = {"detector": each.scores.detector, "seeds": each.seeds, **figure.columns()}
         for role in ("source", "target"):
             aucs = [each.averages[key].auc.value for key in shared if key[-1] == role]
             row[f"{role}_auc"] = np.mean(aucs) if aucs else np.nan

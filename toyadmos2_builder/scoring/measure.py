@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from toyadmos2_builder.manifest.results import AVERAGE, METRIC_COLUMNS, Scores
+from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.manifest.results import AVERAGE, METRIC_COLUMNS, Scores, read_scores
 from toyadmos2_builder.metrics import bootstrap, roc
 from toyadmos2_builder.metrics.bootstrap import Estimate
-from toyadmos2_builder.scoring.cells import DomainCells, MachineCells
+from toyadmos2_builder.scoring.cells import DomainCells, MachineCells, cells_of
 
 
 class Figure(NamedTuple):
@@ -38,17 +39,30 @@ class Figure(NamedTuple):
 class Measured(NamedTuple):
     """One detector's rows of `metrics.csv`, and the figure behind each `avg` row that has one."""
 
-    detector: str
+    scores: Scores
     seeds: int
     rows: list[dict[str, Any]]
     #: By machine, position among the machine's domains and SNRs, and role.
     averages: dict[tuple[str, int, str], Figure]
+    #: How many domains, counted at each SNR, have both labels but lack scores.
+    unscored: int
+
+
+def measure_results(benchmark: Benchmark) -> dict[str, Measured]:
+    """Measure every detector that has scores for this benchmark's content id.
+
+    Raises:
+        ManifestError: a result file is damaged.
+    """
+    found = read_scores(benchmark.folder, benchmark.content_id)
+    machines = cells_of(benchmark) if found else []
+    return {name: measure(machines, scores) for name, scores in found.items()}
 
 
 def measure(machines: Sequence[MachineCells], scores: Scores) -> Measured:
     """Measure every domain whose test clips all have scores."""
     by_seed = scores.frame.pivot(index="path", columns="seed", values="score")
-    measured = Measured(scores.detector, by_seed.shape[1], [], {})
+    measured = Measured(scores, by_seed.shape[1], [], {}, 0)
     common = {"detector": scores.detector, "seeds": measured.seeds, "content_id": scores.content_id}
     for machine in machines:
         values = by_seed.reindex(machine.paths).to_numpy().T
@@ -63,7 +77,8 @@ def measure(machines: Sequence[MachineCells], scores: Scores) -> Measured:
                 measured.rows.append({**common, **place, **row, "anomalies": anomalies})
                 if damage is None and figure:
                     measured.averages[machine.machine, position, domain.role] = figure
-    return measured
+    complete = sum(domain.complete for machine in machines for domain in machine.domains)
+    return measured._replace(unscored=complete - len(measured.averages))
 
 
 def metrics_table(measured: Sequence[Measured]) -> pd.DataFrame:

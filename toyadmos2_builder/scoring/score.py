@@ -19,12 +19,11 @@ from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
 from toyadmos2_builder.manifest.layout import locked
-from toyadmos2_builder.manifest.results import Scores, read_scores, write_metrics, write_scores
+from toyadmos2_builder.manifest.results import Scores, write_metrics, write_scores
 from toyadmos2_builder.scoring import fusion
-from toyadmos2_builder.scoring.cells import cells_of
 from toyadmos2_builder.scoring.groups import groups_of
-from toyadmos2_builder.scoring.leaderboard import ranked
-from toyadmos2_builder.scoring.measure import measure, metrics_table
+from toyadmos2_builder.scoring.leaderboard import leaderboard
+from toyadmos2_builder.scoring.measure import measure_results, metrics_table
 from toyadmos2_builder.scoring.selection import Named, Selection, select
 from toyadmos2_builder.scoring.submission import write_submissions
 from toyadmos2_builder.scoring.training import Outcomes, Training
@@ -94,9 +93,9 @@ def score(
         results = [_scores(benchmark, choice, outcomes) for choice in selection.detectors]
         if selection.ensemble:
             results.append(_ensemble_scores(benchmark, selection, outcomes, development, *searched))
-        metrics, leaderboard = _record(benchmark, results)
+        metrics, ranking = _record(benchmark, results)
     files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
-    return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, leaderboard, tuple(files))
+    return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, ranking, tuple(files))
 
 
 def check_detector(name: str, options: Mapping[str, object]) -> None:
@@ -167,11 +166,9 @@ def _record(benchmark: Benchmark, results: Sequence[Scores]) -> tuple[pd.DataFra
     """Write the scores, and the metrics of every detector that has some. Give the call's metrics, and the ranking."""
     for scores in results:
         write_scores(benchmark.folder, scores)
-    machines = cells_of(benchmark)
-    stored = read_scores(benchmark.folder, benchmark.content_id)
-    measured = {name: measure(machines, scores) for name, scores in stored.items()}
+    measured = measure_results(benchmark)
     write_metrics(benchmark.folder, metrics_table(list(measured.values())))
-    one_label = {f"{each.machine} {own.domain}" for each in machines for own in each.domains if not own.complete}
-    if one_label:
+    metrics = metrics_table([measured[scores.detector] for scores in results])
+    if one_label := {f"{row.machine} {row.domain}" for row in metrics[metrics["auc"].isna()].itertuples()}:
         log.warning("No AUC, because the test clips have one label only: %s.", listing(sorted(one_label)))
-    return metrics_table([measured[scores.detector] for scores in results]), ranked(list(measured.values()))
+    return metrics, leaderboard(measured.values())
