@@ -230,3 +230,15 @@ def test_the_command_prints_the_path_and_refuses_to_overwrite_other_files(cli, c
     assert (refused.exit_code, "neither a folder nor an .html file" in refused.stderr) == (1, True)
     unknown = cli("report", copied, "--detector", "kmn")
     assert (unknown.exit_code, "Did you mean 'knn'?" in unknown.stderr) == (1, True)
+
+
+def test_the_score_command_refreshes_a_report_with_its_options_and_writes_no_other(cli, copied):
+    file, arguments = copied / "report.html", ("score", copied, "--workers", 1, "--detector")
+    assert "Report:" not in cli(*arguments, "knn").stdout
+    assert not file.exists()
+    report(copied, audio=False, detector="knn")
+    assert f"Report: {file}" in cli(*arguments, "mahalanobis").stdout
+    page = file.read_text(encoding="utf-8")
+    assert "mahalanobis" in section(page, "leaderboard")
+    assert "AUC of knn" in page
+    assert "data:audio" not in page

@@ -15,7 +15,8 @@ from toyadmos2_builder.cli.common import PATH
 def command(benchmark: Path, out: Path | None, detector: str | None, no_audio: bool) -> None:
     """Write a benchmark's report: one HTML file that works offline.
 
-    Every build writes it. Run this after you score more detectors, or for a copy without sound.
+    Every build writes it, and `score` keeps it up to date. Run this for another detector's figures, or for a copy
+    without sound.
     """
     from toyadmos2_builder.reporting.report import report
 

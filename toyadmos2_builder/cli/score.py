@@ -61,9 +61,11 @@ def command(
 ) -> None:
     """Train detectors on BENCHMARK's training clips, score its test clips, and rank them.
 
-    The results go to BENCHMARK/results/. Finished work is reused, so a stopped call goes on where it was.
+    The results go to BENCHMARK/results/, and into its report. Finished work is reused, so a stopped call goes on
+    where it was.
     """
     from toyadmos2_builder.cli.results import echo_leaderboard, echo_scores
+    from toyadmos2_builder.reporting.report import refresh
     from toyadmos2_builder.scoring.score import score
 
     result = score(
@@ -81,3 +83,5 @@ def command(
     echo_leaderboard(result)
     if submission:
         click.echo(f"\nWrote {len(result.submission):,} submission files under {submission}.")
+    if report := refresh(result.benchmark):
+        click.echo(f"\nReport: {report}")

@@ -1,7 +1,9 @@
 """Write `report.html`: one offline file that says whether a benchmark is sound, how hard it is, and why."""
 
+import html
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate import validate_benchmark
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
 from toyadmos2_builder.manifest.layout import REPORT
+from toyadmos2_builder.manifest.results import score_files
 from toyadmos2_builder.reporting import charts, listening
 from toyadmos2_builder.reporting.design import designs
 from toyadmos2_builder.reporting.figures import figures
@@ -27,6 +30,8 @@ from toyadmos2_builder.reporting.verdict import verdict
 MEDIA_BYTES = 10_000_000
 #: What figures and samples need of a row. They pick rows thousands of times, which costs by the column.
 _CLIP_COLUMNS = [*PLACE, "split", "label", "damage", "snr", "clip_id", "path", "sha256", "frames", "sample_rate"]
+#: Where a page notes the options that it was written with.
+_OPTIONS = re.compile(r'<meta name="toyadmos2-report" data-audio="(true|false)" data-detector="([^"]*)">')
 
 
 def report(
@@ -63,12 +68,23 @@ def report(
         outcome=outcome,
         **(_results(benchmark, outcome, shown) if outcome else {}),
         audio=audio,
+        detector=detector,
         machines_heard=listening.listening(benchmark, brief, shown, outcome, MEDIA_BYTES) if audio else [],
         range_db=listening.RANGE_DB,
         frame=charts,
     )
     write_text(file, page)
     return file
+
+
+def refresh(benchmark: Benchmark) -> Path | None:
+    """Write the folder's report again, if it has one, with the options that it had: one without sound stays so."""
+    file = benchmark.folder / REPORT
+    noted = _OPTIONS.search(file.read_text(encoding="utf-8", errors="replace")) if file.is_file() else None
+    if noted is None:
+        return None
+    detector, scored = html.unescape(noted[2]), {each.parent.name for each in score_files(benchmark.folder)}
+    return report(benchmark, audio=noted[1] == "true", detector=detector if detector in scored else None)
 
 
 def _destination(out: Path) -> Path:
