@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from tests.builders import small_corpus, small_spec
 from tests.scoring.benches import build_small, fits
-from toyadmos2_builder import BuilderError, Detector, score
+from toyadmos2_builder import BuilderError, Detector, build, score
 from toyadmos2_builder.detectors.autoencoder import Autoencoder
 from toyadmos2_builder.detectors.base import Effort
 from toyadmos2_builder.manifest.partial import Group, LeftOut
@@ -114,6 +114,21 @@ def test_only_what_is_new_is_trained(corpus, bench, probes):
     assert trained(wider) == 1
     probes.write_text(probes.read_text() + "\n# Edited.\n")
     assert trained(wider) == 3
+
+
+def test_further_seeds_outlast_another_build_but_not_other_settings(corpus, bench):
+    spec = small_spec(baseline={"detector": "knn"})
+    build_small(corpus, bench.folder, spec)
+
+    def seeds_after(**arguments):
+        score(bench.folder, workers=1, **arguments)
+        return set(read_scores(bench.folder)["knn"].frame["seed"])
+
+    assert seeds_after(seeds=3) == {0, 1, 2}
+    again = build(spec, corpus, bench.folder, report=False, workers=1)
+    assert set(again.scores.metrics["seeds"]) == set(read_metrics(bench.folder)["seeds"]) == {3}
+    assert seeds_after(options={"neighbours": 2}) == {0}
+    assert [seeds_after(seeds=2), seeds_after(fresh=True)] == [{0, 1}, {0}]
 
 
 def test_a_detector_learns_nothing_of_a_test_clip_but_its_sound_and_place(bench):

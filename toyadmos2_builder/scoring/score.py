@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from toyadmos2_builder.base.errors import BuilderError, listing, suggest
+from toyadmos2_builder.base.errors import BuilderError, ManifestError, listing, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
@@ -18,8 +18,8 @@ from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.layout import locked
-from toyadmos2_builder.manifest.results import Scores, write_metrics, write_scores
+from toyadmos2_builder.manifest.layout import RESULTS, locked
+from toyadmos2_builder.manifest.results import SCORES, Scores, read_score_file, write_metrics, write_scores
 from toyadmos2_builder.scoring import fusion
 from toyadmos2_builder.scoring.groups import groups_of
 from toyadmos2_builder.scoring.leaderboard import leaderboard
@@ -61,11 +61,13 @@ def score(
 ) -> ScoreResult:
     """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
 
+    A detector's results stay, and are returned, where they hold this call's scores and more, such as further seeds.
+
     Args:
         detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
         options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
         seeds: how many times each detector is trained, with seeds from 0.
-        fresh: train again, and reuse nothing.
+        fresh: train again, and reuse or keep nothing.
         submission: a folder for DCASE submission files in `layout`.
 
     Raises:
@@ -93,6 +95,8 @@ def score(
         results = [_scores(benchmark, choice, outcomes) for choice in selection.detectors]
         if selection.ensemble:
             results.append(_ensemble_scores(benchmark, selection, outcomes, development, *searched))
+        if not fresh:
+            results = [_fullest(benchmark, scores) for scores in results]
         metrics, ranking = _record(benchmark, results)
     files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
     return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, ranking, tuple(files))
@@ -160,6 +164,21 @@ def _ensemble_scores(
         weights=dict(zip(names, weights.tolist(), strict=True)),
         development=development.content_id if development else None,
     )
+
+
+def _fullest(benchmark: Benchmark, scores: Scores) -> Scores:
+    """The stored results if they include these, so that another build, or a partial download, loses none of them."""
+    try:
+        stored = read_score_file(benchmark.folder / RESULTS / scores.detector / SCORES)
+    except ManifestError:
+        return scores
+    alike = (stored.content_id, stored.settings) == (scores.content_id, scores.settings)
+    if not alike or len(scores.frame.merge(stored.frame)) < len(scores.frame):
+        log.info("%s: replacing its earlier results.", scores.detector)
+        return scores
+    if len(stored.frame) > len(scores.frame):
+        log.info("%s: keeping its earlier results, which hold these scores and more.", scores.detector)
+    return stored
 
 
 def _record(benchmark: Benchmark, results: Sequence[Scores]) -> tuple[pd.DataFrame, pd.DataFrame]:
