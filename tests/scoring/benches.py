@@ -12,17 +12,17 @@ import pathlib
 import numpy as np
 from toyadmos2_builder import Detector
 
-HERE = pathlib.Path(__file__).parent
+HERE = pathlib.Path(__file__)
 
 class Whistle(Detector):
-    """The level at 3.1 kHz, which is the planted fault, under seeded noise. Notes each fit in fits.txt."""
+    """The level at 3.1 kHz, which is the planted fault, under seeded noise. Notes each fit in probes.fits."""
 
     def __init__(self, seed=0, blur=0.0, sign=1):
         self.blur, self.sign = blur, sign
 
     def fit(self, clips):
-        fits = HERE / "fits.txt"
-        if (HERE / "stop").exists() and fits.exists():
+        fits = HERE.with_suffix(".fits")
+        if HERE.with_suffix(".stop").exists() and fits.exists():
             raise KeyboardInterrupt
         with fits.open("a") as file:
             print(*sorted({clip.machine for clip in clips}), file=file)
@@ -68,5 +68,5 @@ def probes(tmp_path):
 
 
 def fits(probes):
-    file = probes.with_name("fits.txt")
+    file = probes.with_suffix(".fits")
     return file.read_text().splitlines() if file.exists() else []

@@ -87,11 +87,11 @@ def test_mahalanobis_shares_the_baselines_trained_model_across_calls(bench, monk
 
 
 def test_a_stopped_call_keeps_what_it_finished(bench, probes):
-    probes.with_name("stop").touch()
+    probes.with_suffix(".stop").touch()
     with pytest.raises(KeyboardInterrupt):
         score(bench, f"{probes}:Whistle", workers=1)
     assert not read_scores(bench.folder)
-    probes.with_name("stop").unlink()
+    probes.with_suffix(".stop").unlink()
     score(bench, f"{probes}:Whistle", workers=1)
     assert len(fits(probes)) == 2
 

@@ -132,3 +132,26 @@ def test_a_users_results_never_take_anothers_folder(tmp_path):
     assert choose(f"{tmp_path}/a.py:KNN").name == "own-KNN"
     with pytest.raises(DetectorError, match="would collide"):
         select([f"{tmp_path}/a.py:KNN", f"{tmp_path}/b.py:KNN"], {}, {})
+
+
+@pytest.mark.parametrize("changed", ["weights.txt", "own/beside.txt", "listed.txt", "elsewhere/lab/deep/net.py"])
+def test_scores_are_not_reused_after_a_checkpoint_or_a_working_copy_changes(tmp_path, monkeypatch, changed):
+    body = """
+    def __init__(self, files=()): pass
+    def score(self, clip):
+        import lab.deep.net, numpy, not_installed
+        return load("weights.txt", HERE / "beside.txt", "", "\\0", 3)
+"""
+    for path, text in ((changed, "1"), ("own/mine.py", HEAD + body)):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+
+    def key():
+        return choose("own/mine.py:Mine").configured({"files": "a.txt,listed.txt"}).key()
+
+    before = key()
+    assert key() == before
+    (tmp_path / changed).write_text("22")
+    assert key() != before

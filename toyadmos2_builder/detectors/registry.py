@@ -166,7 +166,7 @@ def choose(detector: str | type[Detector]) -> Choice:
     file = Path(path).expanduser().resolve()
     fingerprint = user_file.code_fingerprint(file)
     user_file.load_class(file, class_name, fingerprint)
-    code = content_key(_package_code(neural=True), fingerprint)
+    code = content_key(_package_code(neural=True), fingerprint, user_file.outside_stamp(file))
     return Choice(_own_name(class_name), (file, class_name, fingerprint), code)
 
 
@@ -188,8 +188,9 @@ def _own_name(class_name: str) -> str:
 
 
 def _fingerprinted(options: Mapping[str, Any]) -> dict[str, list[str | None]]:
-    """An option that names a file stands for that file's content too."""
-    return {key: [repr(value), path_fingerprint(str(value))] for key, value in options.items()}
+    """An option that names a file, or a list of them, stands for their content too."""
+    items = {key: value if isinstance(value, tuple | list) else [value] for key, value in options.items()}
+    return {key: [repr(options[key]), *(path_fingerprint(str(item)) for item in own)] for key, own in items.items()}
 
 
 def _recorded(value: Any) -> Any:

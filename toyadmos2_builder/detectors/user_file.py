@@ -1,13 +1,16 @@
 """Load a user's detector from `file.py:Class`, and say where in that file something went wrong."""
 
 import ast
+import os
 import sys
 import traceback
 import types
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import suggest
+from toyadmos2_builder.base.files import file_stamp
 from toyadmos2_builder.detectors.base import Detector, DetectorError
 from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
 
@@ -43,6 +46,20 @@ def code_fingerprint(file: Path) -> str:
     return content_key(sorted(path_fingerprint(str(path)) or "" for path in _own_files(file)))
 
 
+def outside_stamp(file: Path) -> str:
+    """A hash of the stamps of what else the code can be seen to use.
+
+    That is each file that a string in it names, such as a checkpoint, and each package that it imports from a working
+    copy elsewhere. Unlike `code_fingerprint`, this may change during a call, and differ on a worker.
+    """
+    own = _own_files(file)
+    texts = {node.value for path in own for node in _nodes(path) if isinstance(node, ast.Constant)}
+    used = {Path(folder, text) for text in texts if isinstance(text, str) for folder in (Path.cwd(), file.parent)}
+    for name in set().union(*map(_imported_names, own)) - sys.stdlib_module_names - {_PACKAGE, "__main__"}:
+        used.update(_working_copy(name))
+    return content_key(sorted(file_stamp(path) for path in used - own if os.path.isfile(path)))
+
+
 def described(error: BaseException, folder: Path) -> str:
     """An exception on one line, after the last place that it passed in the user's own code under `folder`."""
     frames = traceback.extract_tb(error.__traceback__)
@@ -69,12 +86,25 @@ def _own_files(file: Path) -> set[Path]:
     return found
 
 
-def _imported_names(file: Path) -> set[str]:
-    """The top-level modules that a file imports anywhere. One that does not parse has none, and fails when run."""
+def _working_copy(name: str) -> list[Path]:
+    """The source files of a top-level module. One that is missing, or installed among the libraries, has none."""
+    spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+    places = map(Path, spec.submodule_search_locations or [spec.origin or os.devnull]) if spec else ()
+    loose = [place for place in places if not {"site-packages", "dist-packages"} & set(place.parts)]
+    return [source for place in loose for source in (place, *place.glob("**/*.py"))]
+
+
+def _nodes(file: Path) -> list[ast.AST]:
+    """A file that does not parse has none, and fails when it is run."""
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        return list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
-        return set()
+        return []
+
+
+def _imported_names(file: Path) -> set[str]:
+    """The top-level modules that a file imports anywhere."""
+    nodes = _nodes(file)
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
     return {name.partition(".")[0] for name in names}
