@@ -140,3 +140,13 @@ def test_bad_options_are_named(scored, tmp_path, options, message):
     with pytest.raises(BuilderError, match=re.escape(message)):
         inspect(scored, tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_clip_shorter_than_the_stack_is_named(caplog):
+    clips = {"long.wav": hum("long"), "short.wav": hum("short", 0.1)}
+    excerpts = [Excerpt(Group("normal", None), path, path, None, clips[path].copy, 1.5, 0) for path in clips]
+    points = draw_points(excerpts, spectral_features("log-mel", 16000), [1, 5], 100, 0, lambda amount: None)
+    assert [len(set(points[stack].excerpts)) for stack in (1, 5)] == [2, 1]
+    (warning,) = caplog.messages
+    assert "1 of 2 clips have under 5 frames" in warning
+    assert "out: short.wav." in warning

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from toyadmos2_builder.audio.features import stacked
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Group, random_for
 from toyadmos2_builder.reporting.maps.features import Features
 
@@ -51,11 +53,12 @@ def draw_points(
     seed: int,
     done: Callable[[float], None],
 ) -> dict[int, Points]:
-    """At most `cap` points for each size of stack, shared evenly by the groups. Too short a clip gives none."""
+    """At most `cap` points for each size of stack, shared evenly by the groups. Warns of clips that give none."""
     groups: dict[Group, list[Excerpt]] = {}
     for excerpt in excerpts:
         groups.setdefault(excerpt.group, []).append(excerpt)
     parts: dict[int, list[Points]] = {stack: [] for stack in stacks}
+    too_short: dict[int, list[str]] = {}
     for members in groups.values():
         each = -(-cap // (len(groups) * len(members)))
         for turn, excerpt in enumerate(members):
@@ -64,6 +67,8 @@ def draw_points(
             start, end = excerpt.stretch(len(samples) / features.rate)
             for stack in stacks:
                 vectors = stacked(frames, stack)
+                if not len(vectors):
+                    too_short.setdefault(stack, []).append(excerpt.path)
                 moments = (seconds[: len(vectors)] + seconds[stack - 1 :]) / 2
                 # A stretch may fall between two frames of an embedding; the nearest then stands for it.
                 outside = np.maximum(start - moments, moments - end).clip(min=0)
@@ -73,4 +78,10 @@ def draw_points(
                 owners = np.full(len(rows), excerpt, object)
                 parts[stack].append(Points(vectors[rows], owners, moments[rows].clip(start, end), ranks))
             done(1)
+    for stack, paths in too_short.items():
+        log.warning(
+            "%d of %d clips have under %d frames of %s, so the maps and numbers of that stack leave them out: %s. "
+            "A smaller --stack keeps them.",
+            *(len(paths), len(excerpts), stack, features.name, listing(paths, 3)),
+        )
     return {stack: joined(found).at_most(cap) for stack, found in parts.items()}
