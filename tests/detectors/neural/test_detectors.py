@@ -163,6 +163,12 @@ def test_one_class_is_an_error(name):
         fitted(name, two_domains(8, 0))
 
 
+def test_mdam_names_silence_as_the_fault_of_an_all_silent_training_set():
+    clips = [TrainingClip(np.zeros(8000, np.float32).copy, 16000, machine, "00") for machine in "AABB"]
+    with pytest.raises(DetectorError, match="All 4 training clips are silent"):
+        fitted("mdam-knn", clips)
+
+
 def test_divergence_is_an_error():
     with pytest.raises(DetectorError, match=r"diverged in epoch .* learning_rate"):
         fitted("nf-cdee", two_domains(), learning_rate=1e30)

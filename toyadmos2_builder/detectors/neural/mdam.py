@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from toyadmos2_builder.audio.features import FFT_SIZE, HOP
-from toyadmos2_builder.detectors.base import Clip, TrainingClip, require, require_positive
+from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.neural.classes import condition_classes
 from toyadmos2_builder.detectors.neural.embedding import EmbeddingModel
 from toyadmos2_builder.detectors.neural.inputs import Prepared, covering_crops, looped, mean_and_deviation
@@ -88,6 +88,11 @@ class MdamModel(EmbeddingModel):
     def fit(self, clips: Sequence[TrainingClip]) -> None:
         labels, rate = condition_classes(clips), clips[0].sample_rate
         waves = Prepared(clips, lambda clip: clip.samples)
+        if not any(np.ptp(wave) for wave in waves):
+            raise DetectorError(
+                f"All {len(clips):,} training clips are silent, so there is nothing to tell their classes by. "
+                "Check the recordings and the channel that the spec selects."
+            )
         window = max(_SHORTEST_WINDOW, waves.crop_length(round(self.crop_seconds * rate)))
         self.start({"classes": int(labels.max()) + 1, "window": window, "rate": rate})
         branch = self.network.spectrogram
