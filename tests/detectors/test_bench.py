@@ -1,4 +1,6 @@
-"""What every detector that needs no PyTorch must do."""
+"""What every detector must do, and what `knn` and `twfr-gmm` compute."""
+
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,43 +8,62 @@ from scipy import stats
 
 from tests.builders import hum
 from tests.detectors.clips import heard, trained_on, training_set
+from tests.detectors.neural import tiny as neural
 from toyadmos2_builder.audio.features import log_mel
 from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose, make_detector
 from toyadmos2_builder.detectors.twfr_gmm import ranked_mean
 from toyadmos2_builder.metrics.roc import auc
+from toyadmos2_builder.scoring.fusion import fuse
+from toyadmos2_builder.scoring.groups import Group
+from toyadmos2_builder.scoring.jobs import Outcome
 
 CORE = [name for name, (_, needs) in BUILT_IN.items() if not needs and name != ENSEMBLE]
 TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1}
 
 
 def tiny(name, **options):
+    if name in neural.TINY:
+        return make_detector(name, **neural.TINY[name])
     return make_detector(name, **({**TINY, **options} if choose(name).model_class else {}))
 
 
-@pytest.fixture(scope="module", params=CORE)
-def detector(request):
-    detector = tiny(request.param)
-    detector.fit(training_set())
-    return detector
+@cache
+def fitted(name):
+    clips, detector = neural.two_domains(24, 8), tiny(name)
+    detector.fit(clips)
+    return detector, clips
 
 
-def scores(detector, name, count, fault=0.0):
-    return [detector.score(heard(hum(f"{name}{n}", 0.4, fault=fault))) for n in range(count)]
+def scores(name, *sets):
+    """The scores of one test set, split into its parts, each given as (name, count, fault) and from both domains."""
+    clips = [
+        neural.clip(f"{part} {n}", speed=1 + n % 2, fault=fault) for part, count, fault in sets for n in range(count)
+    ]
+    found = ensemble_scores(clips) if name == ENSEMBLE else [fitted(name)[0].score(clip) for clip in clips]
+    return np.split(np.array(found), np.cumsum([count for _, count, _ in sets])[:-1])
 
 
-def test_it_finds_a_planted_fault(detector):
-    assert auc(scores(detector, "normal", 20), scores(detector, "faulty", 20, fault=0.5)) > 0.9
+def ensemble_scores(clips, members=("ae", "knn", "twfr-gmm")):
+    group, outcomes = Group("Pump", "clean", ("training",), ("test",)), {}
+    for name in members:
+        detector, training = fitted(name)
+        test = [detector.score(clip) for clip in clips]
+        outcomes[name, 0, group] = Outcome(np.array(detector.training_scores(training)), np.array(test), 0)
+    return fuse(outcomes, members, np.full(len(members), 1 / len(members)))[ENSEMBLE, 0, group].test
 
 
-def test_it_is_at_chance_where_both_labels_are_one_distribution(detector):
-    # The AUC's standard error is 0.046 at this size.
-    assert auc(scores(detector, "normal", 80), scores(detector, "other", 80)) == pytest.approx(0.5, abs=0.12)
+@pytest.mark.parametrize("name", BUILT_IN)
+class TestEveryDetector:
+    def test_it_finds_a_planted_fault(self, name):
+        assert auc(*scores(name, ("normal", 20, 0), ("faulty", 20, 0.5))) > 0.9
 
+    def test_it_is_at_chance_where_both_labels_are_one_distribution(self, name):
+        # The AUC's standard error is 0.053 at this size.
+        assert auc(*scores(name, ("normal", 60, 0), ("other", 60, 0))) == pytest.approx(0.5, abs=0.15)
 
-def test_a_score_does_not_depend_on_other_test_clips(detector):
-    before = scores(detector, "normal", 3)
-    scores(detector, "loud", 5, fault=5)
-    assert scores(detector, "normal", 3) == before
+    def test_a_score_does_not_depend_on_other_test_clips(self, name):
+        (alone,) = scores(name, ("normal", 3, 0))
+        np.testing.assert_allclose(scores(name, ("loud", 5, 5), ("normal", 3, 0))[1], alone, rtol=1e-12)
 
 
 @pytest.mark.parametrize("name", CORE)
@@ -88,4 +109,4 @@ def test_twfr_gmm_is_the_best_components_density_and_its_threshold_passes_new_no
     densities = map(stats.multivariate_normal, mixture.means_, mixture.covariances_)
     assert detector.score(clip) == pytest.approx(-max(density.logpdf(point) for density in densities))
     threshold = detector.threshold(detector.training_scores(clips))
-    assert np.mean(np.array(scores(detector, "normal", 30)) > threshold) < 0.3
+    assert np.mean([detector.score(heard(hum(f"normal{n}", 0.4))) > threshold for n in range(30)]) < 0.3
