@@ -166,7 +166,7 @@ def test_a_long_training_is_announced(bench, caplog):
             return 0
 
         def effort(self, lengths):
-            return Effort(1000, 600)
+            return Effort(1000, 110, seconds_per_clip=10)  # At each of two SNRs, for 49 clips.
 
     caplog.set_level("INFO", "toyadmos2_builder")
     assert score(bench, Slow, workers=1).leaderboard["auc"].tolist() == [0.5]

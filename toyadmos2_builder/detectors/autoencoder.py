@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from toyadmos2_builder.audio.features import HOP, MELS, frame_count, stacked
 from toyadmos2_builder.detectors.base import (
@@ -137,12 +138,13 @@ def gamma_threshold(scores: np.ndarray) -> float:
 
 @cache
 def _seconds_per_vector(widths: tuple[int, ...], batch_size: int) -> float:
-    """Time a few steps on made-up data."""
+    """Time a few steps on made-up data, with one thread, as training has."""
     random = np.random.default_rng(0)
     trainer, batch = Trainer(Network(widths, random), 0.001), random.random((batch_size, widths[0]), np.float32)
     times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        trainer.step(batch)
-        times.append(time.perf_counter() - start)
+    with threadpool_limits(1):
+        for _ in range(7):
+            start = time.perf_counter()
+            trainer.step(batch)
+            times.append(time.perf_counter() - start)
     return float(np.median(times)) / batch_size

@@ -51,6 +51,8 @@ class Effort(NamedTuple):
 
     steps: int | None = None
     seconds: float | None = None
+    #: For scoring one clip, which every training and test clip then takes.
+    seconds_per_clip: float = 0.0
 
 
 class Trainable:

@@ -59,21 +59,22 @@ class Training:
                 if len(found) < len(keys):
                     share = content_key(unit.model_key or unit.key, unit.groups[0].snr)
                     sharing.setdefault((share, seed), []).append((unit, Part(unit.choice, keys, unit.table)))
-        #: Each job that is still to do, with the seconds that its training should take.
+        #: Each job that is still to do, with the seconds that it should take.
         self.jobs: dict[Job, float] = {}
         for (_, seed), shared in sharing.items():
             unit = shared[0][0]
             model_key = unit.model_key and content_key(unit.model_key, seed)
             job = Job(folder, seed, unit.groups, tuple(part for _, part in shared), model_key, fresh)
             trained = model_key and not fresh and model_key in self._store
-            self.jobs[job] = 0 if trained else unit.effort.seconds or 0
+            scoring = unit.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in unit.groups)
+            self.jobs[job] = scoring + (0 if trained else unit.effort.seconds or 0)
 
     def run(self, workers: Workers) -> Outcomes:
         """Do the jobs, longest first."""
         if self._done:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
         if (seconds := _wall_seconds(list(self.jobs.values()), workers.count)) >= LONG_SECONDS:
-            log.info("Training should take about %s. If it is stopped, finished models are kept.", _duration(seconds))
+            log.info("This should take about %s. If it is stopped, finished models are kept.", _duration(seconds))
         with progress("Training and scoring", len(self.jobs)) as advance:
             for _, outcomes in workers.run(run_job, sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)):
                 self._done |= outcomes

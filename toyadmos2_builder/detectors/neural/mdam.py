@@ -72,9 +72,12 @@ class MdamModel(EmbeddingModel):
         spectrogram = SpectrogramBranch(slice(math.ceil(self.low_hz * FFT_SIZE / rate), bins), self.width)
         return MdamNetwork(SpectrumBranch(sizes["window"], self.spectrum_channels), spectrogram, loss)
 
-    def multiply_adds(self, samples: int) -> float:
-        per_sample = 8 * self.width**2 + 100 * self.width + 2 * self.spectrum_channels
-        return min(samples, 16000 * self.crop_seconds) * per_sample
+    def multiply_adds(self, samples: float) -> float:
+        # The last term stands for the FFTs and the attention, which are half of the small size's time.
+        return samples * (8 * self.width**2 + 100 * self.width + 2 * self.spectrum_channels + 500)
+
+    def crop_samples(self) -> float:
+        return 16000 * self.crop_seconds
 
     def optimiser(self) -> torch.optim.Optimizer:
         """Adam, with an L2 penalty on the kernels. Its gradient is twice the penalty times the weight."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from zuko.distributions import DiagNormal, NormalizingFlow
 from zuko.transforms import DependentTransform, MonotonicRQSTransform
 
-from toyadmos2_builder.audio.features import MELS
+from toyadmos2_builder.audio.features import HOP, MELS
 from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
 from toyadmos2_builder.detectors.neural.folds import take_folds
@@ -81,8 +81,11 @@ class NfCdeeModel(NeuralModel):
     def build(self, sizes: Mapping[str, int]) -> SegmentFlows:
         return SegmentFlows(self.spline_bins, self.width)
 
-    def multiply_adds(self, samples: int) -> float:
+    def multiply_adds(self, samples: float) -> float:
         return _FOLDS * self.width * (3 * MELS * self.spline_bins + 4 * (MELS + self.width))
+
+    def crop_samples(self) -> float:
+        return self.crop_frames * HOP
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
         mels = Prepared(clips, clip_log_mel)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -14,8 +14,8 @@ from toyadmos2_builder.detectors.base import DetectorError, Effort, Model, requi
 from toyadmos2_builder.detectors.neural.autodial import AutoDial
 
 _SETTLING_BATCHES = 8
-#: About what one core does in training. It serves only to tell minutes from days before a run.
-_MULTIPLY_ADDS_PER_SECOND = 1e10
+#: What a training step and a scored clip cost beside their arithmetic.
+_STEP_SECONDS, _CLIP_SECONDS = 0.02, 0.005
 
 
 class Standardise(nn.Module):
@@ -63,6 +63,9 @@ def seeded(build: Callable[[], nn.Module], random: np.random.Generator) -> nn.Mo
 class NeuralModel(Model):
     """A network and the options of its training. An epoch takes one random crop of each clip."""
 
+    #: About what one core does with these layers. It serves only to tell minutes from hours before a run.
+    multiply_adds_per_second: ClassVar[float] = 1e10
+
     seed: int = 0
     epochs: int = 50
     batch_size: int = 64
@@ -78,15 +81,21 @@ class NeuralModel(Model):
         """The network for these options, and for the sizes that `fit` found in the clips."""
         raise NotImplementedError
 
-    def multiply_adds(self, samples: int) -> float:
-        """Roughly, for a forward pass over one training crop of a 16 kHz clip of that length."""
+    def multiply_adds(self, samples: float) -> float:
+        """Roughly, for a forward pass over that many samples."""
+        raise NotImplementedError
+
+    def crop_samples(self) -> float:
+        """The longest training crop, at 16 kHz."""
         raise NotImplementedError
 
     def effort(self, lengths: Sequence[int]) -> Effort:
         if self._device().type == "cuda":
             return Effort()
-        work = 3 * self.epochs * len(lengths) * self.multiply_adds(int(np.median(lengths)))
-        return Effort(seconds=work / _MULTIPLY_ADDS_PER_SECOND / self.threads)
+        samples, speed = float(np.mean(lengths)), self.multiply_adds_per_second * self.threads
+        crops = 3 * len(lengths) * self.multiply_adds(min(samples, self.crop_samples())) / speed
+        epoch = crops + _STEP_SECONDS * math.ceil(len(lengths) / self.batch_size)
+        return Effort(None, self.epochs * epoch, _CLIP_SECONDS + self.multiply_adds(samples) / speed)
 
     def state(self) -> dict[str, np.ndarray]:
         weights = {f"network.{name}": value.cpu().numpy() for name, value in self.network.state_dict().items()}

@@ -62,6 +62,8 @@ class WaveNetModel(XVectorModel):
         },
     }
 
+    multiply_adds_per_second: ClassVar[float] = 5e9
+
     crop_seconds: float = 2.0
     layers: int = 14
     residual_channels: int = 32
@@ -85,9 +87,12 @@ class WaveNetModel(XVectorModel):
         encoder = WaveEncoder(block, self.skip_channels, self.front_stride, self.pool)
         return self.classifier(encoder, self.skip_channels, sizes)
 
-    def multiply_adds(self, samples: int) -> float:
+    def multiply_adds(self, samples: float) -> float:
         per_step = self.layers * self.residual_channels * (5 * self.residual_channels + self.skip_channels)
-        return min(samples, 16000 * self.crop_seconds) / self.front_stride * per_step
+        return samples / self.front_stride * per_step
+
+    def crop_samples(self) -> float:
+        return 16000 * self.crop_seconds
 
     def prepare(self, clip: Clip) -> np.ndarray:
         """Pre-emphasis lifts the high frequencies, which a machine's hum would otherwise hide from a linear input."""

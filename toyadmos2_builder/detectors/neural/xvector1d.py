@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from torch import Tensor, nn
 
-from toyadmos2_builder.audio.features import MELS, frame_count
+from toyadmos2_builder.audio.features import HOP, MELS
 from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
 from toyadmos2_builder.detectors.neural.autodial import AutoDial
@@ -51,8 +51,11 @@ class XVector1dModel(XVectorModel):
     def build(self, sizes: Mapping[str, int]) -> XVectorNetwork:
         return self.classifier(MelEncoder(self.width, self.uses_domain), self.width, sizes)
 
-    def multiply_adds(self, samples: int) -> float:
-        return min(frame_count(samples), self.crop_frames) * self.width * (3 * MELS + 21 * self.width)
+    def multiply_adds(self, samples: float) -> float:
+        return samples / HOP * self.width * (3 * MELS + 21 * self.width)
+
+    def crop_samples(self) -> float:
+        return self.crop_frames * HOP
 
     def prepare(self, clip: Clip) -> np.ndarray:
         return clip_log_mel(clip)
