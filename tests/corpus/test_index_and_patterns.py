@@ -98,6 +98,13 @@ def test_a_faulty_row_is_named(root, old, new, message):
         indexed(root, INDEX.replace(old, new))
 
 
+def test_a_machines_noise_and_noise_for_all_cannot_share_a_takes_name(root):
+    rows = "path,machine,label,noise,take\nmic1/a.wav,Fan,normal,,1\nmic1/b.wav,Fan,noise,hum,1\nn.wav,,noise,rain,"
+    assert len(indexed(root, rows + "2").rows) == 3
+    with pytest.raises(CorpusError, match=r"line 3: take '1' is noise of Fan here, and of every machine at .*line 4"):
+        indexed(root, rows + "1")
+
+
 def test_every_damaged_file_is_named(root):
     (root / "n.wav").write_bytes((root / "n.wav").read_bytes()[:-100])
     (root / "mic1/a.wav").write_text("not audio")

@@ -144,6 +144,13 @@ def _mixed_takes(entries: Sequence[Entry]) -> Iterable[str]:
                     "A take is one stretch of time: give each its own name."
                 )
                 break
+    # Noise without a machine serves each machine, so its takes' names are taken in all of them.
+    for (machine, is_noise, take), entry in first.items():
+        if machine and is_noise and (general := first.get(("", True, take))):
+            yield (
+                f"{entry.place}: take {take!r} is noise of {machine} here, and of every machine at {general.place}. "
+                "Give each take its own name, or the files of one take the same machine."
+            )
 
 
 def _impossible_channels(entries: Sequence[Entry], headers: dict[str, Header]) -> Iterable[str]:
