@@ -243,6 +243,8 @@ def test_faulty_headers(plan, cell, header, message):
         ),
         ("dev_data/ToyCar/test/anomaly_id_03_????????.wav", ("test", "source", "03", "anomaly")),
         ("Test/Target2/section_1_????.WAV", ("test", "target", "01", None)),
+        ("eval_data/ToyCar/train/section_03_source_train_normal_????.wav", ("train", "source", "03", "normal")),
+        ("ToyCar/target2_test/target2_normal_????.wav", ("test", "target", "02", "normal")),
         ("????_train.wav", ("train", "source", "00", None)),
     ],
 )

@@ -15,6 +15,8 @@ _WORDS = {
     "label": {"normal": "normal", "anomaly": "anomaly|anomalous|abnormal"},
     "machine": {"ToyCar": "toycar", "ToyTrain": "toytrain"},
 }
+_SECTION = re.compile(r"(?<![a-z])(?:section|id)[_-]?(\d+)")
+_NUMBERED_TARGET = re.compile(r"(?<![a-z0-9])target(\d+)(?![a-z0-9])")
 
 
 class Pattern(NamedTuple):
@@ -50,19 +52,23 @@ def parse_pattern(text: str) -> Pattern:
     if not found:
         raise ValueError("has more than one run of ?, or one in a folder. Give it one counter, in the file name.")
     before, counter, after = found.groups()
-    split = _stated("split", before, after)
+    # DCASE keeps training clips in `eval_data/ToyCar/train`, so outer folders count only where the rest says nothing.
+    parts = before.split("/")
+    inner, outer = "/".join(parts[-2:]), "/".join(parts[:-2])
+    split = _stated("split", inner, outer, after)
     if split is None:
         raise ValueError(f"says neither train nor test. Put one of the two words in it, as in {EXAMPLE}.")
-    sections = re.findall(r"(?<![a-z])(?:section|id)[_-]?(\d+)", before.lower())
+    # Without a section, `target1` and `target2` would be scored as one domain.
+    sections = _SECTION.findall(before.lower()) or _NUMBERED_TARGET.findall(before.lower())
     return Pattern(
         before=before,
         digits=len(counter),
         after=after,
         split=split,
-        role=_stated("role", before, after) or "source",
+        role=_stated("role", inner, outer, after) or "source",
         section=sections[-1].zfill(2) if sections else "00",
-        label=_stated("label", before, after),
-        machine=_stated("machine", before, ""),
+        label=_stated("label", inner, outer, after),
+        machine=_stated("machine", inner, outer),
     )
 
 
@@ -78,9 +84,9 @@ def _check_path(path: str) -> None:
         raise ValueError(f"is too long; the limit is {_MAX_PART_BYTES} bytes a name and {_MAX_PATH_BYTES} in all.")
 
 
-def _stated(what: str, before: str, after: str) -> str | None:
-    """The value that the words before the counter state. Those after it are attributes, and count only failing that."""
-    for text in (before, after):
+def _stated(what: str, *texts: str) -> str | None:
+    """The value that the first of `texts` to have a word for it states."""
+    for text in texts:
         words = re.findall(r"[a-z0-9]+", text.lower())
         values = [value for value, names in _WORDS[what].items() if any(re.fullmatch(names, word) for word in words)]
         if len(values) > 1:
