@@ -8,6 +8,7 @@ import pytest
 
 from tests.builders import small_corpus, small_spec
 from tests.render.helpers import contents
+from toyadmos2_builder import dry_run
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,12 @@ def test_bad_input_is_explained_and_writes_nothing(root, cli, tmp_path, monkeypa
     assert (result.exit_code, result.stdout) == (code, "")
     assert words in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("snr", "expected"), [("10", (10,)), (0, (0,)), ("clean", (None,)), ([None, 6], (None, 6))])
+def test_one_snr_or_override_needs_no_list(root, snr, expected):
+    spec = dry_run(root / "spec.json", root / "corpus", snr=snr, overrides="seed=3", workers=1).spec
+    assert (spec.snr_db, spec.seed) == (expected, 3)
 
 
 def test_noise_may_be_kept_under_another_root(root, cli, tmp_path):

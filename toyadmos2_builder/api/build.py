@@ -1,6 +1,6 @@
 """`build`: plan, render, validate, score and report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,8 +48,8 @@ def build(
     corpus: Roots,
     out: StrPath,
     *,
-    overrides: Sequence[str] = (),
-    snr: Sequence[Snr] = (),
+    overrides: str | Sequence[str] = (),
+    snr: Snr | Sequence[Snr] = (),
     score: bool = True,
     report: bool = True,
     workers: int | Workers | None = None,
@@ -73,6 +73,7 @@ def build(
     """
     folder, sources = Path(out).absolute(), Corpus.open(corpus)
     check_out(folder, sources.roots.values())
+    overrides, snr = _listed(overrides), _listed(snr)
     recipe = _read(spec, overrides, snr)
     with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
         if isinstance(recipe, Manifest):
@@ -95,8 +96,8 @@ def dry_run(
     spec: SpecSource,
     corpus: Roots,
     *,
-    overrides: Sequence[str] = (),
-    snr: Sequence[Snr] = (),
+    overrides: str | Sequence[str] = (),
+    snr: Snr | Sequence[Snr] = (),
     workers: int | Workers | None = None,
 ) -> Plan:
     """Plan as `build` does, and write nothing. Only headers are read, so silence and copies go unnoticed.
@@ -104,6 +105,7 @@ def dry_run(
     Raises:
         BuilderError: the spec or the corpus has a fault, or the corpus cannot meet the spec.
     """
+    overrides, snr = _listed(overrides), _listed(snr)
     recipe = _read(spec, overrides, snr)
     if isinstance(recipe, Manifest):
         raise BuilderError(
@@ -112,6 +114,13 @@ def dry_run(
         )
     with open_workers(workers) as pool:
         return _plan(recipe, Corpus.open(corpus), overrides, snr, pool)[0]
+
+
+def _listed(given: Any) -> list[Any]:
+    """One value stands for a list of it. Otherwise `"10"` would be the SNRs 1 and 0."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[Snr]) -> Spec | Manifest | Path:
