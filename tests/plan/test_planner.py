@@ -46,6 +46,7 @@ def test_every_shortfall_is_listed():
         ({"select": {"sped": 1}}, "no column 'sped'. Did you mean 'speed'?"),
         ({"select": {"speed": [1, 7]}}, "no recording with speed '7'. Choose from: 1, 2."),
         ({"select": {"speed": [1, 2], "model": "B"}}, "no recording with speed '2' among those otherwise selected"),
+        ({"select": {"damage": "high"}}, "select those under test.anomaly.select"),
         ({"select": {"model": "b"}}, "Did you mean 'B'?"),
         ({"exclude": {"model": "Z"}}, "no recording with model 'Z'"),
         ({"balance": ["modle"]}, "Did you mean 'model'?"),
@@ -116,11 +117,12 @@ def test_all_with_nothing_left_is_an_error(counts):
     assert "are available" in refusal(takes("t", 4), {"source": domain(*counts)})
 
 
-def test_splitting_by_unit_moves_anomalies_with_their_unit():
+@pytest.mark.parametrize("split_by", ["unit", ["take", "unit"]])
+def test_splitting_by_unit_moves_anomalies_with_their_unit(split_by):
     rows = [
         row for unit in (1, 2) for row in takes(f"n{unit}", 6, unit=unit) + takes(f"a{unit}", 4, "anomaly", unit=unit)
     ]
-    result = plan(rows, {"source": domain(6, 4, 4)}, split_by="unit")
+    result = plan(rows, {"source": domain(6, 4, 4)}, split_by=split_by)
     assert len({(clip.split, clip.attributes["unit"]) for clip in result.clips}) == 2
 
 
@@ -131,6 +133,12 @@ def test_splitting_by_a_column_needs_its_values():
 def test_splitting_by_recording_keeps_files_apart_and_not_takes():
     result = plan(take("t", channels=(1, 2)), {"source": domain(1, 1)}, split_by="recording")
     assert len({clip.signal.recordings for clip in result.clips}) == 2
+
+
+def test_splitting_by_recording_keeps_a_file_of_a_stack_on_one_side():
+    domains = {"source": domain(1, 0), "target": domain(0, 1, select={"channel": 1})}
+    message = refusal(take("t", channels=(1, 2)), domains, split_by="recording", audio={"channels": "stack"})
+    assert "target asks for 1 test normal clips, but 0 are available" in message
 
 
 def test_selections_narrow_one_side():
@@ -176,6 +184,15 @@ def test_a_lone_noise_file_is_divided_in_time_and_a_short_one_loops():
         ("train", 0, 1.5 * RATE),
         ("test", 1.5 * RATE, 1.5 * RATE),
     }
+
+
+@pytest.mark.parametrize("channel", [1, 2, 3])
+def test_both_sides_get_noise_on_each_channel_that_the_noise_has(channel):
+    rows = takes("t", 4, channels=(channel,))
+    for number, channels in enumerate([(1, 2), (1, 3), (2, 3)]):
+        rows += take(f"n{number}", "noise", channels, seconds=4, noise="hiss")
+    result = plan(rows, {"source": domain(2, 2, noise="hiss")}, mix={"snr_db": [0]})
+    assert {clip.noise.channels for clip in result.clips} == {(channel,)}
 
 
 def test_noise_is_drawn_without_regard_to_the_label():

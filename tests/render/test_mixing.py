@@ -140,6 +140,19 @@ def test_silent_noise_is_never_drawn(tmp_path):
     assert (again.rendered, again.benchmark.content_id) == (0, benchmark.content_id)
 
 
+@pytest.mark.parametrize("silent", [0, 1])
+def test_a_side_with_only_silent_noise_shares_the_other_sides(tmp_path, silent):
+    noises = [np.zeros(90000) if number == silent else hiss(9, 90000) for number in range(2)]
+    corpus = corpus_of(tmp_path / "c", [hiss(0), hiss(1)], noises)
+    result = quick_build(spec_of(1, 1, (0,)), corpus, tmp_path / "out")
+    clips = result.benchmark.clips.set_index("split")
+    assert set(clips.noise_take) == {f"n{1 - silent}.wav"}
+    assert clips.noise_start["train"] + clips.noise_frames["train"] <= 45000 <= clips.noise_start["test"]
+    assert (
+        quick_build(spec_of(1, 1, (0,)), corpus, tmp_path / "out").benchmark.content_id == result.benchmark.content_id
+    )
+
+
 def test_only_silent_noise_is_an_error_and_writes_nothing(tmp_path):
     corpus = corpus_of(tmp_path / "c", [hiss(0), hiss(1)], [np.zeros(90000), np.zeros(80000)])
     with pytest.raises(PlanError, match=r"No usable 'n' noise is left.*n\d\.wav"):

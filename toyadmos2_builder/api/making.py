@@ -127,7 +127,7 @@ def _render_plan(
             rendered = render(plan.table(levels), plan.spec, locate, folder, workers)
         except SilentNoise as silent:
             made += silent.made
-            plan = replace_silent(plan, {row % len(plan.clips) for row in silent.rows}, catalog, workers)
+            plan, catalog = replace_silent(plan, {row % len(plan.clips) for row in silent.rows}, catalog, workers)
         else:
             return rendered._replace(made=made + rendered.made)
 

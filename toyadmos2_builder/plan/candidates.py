@@ -126,7 +126,9 @@ def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, 
             among = among[_matches(among, narrowing)]
         columns = _balanced_columns(domain, narrowings, normals)
         chosen = records(among[among["damage"] == damage] if damage else among) if count else []
-        together = _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
+        together: list[tuple[Row, ...]] = (
+            _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
+        )
 
         def order(column: int, value: str) -> int:
             return rank(spec.seed, "condition", domain.machine, columns[column], value)
@@ -199,13 +201,14 @@ def _candidates(
 def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
     take = f"take {rows[0]['take']}"
     if spec.split_by == ("recording",):
-        return (f"recording {rows[0]['path']}",) if len(rows) == 1 else (take,)
-    if spec.split_by == ("take",):
+        return (take,) if spec.channels == "stack" else (f"recording {rows[0]['path']}",)
+    # Takes are kept apart anyway. As one of a pair of values, the take would leave the other column free to cross.
+    if not (columns := [column for column in spec.split_by if column != "take"]):
         return (take,)
-    values = [value_of(rows, column) for column in spec.split_by]
+    values = [value_of(rows, column) for column in columns]
     if "" in values:
         raise PlanError(
-            f"{spec.where('split_by')}: {rows[0]['path']} has no {spec.split_by[values.index('')]}, so its side of "
+            f"{spec.where('split_by')}: {rows[0]['path']} has no {columns[values.index('')]}, so its side of "
             "the split cannot be told. Give it a value, exclude it, or split by another column."
         )
     return take, f"values {values!r}"

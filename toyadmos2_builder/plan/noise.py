@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import count, islice
@@ -12,6 +13,7 @@ import numpy as np
 from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.mix import SILENCE_RMS
 from toyadmos2_builder.base.errors import PlanError, listing, suggest
+from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Clip, Excerpt, Plan
@@ -45,11 +47,13 @@ def add_noise(clips: Sequence[Clip], spec: Spec, catalog: Catalog, workers: Work
     return Plan(spec, [clip._replace(noise=next(noise.excerpts(clip))) for clip in clips])
 
 
-def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, workers: Workers) -> Plan:
+def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, workers: Workers) -> tuple[Plan, Catalog]:
     """Move the clips at the positions `silent` on to their next excerpt in rank that is not known to be silent.
 
+    If a clip's side has none, its silent files are dropped and all noise is drawn again. So this gives the catalog too.
+
     Raises:
-        PlanError: a clip has no excerpt left.
+        PlanError: the other side has no noise to share either.
     """
     clips = list(plan.clips)
     noise = _Noise(plan.spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
@@ -58,13 +62,24 @@ def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, worker
         later = islice(enumerate(noise.excerpts(clip)), clip.noise_rank + 1, None)
         found = next(((place, excerpt) for place, excerpt in later if noise.may_be_heard(excerpt)), None)
         if found is None:
-            files = sorted({row["path"] for bundle in noise.pool(clip) for row in bundle})
-            raise PlanError(
-                f"No usable {clip.noise_kind!r} noise is left for {clip.machine}'s {clip.split} clips: all that this "
-                f"side of the split has is silent ({listing(files, 5)}). Replace these recordings, or add others."
-            )
+            catalog = _without_pool(noise, clip)
+            return add_noise([clip._replace(noise_rank=0) for clip in clips], plan.spec, catalog, workers), catalog
         clips[index] = clip._replace(noise_rank=found[0], noise=found[1])
-    return Plan(plan.spec, clips)
+    return Plan(plan.spec, clips), catalog
+
+
+def _without_pool(noise: "_Noise", clip: Clip) -> Catalog:
+    """The catalog without the files that the clip may draw from, all of which are silent."""
+    files = sorted({row["path"] for bundle in noise.pool(clip) for row in bundle})
+    across = noise.excerpts(clip._replace(split="test" if clip.split == "train" else "train"))
+    if not any(excerpt.recordings[0] not in files and noise.may_be_heard(excerpt) for excerpt in across):
+        raise PlanError(
+            f"No usable {clip.noise_kind!r} noise is left for {clip.machine}'s {clip.split} clips: all that this "
+            f"side of the split has is silent ({listing(files, 5)}). Replace these recordings, or add others."
+        )
+    log.warning("Silent noise is left out, and the rest is divided between training and test: %s.", listing(files, 5))
+    rows = noise.catalog.rows
+    return replace(noise.catalog, rows=rows[(rows["label"] != "noise") | ~rows["path"].isin(files)])
 
 
 class _Noise:
@@ -183,7 +198,7 @@ def _take(row: Row) -> _Take:
 
 
 def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
-    """Deal each kind's takes to the two sides in turn. A take that alone has its kind on some channel serves both."""
+    """Deal each kind's takes to the two sides in turn. Where one side would lack a channel, a take serves both."""
     kinds: dict[_Take, set[str]] = defaultdict(set)
     channels: dict[_Take, set[int]] = defaultdict(set)
     for row in rows:
@@ -192,7 +207,7 @@ def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
     groups: dict[tuple[str, tuple[str, ...]], list[_Take]] = defaultdict(list)
     for take, names in kinds.items():
         groups[take[0], tuple(sorted(names))].append(take)
-    sides = {}
+    sides: dict[_Take, str] = {}
     for takes in groups.values():
         holders = Counter(channel for take in takes for channel in channels[take])
         sides |= {take: _BOTH for take in takes if any(holders[channel] == 1 for channel in channels[take])}
@@ -204,6 +219,10 @@ def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
         sides |= {take: ("train", "test")[place % 2] for place, take in enumerate(rest)}
         if len(rest) == 1:
             sides[rest[0]] = _BOTH
+        for channel in sorted(holders):
+            holding = [take for take in takes if channel in channels[take]]
+            if len({sides[take] for take in holding}) == 1:
+                sides[min(holding, key=lambda take: rank(seed, "side", *take))] = _BOTH
     return sides
 
 

@@ -121,6 +121,8 @@ class Split:
             why += f", and with its {rival.count:,} test normals the domain asks for {_least(rival) + _least(demand):,}"
         if available < found:
             why += f"; no {' and '.join(self.spec.split_by)} may be on both sides, in any domain"
+        if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:
+            why += "; normal recordings have no damage or defect, so select those under test.anomaly.select"
         if not found and self.spec.clip_seconds is not None:
             why += f"; a recording shorter than {self.spec.clip_seconds:g} s gives no clip"
         if not found and self.spec.channels == "stack":
