@@ -3,8 +3,10 @@
 import errno
 import os
 import shutil
+import sqlite3
 import threading
 from collections import namedtuple
+from contextlib import closing
 
 import pytest
 
@@ -61,13 +63,14 @@ def test_a_stopped_build_resumes(corpus, fresh, tmp_path, monkeypatch):
     assert not any((out / ".toyadmos2/staged").iterdir())
 
 
-def test_a_build_stopped_while_it_moves_files_has_no_manifest_and_is_finished_later(corpus, fresh, out, monkeypatch):
+@pytest.mark.parametrize("same", [False, True])
+def test_a_build_stopped_while_it_moves_files_is_finished_later(corpus, fresh, out, monkeypatch, same):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         fail_after(patch, shutil, "move", 20, KeyboardInterrupt())
         quick_build(small_spec(), corpus, out, overrides=SIX_DB)
     assert not (out / "manifest.parquet").exists()
-    quick_build(small_spec(), corpus, out)
-    assert contents(out) == fresh[0]
+    quick_build(small_spec(), corpus, out, overrides=SIX_DB if same else ())
+    assert contents(out) == fresh[same]
 
 
 def test_damaged_wavs_are_made_again(corpus, fresh, out):
@@ -159,9 +162,42 @@ def test_a_folder_with_other_files_is_refused(corpus, tmp_path, name):
     assert not (tmp_path / ".toyadmos2").exists()
 
 
-def test_the_corpus_is_never_written_to(corpus):
+def test_a_folder_that_another_command_filled_is_refused(corpus, tmp_path):
+    with locked(tmp_path):
+        write_sound(tmp_path / "ToyCar/normal/a.wav", hum("a"))
+    with pytest.raises(FolderError, match="not a benchmark: it holds ToyCar"):
+        quick_build(small_spec(), corpus, tmp_path)
+
+
+def test_the_corpus_is_never_written_to(corpus, out):
     with pytest.raises(FolderError, match="inside the corpus"):
         quick_build(small_spec(), corpus, corpus / "bench")
+    with pytest.raises(FolderError, match="which this build replaces"):
+        quick_build(small_spec(), out / "audio/clean", out)
+
+
+def test_an_edited_spec_is_never_lost(corpus, fresh, out, caplog):
+    file = out / "spec.yaml"
+    edited = file.read_bytes().replace(b"seed: 0", b"seed: 5  # the best of ten")
+    file.write_bytes(edited)
+    assert quick_build(file, corpus, out).benchmark.spec.seed == 5
+    assert file.read_bytes() == edited
+    assert not caplog.records
+
+    quick_build(small_spec(), corpus, out)
+    assert "spec.edited-1.yaml" in caplog.text
+    file.write_bytes(b"half: [finished")
+    quick_build(small_spec(), corpus, out)
+    assert contents(out) == fresh[0] | {"spec.edited-1.yaml": edited, "spec.edited-2.yaml": b"half: [finished"}
+
+
+def test_a_journal_cannot_claim_a_file_outside_the_folder(corpus, out):
+    mine = out.parent / "mine.wav"
+    mine.write_text("mine")
+    with closing(sqlite3.connect(out / ".toyadmos2/journal.sqlite")) as journal, journal:
+        journal.executemany("INSERT INTO owned VALUES (?)", [("../mine.wav",), (str(mine),)])
+    quick_build(small_spec(), corpus, out)
+    assert mine.exists()
 
 
 @pytest.mark.parametrize("journal", ["kept", "lost"])
