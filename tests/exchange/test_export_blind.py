@@ -65,6 +65,14 @@ def test_the_order_is_new_in_each_export_and_each_section(tmp_path):
     assert len({frozenset(order) for order in orders}) == 1
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_ground_truth_of_another_export_is_refused(bench, tmp_path, layout):
+    export(bench, tmp_path / "first", layout=layout, blind=True)
+    other = export(bench, tmp_path / "second", layout=layout, blind=True).ground_truth
+    with pytest.raises(BuilderError, match="the ground truth of the tree that was scored"):
+        evaluate(enter(tmp_path / "first", tmp_path / "entry", layout), ground_truth=other)
+
+
 def test_ground_truth_is_as_the_evaluators_read_it(bench, tmp_path):
     files = export(bench, tmp_path / "out", layout="dcase2022", blind=True, ground_truth=tmp_path / "truth").files
     mine = files[files["file"].str.startswith("eval_data/Pump/test/section_01")].merge(bench.clips, on="path")
@@ -72,7 +80,8 @@ def test_ground_truth_is_as_the_evaluators_read_it(bench, tmp_path):
         read_rows(tmp_path / f"truth/ground_truth_{kind}/ground_truth_Pump_section_01_test.csv")
         for kind in ("data", "domain", "attributes")
     )
-    expected = [f"section_01_{number:04}.wav" for number in range(22)]
+    expected = sorted(file.name for file in tmp_path.glob("out/eval_data/Pump/test/section_01_*"))
+    assert len(expected) == 22
     assert data == [[name, str(int(label == "anomaly"))] for name, label in zip(expected, mine["label"], strict=True)]
     assert domains == [[name, str(int(role == "target"))] for name, role in zip(expected, mine["role"], strict=True)]
     assert [row[1].split("_")[4] for row in names] == list(mine["label"])

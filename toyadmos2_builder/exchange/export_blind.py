@@ -15,10 +15,15 @@ from toyadmos2_builder.metrics.roc import auc
 _MAX_CUE = 0.1
 #: 2000-01-01, which zip files can store.
 _FIXED_TIME = 946_684_800
+#: Blind numbers have four digits, as DCASE's do, while that leaves some of them unused.
+_NUMBERS, _UNUSED = 10_000, 100
 
 
 def blinded(placed: pd.DataFrame, clips: pd.DataFrame, layout: str) -> pd.DataFrame:
-    """Number the test clips in an order from the system's random source, drawn anew for each section.
+    """Give the test clips numbers from the system's random source, drawn anew for each section.
+
+    The numbers have gaps, as some of DCASE's do. Two exports then differ in their names, and not just in their order,
+    so scores cannot be matched with the ground truth of the wrong one.
 
     Args:
         placed: what `place` gives for `clips`, the manifest's rows.
@@ -35,8 +40,8 @@ def blinded(placed: pd.DataFrame, clips: pd.DataFrame, layout: str) -> pd.DataFr
     for _, rows in tests.groupby(pool):
         first = rows.iloc[0]
         role, split = (first["role"], "test") if layout == "dcase2021" else ("", "")
-        names = [str(ClipName(layout, first["section"], number, role, split)) for number in range(len(rows))]
-        secrets.SystemRandom().shuffle(names)
+        numbers = secrets.SystemRandom().sample(range(max(_NUMBERS, len(rows) + _UNUSED)), len(rows))
+        names = [str(ClipName(layout, first["section"], number, role, split)) for number in numbers]
         result.loc[rows.index, "name"] = names
         result.loc[rows.index, "file"] = [f"{first['file'].rpartition('/')[0]}/{name}" for name in names]
     return result.sort_values("file", ignore_index=True)
@@ -72,7 +77,7 @@ def _check_copies(facts: pd.DataFrame, layout: str) -> None:
             raise BuilderError(
                 "Test recordings repeat in this export, and one label's more often than the other's, so comparing the "
                 f"files would tell the labels:{bullets(telling, 10)}\n"
-                "Export one section, with --section, or give each domain recordings of its own."
+                "Choose sections that share no recordings, with --section, or give each domain recordings of its own."
             )
     if layout != "dcase2021" and facts["path"].duplicated().any():
         log.warning(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _SPLIT_FOLDERS = ("train", "test", "source_test", "target_test")
 _COMPLETE = "Give each test clip exactly one score."
 _NARROW = " To evaluate a part, use --machine or --section."
+_OTHER_EXPORT = " Each blind export has names of its own: is this the ground truth of the tree that was scored?"
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,8 @@ def match(answers: Answers, submission: Submission) -> list[tuple[np.ndarray, np
         if key not in rows
     ]
     faults = {"Test clips without a score": missing, "Scores of no test clip": extra, "Repeated scores": repeated}
-    refuse(submission.origin, faults, _COMPLETE + (_NARROW if missing and not extra else ""))
+    hint = _NARROW if not extra else _OTHER_EXPORT if answers.source == "ground truth" else ""
+    refuse(submission.origin, faults, _COMPLETE + (hint if missing else ""))
     matched = []
     for _, rows in sorted(seeds.items()):
         ordered = [rows[key] for key in answers.keys]
