@@ -78,6 +78,20 @@ def test_awkward_machines_without_a_target_survive_the_round_trip(tmp_path):
     ]
 
 
+def test_sections_of_a_target_alone_as_in_the_papers_workbook(tmp_path, cli):
+    places = (("source", "00", 2), ("target", "01", 2), ("source", "05", 0), ("target", "06", 0))
+    bench = handmade(tmp_path / "bench", *(domain(role, section=number, train=n) for role, number, n in places))
+    export(bench, tmp_path / "tree", layout="dcase2022")
+    cells = evaluate(enter(tmp_path / "tree", tmp_path / "entry", "dcase2022"), benchmark=bench).results.cells
+    assert [(cell.section, "auc_source" in each, "auc_target" in each) for cell, each in cells.items()] == [
+        (number, role == "source", role == "target") for role, number, _ in places
+    ]
+    alone = cli("export", bench.folder, tmp_path / "a", "--layout", "dcase2021", "--section", "01")
+    assert "none of the source's training clips of Pump. To get them, add --section with: 00." in alone.stderr
+    both = cli("export", bench.folder, tmp_path / "b", "--layout", "dcase2021", "--section", "01", "--section", "00")
+    assert "Warning" not in both.stderr
+
+
 def test_stacked_clips_keep_their_channels(tmp_path, cli):
     bench = handmade(tmp_path / "bench", domain("source", channel=[1, 2]))
     assert "keep all their channels" in cli("export", bench.folder, tmp_path / "out", "--layout", "dcase2022").stderr

@@ -74,6 +74,7 @@ def export(
     sections = sections_of(clips, as_names(section))
     placed = place(clips, "dcase2021" if layout == AUDIOFOLDER else layout, as_names(section))
     _check_present(opened, placed)
+    _warn_untrained(clips, placed)
     if layout == AUDIOFOLDER:
         files = _write_audiofolder(opened, folder, placed)
     else:
@@ -103,6 +104,21 @@ def _check_present(benchmark: Benchmark, placed: pd.DataFrame) -> None:
         raise AudioError(
             f"{benchmark.folder} lacks {len(missing):,} of the WAVs to export{reason}: {listing(missing, 3)}. "
             "Download them, or build the manifest again from its corpus."
+        )
+
+
+def _warn_untrained(clips: pd.DataFrame, placed: pd.DataFrame) -> None:
+    """In a workbook, a section may be a target alone, or have no training clips: it relies on those of others."""
+    training = clips[(clips["split"] == "train") & (clips["role"] == "source")]
+    exported = clips["machine"][clips["path"].isin(placed["path"])]
+    trained = training["machine"][training["path"].isin(placed["path"])]
+    for machine in sorted(set(exported).difference(trained).intersection(training["machine"])):
+        origins = set(training["section"][training["machine"] == machine])
+        numbers = [each.number for each in sections_of(clips) if each.machine == machine and each.origin in origins]
+        log.warning(
+            "The chosen sections have none of the source's training clips of %s. To get them, add --section with: %s.",
+            machine,
+            listing(numbers),
         )
 
 
