@@ -50,6 +50,13 @@ def one_auc(trials, takes=50, true_auc=0.75, clip_wise=False):
         yield cell.area(cell.noise(random), true_auc), true_auc
 
 
+def one_pauc(trials, takes, true_auc=0.9):
+    random, truth = np.random.default_rng(3), true_pauc(true_auc)
+    for trial in range(trials):
+        cell = Cell(str(trial), takes)
+        yield cell.area(cell.noise(random), true_auc, MAX_FPR), truth
+
+
 def paired(trials):
     """Two systems, at 0.75 and 0.70, whose scores correlate at 0.8."""
     random = np.random.default_rng(1)
@@ -89,6 +96,8 @@ def main():
         "AUC 0.75, 20 takes a label": one_auc(trials, takes=20),
         "AUC 0.75, 5 takes a label (unreliable)": one_auc(trials, takes=5),
         "AUC 0.99, 20 takes a label (unreliable)": one_auc(trials, takes=20, true_auc=0.99),
+        "pAUC at AUC 0.9, 50 takes a label": one_pauc(trials, 50),
+        "pAUC at AUC 0.9, 20 takes (unreliable)": one_pauc(trials, 20),
         "paired difference of 0.05": paired(trials),
         "official score over ten cells": official(trials),
     }

@@ -81,6 +81,16 @@ def test_reliability(value, takes, reliable):
     assert bootstrap.difference(fair, figure).reliable is reliable
 
 
+@pytest.mark.parametrize(("count", "reliable"), [(49, False), (50, True)])
+def test_a_pauc_needs_more_normal_takes_than_an_auc_or_an_official_score(count, reliable):
+    takes, anomaly, scores = cell(count)
+    draws = Bootstrap("Pump", takes, anomaly)
+    auc, pauc = draws.auc(scores, ~anomaly, anomaly), draws.pauc(scores, ~anomaly, anomaly)
+    assert {each.reliable for each in (pauc, bootstrap.mean([pauc]), bootstrap.difference(pauc, pauc))} == {reliable}
+    assert auc.reliable
+    assert bootstrap.harmonic_mean([auc, pauc]).reliable
+
+
 def test_the_harmonic_mean_is_scipys_and_has_a_floor():
     assert bootstrap.harmonic([0.5, 0.7, 0.9]) == pytest.approx(stats.hmean([0.5, 0.7, 0.9]))
     assert bootstrap.harmonic([0, 0]) == np.finfo(float).eps

@@ -69,7 +69,7 @@ def command(
 
 def _echo(evaluation: "Evaluation") -> None:
     from toyadmos2_builder.dcase.rules import RULES
-    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_RELIABLE_TAKES
+    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_PAUC_NORMAL_TAKES, MIN_RELIABLE_TAKES
 
     click.echo(f"Rule {evaluation.rule}: {RULES[evaluation.rule]}. Labels from the {evaluation.labels}.")
     if evaluation.resampled == "takes":
@@ -79,7 +79,10 @@ def _echo(evaluation: "Evaluation") -> None:
             "[95% intervals] treat each clip as its own take, since no takes are known. They are too narrow if clips "
             "share a take or repeat."
         )
-    click.echo(f"* marks an unreliable one: under {MIN_RELIABLE_TAKES} takes a label, or above {MAX_RELIABLE_AUC}.")
+    click.echo(
+        f"* marks an unreliable one: under {MIN_RELIABLE_TAKES} takes a label (for a pAUC, {MIN_PAUC_NORMAL_TAKES} "
+        f"normal takes), or above {MAX_RELIABLE_AUC}."
+    )
     for results in filter(None, (evaluation.results, evaluation.other, evaluation.difference)):
         click.secho(f"\n{results.name}", bold=True)
         _echo_results(results, "+" if results is evaluation.difference else "")

@@ -19,6 +19,8 @@ REPLICATES = 2000
 #: An interval is unreliable with fewer takes of either label than this, or with an AUC above `MAX_RELIABLE_AUC`.
 MIN_RELIABLE_TAKES = 20
 MAX_RELIABLE_AUC = 0.95
+#: A pAUC rests on the highest tenth of its normals, so it needs more takes of those.
+MIN_PAUC_NORMAL_TAKES = 50
 #: DCASE's floor under the values of a harmonic mean.
 FLOOR = float(np.finfo(np.float64).eps)
 #: Clips times replicates that are worked on at once.
@@ -35,6 +37,8 @@ class Estimate:
     takes: int
     #: For a difference, the higher of the two figures. None for any other figure.
     higher: float | None = None
+    #: Whether all behind the figure are pAUCs with under `MIN_PAUC_NORMAL_TAKES`.
+    few_normals: bool = False
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -59,21 +63,21 @@ class Estimate:
     @property
     def reliable(self) -> bool:
         level = self.value if self.higher is None else self.higher
-        return self.takes >= MIN_RELIABLE_TAKES and level <= MAX_RELIABLE_AUC
+        return self.takes >= MIN_RELIABLE_TAKES and level <= MAX_RELIABLE_AUC and not self.few_normals
 
 
 def mean(estimates: Sequence[Estimate]) -> Estimate:
     """The arithmetic mean of cells or training seeds."""
     replicates = sum((each.replicates for each in estimates), np.zeros(REPLICATES)) / len(estimates)
     value = float(np.mean([each.value for each in estimates]))
-    return Estimate(value, replicates, min(each.takes for each in estimates))
+    return _combined(value, replicates, estimates)
 
 
 def harmonic_mean(estimates: Sequence[Estimate]) -> Estimate:
     """The harmonic mean, with DCASE's floor under each value."""
     replicates = harmonic([each.replicates for each in estimates])
     value = float(harmonic([each.value for each in estimates]))
-    return Estimate(value, replicates, min(each.takes for each in estimates))
+    return _combined(value, replicates, estimates)
 
 
 def harmonic(values: ArrayLike) -> np.ndarray:
@@ -83,8 +87,13 @@ def harmonic(values: ArrayLike) -> np.ndarray:
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
     """`first` minus `second`, paired: both must come from the same draws."""
-    takes, higher = min(first.takes, second.takes), max(first.value, second.value)
-    return Estimate(first.value - second.value, first.replicates - second.replicates, takes, higher)
+    higher = max(first.value, second.value)
+    return _combined(first.value - second.value, first.replicates - second.replicates, (first, second), higher)
+
+
+def _combined(value: float, replicates: np.ndarray, parts: Sequence[Estimate], higher: float | None = None) -> Estimate:
+    takes, few_normals = min(each.takes for each in parts), all(each.few_normals for each in parts)
+    return Estimate(value, replicates, takes, higher, few_normals)
 
 
 class Bootstrap:
@@ -130,7 +139,9 @@ class Bootstrap:
             block = slice(start, start + width)
             normal_counts, anomaly_counts = (_never_empty(self._counts[numbers, block]) for numbers in takes)
             replicates[block] = weighted_area(normals, anomalies, normal_counts, anomaly_counts, max_fpr)
-        return Estimate(value, replicates, min(len(np.unique(numbers)) for numbers in takes))
+        normal_takes, anomaly_takes = (len(np.unique(numbers)) for numbers in takes)
+        few_normals = max_fpr < 1 and normal_takes < MIN_PAUC_NORMAL_TAKES
+        return Estimate(value, replicates, min(normal_takes, anomaly_takes), few_normals=few_normals)
 
 
 def _strata(takes: Sequence[str], groups: Iterable[Hashable]) -> list[list[str]]:
