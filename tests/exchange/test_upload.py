@@ -141,6 +141,26 @@ def test_a_wrong_record_costs_nobody_their_files(bench, zenodo):
     assert (zenodo.drafts, thesis.files) == ([thesis], {"thesis.pdf": b"years of work"})
 
 
+def test_a_published_record_that_is_no_release_gets_no_new_version(bench, zenodo):
+    thesis = zenodo.add(published=True, metadata={"title": "My thesis"}, files={"thesis.pdf": b"first"})
+    revision = zenodo.add(thesis.concept, index=2, files={"thesis.pdf": b"revised"})
+    with pytest.raises(BuilderError, match=r"\('My thesis'\) shows no release"):
+        upload(bench, record=thesis.id, submit=True)
+    assert (zenodo.drafts, revision.files) == ([revision], {"thesis.pdf": b"revised"})
+    revision.files.clear()
+    result = upload(bench, record=revision.id, submit=True)
+    assert (result.record, revision.files) == (revision.id, contents(result.release.folder))
+
+
+def test_a_split_that_only_the_next_versions_draft_withholds_stays_withheld(bench, zenodo, open_original, tmp_path):
+    first = upload(bench, submit=True)
+    second = upload(bench, withhold="test")
+    elsewhere = shutil.copytree(open_original, tmp_path / "elsewhere")
+    with pytest.raises(BuilderError, match="--withhold test to keep it back"):
+        upload(elsewhere, record=first.record, overrides=V2, submit=True)
+    assert [draft.files for draft in zenodo.drafts] == [contents(second.release.folder)]
+
+
 def test_a_forgotten_option_does_not_give_a_withheld_split_away(bench, zenodo, wire, open_original, tmp_path):
     first = upload(bench, withhold="test", submit=True)
     elsewhere = shutil.copytree(open_original, tmp_path / "elsewhere")

@@ -34,22 +34,34 @@ class Earlier:
     def withheld(self) -> set[str]:
         """The splits that its description calls withheld."""
         record = self.published or self.draft
-        description = str(record.body["metadata"].get("description")) if record else ""
-        return {split for split in SPLITS if f"<p>{withheld_sentence(split)}:" in description}
+        return withheld_in(record) if record else set()
+
+
+def withheld_in(record: Record) -> set[str]:
+    """The splits that a record's or a draft's description calls withheld."""
+    description = str(record.body["metadata"].get("description"))
+    return {split for split in SPLITS if f"<p>{withheld_sentence(split)}:" in description}
 
 
 def find_earlier(connection: Connection, ledger: Ledger, named: str | None) -> Earlier:
     """Look up the record that the user `named`, or else the one in the ledger.
 
     Raises:
-        ZenodoError: the named record does not exist, or is a draft that holds someone's other files.
+        ZenodoError: the named record does not exist, or holds files that are no release.
     """
     record = named or ledger.get("record")
     if record is None:
         return Earlier()
     try:
         if published := read_record(connection, record):
-            return Earlier(published=read_record(connection, published.id, latest=True) or published)
+            newest = read_record(connection, published.id, latest=True) or published
+            if record != ledger.get("record") and INDEX not in (newest.files or ()):
+                raise ZenodoError(
+                    f"The record {newest.id} ({connection.clean(newest.title)!r}) shows no release, and a new version "
+                    "would replace its description and files. Check the id. If it is right, start a new version on "
+                    "the website, leave it without files, and give that draft's id."
+                )
+            return Earlier(published=newest)
     except Refused as refusal:
         if refusal.status != 410 or named:
             raise

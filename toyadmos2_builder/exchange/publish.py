@@ -9,13 +9,14 @@ from typing import Literal
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.exchange.deposit import Earlier, check_draft, fill_draft, find_earlier, open_draft
+from toyadmos2_builder.exchange.deposit import Files, check_draft, fill_draft, find_earlier, open_draft, withheld_in
 from toyadmos2_builder.exchange.ledger import Ledger
 from toyadmos2_builder.exchange.release.assemble import Release, make_release
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.exchange.zenodo.address import ZENODO, chosen_server, parse_record
 from toyadmos2_builder.exchange.zenodo.connection import Connection, read_token
-from toyadmos2_builder.exchange.zenodo.records import RecordFile
+from toyadmos2_builder.exchange.zenodo.drafts import Draft
+from toyadmos2_builder.exchange.zenodo.records import Record, RecordFile
 from toyadmos2_builder.manifest.benchmark import Benchmark, load
 from toyadmos2_builder.manifest.layout import WORK, locked
 
@@ -85,7 +86,16 @@ def publish(
             earlier = find_earlier(connection, ledger, named)
             _keep_withholding(earlier.withheld, withhold, benchmark)
             ledger.set_withheld(release.withheld)
-            return _upload(connection, ledger, earlier, release, (confirm or (lambda draft: True)) if submit else None)
+            files = {name: RecordFile.of(release.folder / name) for name in release.files}
+            if last := earlier.published:
+                if last.files == files:
+                    ledger.update(record=last.id)
+                    return Publication(release, "unchanged", last.id, f"{server}/records/{last.id}", last.doi)
+                _warn_of_last_version(last, release)
+            draft = open_draft(connection, ledger, earlier)
+            # The next version's draft may have been filled from another folder.
+            _keep_withholding(withheld_in(draft.record), withhold, benchmark)
+            return _upload(server, draft, release, files, (confirm or (lambda draft: True)) if submit else None)
 
 
 def _keep_withholding(before: set[str], withhold: str | None, benchmark: Benchmark) -> None:
@@ -99,31 +109,24 @@ def _keep_withholding(before: set[str], withhold: str | None, benchmark: Benchma
         )
 
 
+def _warn_of_last_version(last: Record, release: Release) -> None:
+    if last.body["metadata"].get("version") == release.credits.version:
+        log.warning(
+            "The published record has version %s too. Tell the two apart with --set version=...",
+            release.credits.version,
+        )
+    for split in set(release.withheld) - withheld_in(last):
+        log.warning("The record %s did not withhold the %s split, and it stays public.", last.id, split)
+
+
 def _upload(
-    connection: Connection,
-    ledger: Ledger,
-    earlier: Earlier,
-    release: Release,
-    confirm: Callable[[Publication], bool] | None,
+    server: str, draft: Draft, release: Release, files: Files, confirm: Callable[[Publication], bool] | None
 ) -> Publication:
     """Fill the draft, and submit it if there is a `confirm` and that agrees."""
-    files = {name: RecordFile.of(release.folder / name) for name in release.files}
-    if last := earlier.published:
-        if last.files == files:
-            ledger.update(record=last.id)
-            return Publication(release, "unchanged", last.id, f"{connection.server}/records/{last.id}", last.doi)
-        if last.body["metadata"].get("version") == release.credits.version:
-            log.warning(
-                "The published record has version %s too. Tell the two apart with --set version=...",
-                release.credits.version,
-            )
-        for split in set(release.withheld) - earlier.withheld:
-            log.warning("The record %s did not withhold the %s split, and it stays public.", last.id, split)
-    draft = open_draft(connection, ledger, earlier)
     uploaded = fill_draft(draft, release, files)
     record = draft.record.id
-    drafted = Publication(release, "draft", record, f"{connection.server}/uploads/{record}", uploaded=uploaded)
+    drafted = Publication(release, "draft", record, f"{server}/uploads/{record}", uploaded=uploaded)
     if confirm is None or not confirm(drafted):
         return drafted
     check_draft(draft, files)
-    return replace(drafted, status="published", url=f"{connection.server}/records/{record}", doi=draft.publish().doi)
+    return replace(drafted, status="published", url=f"{server}/records/{record}", doi=draft.publish().doi)
