@@ -27,7 +27,7 @@ from toyadmos2_builder import BuilderError, load, load_spec, publish, validate
 from toyadmos2_builder.exchange.release import index
 from toyadmos2_builder.exchange.release.credits import read_credits
 from toyadmos2_builder.exchange.release.datasheet import escaped, summary
-from toyadmos2_builder.exchange.release.rights import may_cover, read_rights, surely_covers
+from toyadmos2_builder.exchange.release.rights import idle_exceptions, may_cover, read_rights, surely_covers
 from toyadmos2_builder.exchange.release.withholding import withhold
 from toyadmos2_builder.manifest.store import Manifest
 
@@ -135,6 +135,28 @@ def test_a_doubtful_glob_forbids_but_never_allows(glob, surely, maybe):
     assert (surely_covers(glob, "a/b/c[1].wav"), may_cover(glob, "a/b/c[1].wav")) == (surely, maybe)
 
 
+@pytest.mark.parametrize("withheld", [None, "test"])
+def test_an_exception_that_matches_nothing_keeps_the_audio_out(open_benchmark, withheld):
+    sources = [{"paths": "**", "redistribute": True}, {"paths": "corpus/noise/**", "redistribute": False}]
+    release = release_of(open_benchmark, withhold=withheld, overrides=[setting("publish.sources", sources)])
+    assert "holds back corpus/noise/**, which matches no recording" in release.no_audio_because
+    assert not any(name.startswith("audio.") for name in release.files)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "closed", "doubtful"),
+    [
+        ("**/*.wav", "corpus/noise", True),
+        ("noise/**", "corpus/noise/hiss_*", True),
+        ("Pump/**", "Fan/**", False),
+        ("**", "noise/**", False),
+    ],
+)
+def test_a_closed_glob_is_doubtful_only_if_idle_within_an_open_one(open_original, allowed, closed, doubtful):
+    sources = [{"paths": allowed, "redistribute": True}, {"paths": closed}]
+    assert bool(idle_exceptions(sources, load(open_original).manifest.table)) == doubtful
+
+
 def test_closed_noise_makes_a_recipe_and_clears_the_earlier_release(whole, open_benchmark, tmp_path, cli):
     out = shutil.copytree(whole.folder, tmp_path / "release")
     result = cli(
@@ -198,6 +220,10 @@ def test_nothing_tells_of_a_withheld_split(split, open_corpus, whole, tmp_path):
 def test_a_split_that_could_be_found_again_is_not_withheld(open_original, override, message):
     with pytest.raises(BuilderError, match=message):
         withhold(respecified(open_original, override), "test")
+
+
+def test_a_draw_of_128_bits_may_start_with_zeros(open_original):
+    assert withhold(respecified(open_original, f"seed={SEED >> 12}"), "test").withheld == ("test",)
 
 
 def test_a_withheld_spec_lists_no_takes(open_original):

@@ -17,7 +17,7 @@ from toyadmos2_builder.exchange.release.credits import Credits, citation_file, r
 from toyadmos2_builder.exchange.release.croissant import croissant_file
 from toyadmos2_builder.exchange.release.datasheet import datasheet, summary
 from toyadmos2_builder.exchange.release.index import ReleaseError, ReleaseIndex
-from toyadmos2_builder.exchange.release.rights import Rights, read_rights
+from toyadmos2_builder.exchange.release.rights import Rights, idle_exceptions, read_rights
 from toyadmos2_builder.exchange.release.shards import Shard, plan_shards, wavs_of, write_shard, write_zip
 from toyadmos2_builder.exchange.release.withholding import withhold
 from toyadmos2_builder.manifest.benchmark import Benchmark
@@ -67,10 +67,11 @@ def make_release(
     """
     manifest = _with_overrides(benchmark.manifest, overrides)
     credits = read_credits(manifest.spec)
+    doubt = idle_exceptions(manifest.spec.publish.get("sources") or (), manifest.table)
     if withheld is not None:
         manifest = withhold(manifest, withheld)
     rights = read_rights(manifest.spec.publish.get("sources") or (), manifest.table)
-    no_audio_because = (rights.obstacle() or None) if audio else "it was asked for without audio"
+    no_audio_because = (rights.obstacle() or doubt or None) if audio else "it was asked for without audio"
     shards = [] if no_audio_because else _shards(benchmark, manifest, rights)
     earlier = _earlier_release(out)
     _refuse_errors(benchmark.folder, validate_benchmark(benchmark))

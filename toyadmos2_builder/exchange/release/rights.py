@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -59,6 +60,33 @@ def read_rights(entries: Iterable[Mapping[str, Any]], table: pa.Table) -> Rights
     forbidden = {path for source in sources if not source.redistribute for path in source.recordings}
     unstated = recordings.difference(*(source.recordings for source in sources))
     return Rights(sources, tuple(sorted(forbidden)), tuple(sorted(unstated)))
+
+
+def idle_exceptions(entries: Iterable[Mapping[str, Any]], table: pa.Table) -> str:
+    """A phrase for the globs that should hold back a part of what others allow, but match nothing. Empty if none do.
+
+    Such a glob may be misspelt, or start above the corpus's root. What it was meant for would then be passed on.
+    """
+    sources = read_rights(entries, table).sources
+    allowed = [_folder_of(glob) for source in sources if source.redistribute for glob in source.covered]
+    idle = [
+        glob
+        for source in sources
+        for glob, recordings in source.covered.items()
+        if not source.redistribute and not recordings
+        if any(may_cover(folder, "/".join(_parts(glob))) for folder in allowed)
+    ]
+    if not idle:
+        return ""
+    return (
+        f"publish.sources holds back {listing(idle)}, which matches no recording, from a wider glob that it allows. "
+        f"Paths start at the corpus's root, as in {min(recordings_of(table))}. Correct that glob, or remove it"
+    )
+
+
+def _folder_of(glob: str) -> str:
+    """A glob's leading names, up to the first with a wildcard."""
+    return "/".join(takewhile(lambda part: not set(part) & set("*?["), _parts(glob)))
 
 
 def _source(entry: Mapping[str, Any], recordings: set[str]) -> Source:

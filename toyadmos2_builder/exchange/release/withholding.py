@@ -16,8 +16,8 @@ from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.spec.load import load_spec
 
 SPLITS = ("train", "test")
-#: One in 256 draws of 128 bits has its eight highest at zero. Anything smaller was not such a draw.
-_SMALLEST_SEED = 1 << 120
+#: A draw of 128 bits may start with zeros. One in 65,536 is below this, which is still too many seeds to try.
+_SMALLEST_SEED = 1 << 112
 #: Only metadata that is known to say nothing of single clips is passed on.
 _KEPT_METADATA = ("libraries", "levels", "simulated")
 #: `accept` and `corpus` hold free text and paths. The seed would plan the withheld split again.
@@ -110,5 +110,4 @@ def _check_texts(metadata: Mapping[str, Any], whole: Manifest, secret: pa.Table,
 
 
 def _names(table: pa.Table) -> set[str]:
-
     return {*recordings_of(table), *table["clip_id"].to_pylist()}
