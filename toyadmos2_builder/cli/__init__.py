@@ -5,6 +5,7 @@ Those modules import the library inside their functions, so that `--help` loads 
 
 import errno
 import logging
+import os
 from importlib import import_module
 from typing import Any
 
@@ -51,6 +52,8 @@ class _Stderr(logging.Handler):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Build, check, score and publish domain-shift benchmarks for anomalous sound detection."""
+    # Arrow's own allocator holds on to freed memory, which raises a large build's peak.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     handler, level = _Stderr(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.render.folder import BuildFolder
+from toyadmos2_builder.render.folder import BuildFolder, texts
 from toyadmos2_builder.render.mixer import Gains, Job, Output, Settings
 from toyadmos2_builder.render.reader import KEPT_SAMPLES, LONG_SAMPLES, Part, Recording, prepare
 from toyadmos2_builder.spec.model import Spec
@@ -45,13 +45,13 @@ class JobMaker:
         self._libraries = library_versions(spec.resampler)
         gains = [name for name in Gains._fields if name in rows.column_names]
         self._rows = rows.select(["path", "machine", "snr_db", "snr_offset_db", "level_rms", *_SIGNAL, *_NOISE, *gains])
-        self._locate = cache(locate)
+        self._locate = lru_cache(BLOCK_ROWS)(locate)
         self._prepared: dict[Recording, Recording] = {}
 
     def keys(self) -> pa.Array:
         """For each row, a hash of all that its WAV depends on."""
 
-        @cache
+        @lru_cache(BLOCK_ROWS)
         def state(machine: str, path: str) -> str:
             source = self._locate(machine, path).source
             return f"{source} {source.stamp()}"
@@ -76,8 +76,8 @@ class JobMaker:
 
     def prepare_long(self, pending: np.ndarray, folder: BuildFolder, workers: Workers) -> None:
         """Hash each long recording once, so that jobs can read their parts of it alone."""
-        used = {recording for name in ("recording", "noise_recording") for recording in self._used(name, pending)}
-        long = sorted((recording for recording in used if recording.samples > LONG_SAMPLES), key=str)
+        used = chain(self._used("recording", pending), self._used("noise_recording", pending))
+        long = sorted({recording for recording, _ in used if recording.samples > LONG_SAMPLES}, key=str)
         folder.spools.mkdir(exist_ok=True)
         tasks = {
             recording if recording.header.seekable else recording._replace(spool=str(folder.spools / str(n))): recording
@@ -91,49 +91,54 @@ class JobMaker:
     def batches(self, pending: np.ndarray, keys: pa.Array, workers: int) -> Iterator[list[Job]]:
         """Jobs in an order that puts the users of a file together. The last batches are short, to end together."""
         rows = self._rows.append_column("key", keys)
-        clips = pc.replace_substring_regex(rows["path"], "^[^/]*/[^/]*/", "").combine_chunks().dictionary_encode()
-        clip_of = clips.indices.to_numpy()
-        files, starts = (
-            ("noise_recording", "noise_start") if self._noise_saves_more(pending) else ("recording", "start")
-        )
-        first_files = pc.binary_join_element_wise(rows["machine"], pc.list_element(rows[files], 0), "/")
-        places = np.zeros((2, len(clips.dictionary)), np.int64)
-        for place, column in zip(
-            places, (first_files.combine_chunks().dictionary_encode().indices, rows[starts]), strict=True
-        ):
-            np.maximum.at(place, clip_of, column.fill_null(0).to_numpy())
-        order = np.lexsort((clip_of, places[1][clip_of], places[0][clip_of]))
-        order = order[pending[order]]
+        order, left = self._order(pending)
         ordered = (
             row
             for start in range(0, len(order), BLOCK_ROWS)
             for row in rows.take(order[start : start + BLOCK_ROWS]).to_pylist()
         )
         jobs = (self._job(list(clip)) for _, clip in groupby(ordered, lambda row: row["path"].split("/", 2)[2]))
-        left = len(np.unique(clip_of[order]))
         while batch := list(islice(jobs, max(4, min(_BATCH_CLIPS, left // (3 * workers))))):
             left -= len(batch)
             yield batch
 
-    def _used(self, column: str, pending: np.ndarray) -> dict[Recording, int]:
+    def _order(self, pending: np.ndarray) -> tuple[np.ndarray, int]:
+        """The pending rows by file, position in it and clip; and the number of their clips."""
+        rows = self._rows
+        clip_of = _numbered(pc.replace_substring_regex(rows["path"], "^[^/]*/[^/]*/", ""))
+        by_noise = self._noise_saves_more(pending)
+        files = pc.list_element(rows["noise_recording" if by_noise else "recording"], 0)
+        starts = rows["noise_start" if by_noise else "start"].fill_null(0).to_numpy()
+        # A clean row has no noise, so each row goes by the greatest value among its clip's rows.
+        file_of, start_of = np.zeros((2, clip_of.max() + 1), np.int64)
+        np.maximum.at(file_of, clip_of, _numbered(pc.binary_join_element_wise(rows["machine"], files, "/")))
+        np.maximum.at(start_of, clip_of, starts)
+        order = np.lexsort((clip_of, start_of[clip_of], file_of[clip_of]))
+        return order[pending[order]], len(np.unique(clip_of[pending]))
+
+    def _used(self, column: str, pending: np.ndarray) -> Iterator[tuple[Recording, int]]:
         """The recordings in a column of the pending rows, with the number of times that each stands there."""
         rows = self._rows.select(["machine", column]).filter(pending).combine_chunks()
         machines = rows["machine"].take(pc.list_parent_indices(rows[column]))
         counts = pc.value_counts(pc.binary_join_element_wise(machines, pc.list_flatten(rows[column]), "\0"))
-        pairs = zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True)
-        return {self._locate(*name.rsplit("\0", 1)): count for name, count in pairs}
+        for name, count in zip(texts(counts.field("values")), counts.field("counts").to_numpy(), strict=True):
+            yield self._locate(*name.rsplit("\0", 1)), int(count)
 
     def _noise_saves_more(self, pending: np.ndarray) -> bool:
         """Whether grouping by noise file spares more decoding than grouping by machine recording, as cuts would."""
         snrs = pc.unique(self._rows["snr_db"].filter(pending))
 
-        def repeats(column: str, snr_count: int) -> tuple[float, int]:
-            short = {it: count for it, count in self._used(column, pending).items() if it.samples <= LONG_SAMPLES}
-            again = sum(it.samples * max(0, count / snr_count - 1) for it, count in short.items())
-            return again, sum(it.samples for it in short)
+        def sizes(column: str, snr_count: int) -> tuple[float, int]:
+            """The samples that would be decoded again if no file were kept, and those of all the files."""
+            again, total = 0.0, 0
+            for recording, count in self._used(column, pending):
+                if recording.samples <= LONG_SAMPLES:
+                    again += recording.samples * max(0, count / snr_count - 1)
+                    total += recording.samples
+            return again, total
 
-        signal, _ = repeats("recording", len(snrs))
-        noise, all_noise = repeats("noise_recording", len(snrs) - snrs.null_count)
+        signal, _ = sizes("recording", len(snrs))
+        noise, all_noise = sizes("noise_recording", len(snrs) - snrs.null_count)
         return not signal or (all_noise > KEPT_SAMPLES and noise > signal)
 
     def _job(self, rows: list[Mapping[str, Any]]) -> Job:
@@ -151,3 +156,8 @@ class JobMaker:
         level_rms = row["level_rms"] if snr_db is not None or self.settings.level_each_clip else None
         gains = Gains(*(row[name] for name in Gains._fields)) if "signal_gain" in row else None
         return Output(key, snr_db, level_rms, gains)
+
+
+def _numbered(values: pa.ChunkedArray) -> np.ndarray:
+    """The same number for the same value, and 0 for null."""
+    return values.combine_chunks().dictionary_encode().indices.fill_null(0).to_numpy()

@@ -32,6 +32,8 @@ MEDIA_BYTES = 10_000_000
 _CLIP_COLUMNS = [*PLACE, "split", "label", "damage", "snr", "clip_id", "path", "sha256", "frames", "sample_rate"]
 #: Where a page notes the options that it was written with.
 _OPTIONS = re.compile(r'<meta name="toyadmos2-report" data-audio="(true|false)" data-detector="([^"]*)">')
+#: In a DataFrame every list is an array of its own, so these would take more memory than all other columns.
+_UNSHOWN_LISTS = ["recording_sha256", "noise_recording", "noise_channel", "noise_sha256"]
 
 
 def report(
@@ -51,10 +53,12 @@ def report(
     """
     benchmark = load(benchmark)
     file = _destination(benchmark.folder if out is None else Path(out))
+    validation = _validation(benchmark)
+    manifest = benchmark.manifest
+    benchmark = replace(benchmark, manifest=replace(manifest, table=manifest.table.drop_columns(_UNSHOWN_LISTS)))
     clips, shown = with_snr_labels(benchmark.clips), outline(benchmark)
     brief = clips[_CLIP_COLUMNS]
     outcome = read_outcome(benchmark, brief, detector)
-    validation = _validation(benchmark)
     page = render(
         "report.html",
         style=asset("base.css", "report.css"),
