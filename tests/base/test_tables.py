@@ -81,7 +81,7 @@ def test_numbers(read):
         (b"PK\x03\x04...", "not a sound xlsx"),
         (b"PAR1...", "damaged or cut short"),
         ("path\n" + "\n" * 5_000_001, "limit of 5,000,000 rows"),
-        ("path" + ",x" * 1000, "limit of 1,000 columns"),
+        ("path" + ",x" * 5000, "limit of 5,000 columns"),
         ("path," + ",".join(f"c{n}" for n in range(999)) + "\na" * 31_000, "limit of 30,000,000 cells"),
         ("path\n" + "a\n" * 40_000 + "," * 1_000_001, "line 40002: it is longer than 1,000,000 characters"),
     ],
@@ -143,7 +143,7 @@ def test_small_workbooks_that_unpack_to_too_much(tmp_path):
     book = save_workbook(tmp_path / "t.xlsx", A=[["path"]])
     book["A"]["XFD9"] = 1
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(TableError, match="limit of 1,000 columns"):
+    with pytest.raises(TableError, match="limit of 5,000 columns"):
         sheet_rows(tmp_path / "t.xlsx")
     with zipfile.ZipFile(tmp_path / "t.xlsx", "a") as archive:
         archive.writestr("xl/big.xml", b" ")

@@ -204,3 +204,9 @@ def test_a_cut_recording_is_decoded_once_for_all_its_clips_and_snrs(tmp_path, mo
     monkeypatch.setattr(reader, "decode", lambda source: decoded.append(source) or decode(source))
     assert quick_build(spec_of(snr_db=SWEEP, audio={"clip_seconds": 0.5}), corpus, tmp_path / "out").rendered == 16
     assert len(decoded) == len(set(decoded)) == 2
+
+
+def test_silent_cuts_on_both_sides_are_a_warning_and_no_copy(tmp_path):
+    corpus = corpus_of(tmp_path / "c", [np.append(hiss(n), np.zeros(24000)) for n in range(2)])
+    result = quick_build(spec_of(2, 2, audio={"clip_seconds": 0.5}), corpus, tmp_path / "out")
+    assert "silent-clips" in [finding.code for finding in result.validation.warnings]

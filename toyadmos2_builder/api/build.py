@@ -1,12 +1,13 @@
 """`build`: plan, render, validate, score and report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toyadmos2_builder.api.making import explain, make, remake
+from toyadmos2_builder.base.arguments import as_list
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
@@ -73,7 +74,7 @@ def build(
     """
     folder, sources = Path(out).absolute(), Corpus.open(corpus)
     check_out(folder, sources.roots.values())
-    overrides, snr = _listed(overrides), _listed(snr)
+    overrides, snr = as_list(overrides), as_list(snr)
     recipe = _read(spec, overrides, snr)
     with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
         if isinstance(recipe, Manifest):
@@ -105,7 +106,7 @@ def dry_run(
     Raises:
         BuilderError: the spec or the corpus has a fault, or the corpus cannot meet the spec.
     """
-    overrides, snr = _listed(overrides), _listed(snr)
+    overrides, snr = as_list(overrides), as_list(snr)
     recipe = _read(spec, overrides, snr)
     if isinstance(recipe, Manifest):
         raise BuilderError(
@@ -114,13 +115,6 @@ def dry_run(
         )
     with open_workers(workers) as pool:
         return _plan(recipe, Corpus.open(corpus), overrides, snr, pool)[0]
-
-
-def _listed(given: Any) -> list[Any]:
-    """One value stands for a list of it. Otherwise `"10"` would be the SNRs 1 and 0."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
 
 
 def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[Snr]) -> Spec | Manifest | Path:

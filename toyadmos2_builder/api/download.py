@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from toyadmos2_builder.base.arguments import as_list
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
@@ -61,7 +62,7 @@ def download(
         out: a folder that is new, empty, or holds an earlier download of this version.
         split: only the audio of these splits. The manifest is always whole.
         machine: only the audio of these machines.
-        snr: only the audio at these SNRs; `clean` or None is without noise.
+        snr: only the audio at these SNRs; `clean` is without noise.
         corpus: the recordings, as `build` takes them, to rebuild a recipe-only release from.
         files: globs for files to fetch as they are.
         server: where an id or DOI is looked up, in place of Zenodo.
@@ -74,7 +75,7 @@ def download(
         FolderError: `out` holds other files, is in use, or has too little room.
     """
     address = parse_record(record, chosen_server(server, sandbox))
-    selection, globs = Selection(_several(split), _several(machine), _several(snr)), _several(files)
+    selection, globs = Selection(*(tuple(as_list(each)) for each in (split, machine, snr))), as_list(files)
     with closing(Connection(address.server)) as connection:
         found = read_record(connection, address.record)
         if found is None:
@@ -103,10 +104,6 @@ def download(
         chosen = matching_files(listed, globs)
         with receiving(connection, found.id, Path(out), "files") as receiver:
             return Download(*about, receive_files(receiver, chosen))
-
-
-def _several(values: Any) -> tuple[Any, ...]:
-    return (values,) if isinstance(values, str | int | float) else tuple(values)
 
 
 def _restore(release: RemoteRelease, selection: Selection, corpus: Any, workers: int | None) -> tuple[str, ...]:

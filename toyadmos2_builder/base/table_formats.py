@@ -14,7 +14,7 @@ from toyadmos2_builder.base.errors import TableError
 #: Of a file, and of its content once unpacked.
 MAX_BYTES = 250_000_000
 MAX_ROWS = 5_000_000
-MAX_COLUMNS = 1_000
+MAX_COLUMNS = 5_000
 MAX_CELLS = 30_000_000
 
 #: What a skipped row counts for: enough that about one sheet's worth of them is allowed.

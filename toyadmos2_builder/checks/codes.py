@@ -87,7 +87,7 @@ _ERRORS = {
     ),
     "clip-leak": (
         "A test clip has the same samples as a training clip.",
-        "Remove copies and silent recordings from the corpus, and build again.",
+        "Remove the copies from the corpus, and build again.",
     ),
     "noise-leak": (
         "A stretch of noise is in both training and test.",

@@ -25,7 +25,9 @@ def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Outcome]:
 
     code = "shared-take" if split_by == ("recording",) else "take-leak"
     yield from _shared(rows, code, twins("machine", "take"), "Test clips share a take with training")
-    yield from _shared(rows, "clip-leak", twins("sha256"), "Test clips have the same samples as training clips")
+    # Clips of digital silence are all alike without being copies. The audit warns of them.
+    twin = np.where(rows.numbers("rms") == 0, -1, twins("sha256"))
+    yield from _shared(rows, "clip-leak", twin, "Test clips have the same samples as training clips")
     yield from _shared(
         rows, "recording-leak", _recording_twins(rows, train, test), "Test clips share a recording with training"
     )

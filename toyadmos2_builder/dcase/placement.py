@@ -105,11 +105,6 @@ def place(clips: "pd.DataFrame", layout: str = "dcase2022", sections: Sequence[s
     return pd.DataFrame(rows, columns=columns).sort_values("file", ignore_index=True)
 
 
-def as_names(value: str | float | Sequence[str | float]) -> list[str]:
-    """An argument that chooses one section, machine or SNR, or several, as a list of texts."""
-    return [str(value)] if isinstance(value, str | int | float) else [str(item) for item in value]
-
-
 def _rows_of(section: Section, positions: dict[Any, Any]) -> Iterator[int]:
     for domain in section.sources:
         yield from positions[section.machine, section.origin, "source", domain]

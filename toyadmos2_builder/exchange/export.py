@@ -8,13 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from toyadmos2_builder.audio.wav import pcm_sha256, read_wav, write_wav
+from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import AudioError, BuilderError, listing, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log, progress
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.dcase.ground_truth import write_ground_truth
 from toyadmos2_builder.dcase.names import LAYOUTS
-from toyadmos2_builder.dcase.placement import Section, as_names, place, sections_of
+from toyadmos2_builder.dcase.placement import Section, place, sections_of
 from toyadmos2_builder.exchange.export_blind import blinded, level_times
 from toyadmos2_builder.exchange.export_folders import check_folders, staged
 from toyadmos2_builder.exchange.export_tables import write_attributes, write_metadata, write_sections

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import BuilderError, listing
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.files import StrPath
@@ -95,9 +96,9 @@ def inspect(
     rate, places = benchmark.spec.sample_rate, places_of(benchmark)
     label, rows = _rows_at(benchmark, snr)
     excerpts = benchmark_excerpts(benchmark, rows, places, clips, seed)
-    outside = [one for folder in _texts(external) for one in external_excerpts(Path(folder), rate, clips, seed)]
-    kinds = [spectral_features(name, rate) for name in _texts(features or (() if embeddings else "log-mel"))]
-    kinds += [embedding_features(name, rate, [one.path for one in excerpts]) for name in _texts(embeddings)]
+    outside = [one for folder in as_names(external) for one in external_excerpts(Path(folder), rate, clips, seed)]
+    kinds = [spectral_features(name, rate) for name in as_names(features or (() if embeddings else "log-mel"))]
+    kinds += [embedding_features(name, rate, [one.path for one in excerpts]) for name in as_names(embeddings)]
     if len({short(kind.name) for kind in kinds}) < len(kinds):
         raise BuilderError(f"Two of {listing(kind.name for kind in kinds)} have one name. Rename one of them.")
     mapper = _Mapper(places, outline(benchmark).levels, excerpts, outside, points, seed)
@@ -160,11 +161,6 @@ class _Mapper:
         views = list(found)
         log.info("Fitting UMAP to %s, stacks of %d (%s points)", views[0].title, stack, f"{len(points):,}")
         return Fit(features.name, stack, project(points.vectors, self.seed), points.excerpts, points.seconds, views)
-
-
-def _texts(values: StrPath | Sequence[StrPath]) -> list[str]:
-    many = values if isinstance(values, Sequence) and not isinstance(values, str) else [values]
-    return list(dict.fromkeys(map(str, many)))
 
 
 def _check_ranges(stacks: Sequence[int], points: int, clips: int) -> None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import BuilderError, ManifestError, listing, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.dcase.ground_truth import Truth
 from toyadmos2_builder.dcase.names import clip_stem
-from toyadmos2_builder.dcase.placement import as_names
 from toyadmos2_builder.dcase.rules import RULES, Cell, Figures, Judge, Labels
 from toyadmos2_builder.dcase.score_files import is_score_file, read_submission
 from toyadmos2_builder.dcase.score_rows import ScoreError, Submission

@@ -1,10 +1,11 @@
 """What a simulated corpus holds, and ToyADMOS2's names for it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
+from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import BuilderError, suggest
 
 SAMPLE_RATE = 48_000
@@ -145,8 +146,7 @@ def make_design(**options: Any) -> Design:
 
 
 def _chosen(option: str, given: Any, choices: Sequence[Any]) -> tuple[Any, ...]:
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    words = [word for item in items for word in str(item).replace(",", " ").split()]
+    words = [word for item in as_names(given) for word in item.replace(",", " ").split()]
     names = [str(choice) for choice in choices]
     for word in words or [""]:
         if word.casefold() not in map(str.casefold, names):
