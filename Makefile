@@ -8,7 +8,7 @@ demo: $(VENV)/core-installed
 	$(BIN)/toyadmos2 demo out/demo
 
 test: $(VENV)/dev-installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -rs
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -rs
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
@@ -27,5 +27,5 @@ $(VENV)/core-installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/dev-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ $(VENV)/core-installed

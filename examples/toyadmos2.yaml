@@ -4,6 +4,7 @@ spec_version: 1
 name: toycar-microphones
 mix:
   snr_db: [clean, 6, 0, -6]
+baseline: {detector: ae, epochs: 400}  # so few clips need more epochs
 machines:
   ToyCar:
     source:

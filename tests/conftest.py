@@ -9,6 +9,7 @@ from toyadmos2_builder.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+LONG_FILES = {"test_demo", "test_interruptions", "test_invenio", "test_browser", "test_projection", "test_manual"}
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -43,3 +44,8 @@ def cli():
         return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False, **options)
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    """Start the files with a few long tests first, so that no process is left running them alone at the end."""
+    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
