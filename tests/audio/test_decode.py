@@ -56,6 +56,14 @@ def test_no_flipped_bit_in_als_goes_unnoticed(data, tmp_path):
             decode(source(tmp_path / "bad.mp4"))
 
 
+def test_a_tag_that_is_not_utf8_does_not_matter(tmp_path):
+    write_mp4(tmp_path / "a.m4a", PCM)
+    content = (tmp_path / "a.m4a").read_bytes()
+    assert b"SoundHandler" in content
+    (tmp_path / "a.m4a").write_bytes(content.replace(b"SoundHandler", b"Tonger\xe4t\xff\xfe  "))
+    assert np.array_equal(decode(source(tmp_path / "a.m4a")).stored, PCM)
+
+
 def test_lossless_files_are_hashed_by_their_samples(tmp_path):
     write_mp4(tmp_path / "a.m4a", PCM)
     for name, subtype in (("a.wav", "PCM_16"), ("b.wav", "PCM_24"), ("a.flac", "PCM_16"), ("a.aiff", "PCM_32")):

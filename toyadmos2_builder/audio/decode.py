@@ -207,9 +207,11 @@ def _open_mp4(source: Source, target: str | IO[bytes]) -> Iterator[tuple[Header,
         if frames:
             yield _join_frames(frames, channels)
 
+    # Before release 19, PyAV raises on a tag that is not UTF-8 unless told otherwise. It has no such argument since.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # Naming the format keeps FFmpeg from treating a file as a playlist that points elsewhere.
-        with av.open(target, "r", format="mp4", metadata_errors="replace") as container:
+        with av.open(target, "r", format="mp4", **lenient) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise _damaged(source, "it holds no audio stream")
             stream = container.streams.audio[0]
