@@ -23,7 +23,7 @@ class Cell:
         self.take = np.arange(2 * takes).repeat(clips)
         self.anomaly = self.take >= takes
         units = np.arange(len(self.take)) if clip_wise else self.take
-        self.draws = bootstrap.Bootstrap(name, map(str, units), self.anomaly)
+        self.draws = bootstrap.Bootstrap([f"{name}/{unit}" for unit in units], self.anomaly)
 
     def noise(self, random):
         shared, own = random.standard_normal(self.take[-1] + 1)[self.take], random.standard_normal(len(self.take))

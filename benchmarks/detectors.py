@@ -15,8 +15,8 @@ from pathlib import Path
 
 from toyadmos2_builder import load, score
 from toyadmos2_builder.base.workers import open_workers
+from toyadmos2_builder.benchmark.layout import AUDIO, MANIFEST
 from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose
-from toyadmos2_builder.manifest.layout import AUDIO, MANIFEST
 from toyadmos2_builder.scoring.selection import select
 
 

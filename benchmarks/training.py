@@ -16,9 +16,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from toyadmos2_builder.audio.features import MELS, frame_count
-from toyadmos2_builder.detectors.autoencoder import Autoencoder
-from toyadmos2_builder.detectors.network import ADAM_EPSILON, NORM_EPSILON, NORM_MOMENTUM
-from toyadmos2_builder.detectors.vectors import Vectors
+from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
+from toyadmos2_builder.detectors.classic.network import ADAM_EPSILON, NORM_EPSILON, NORM_MOMENTUM
+from toyadmos2_builder.detectors.classic.vectors import Vectors
 
 BATCH = 512
 

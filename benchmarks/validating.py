@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.manifest.schema import manifest_schema
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.spec.load import load_spec
 
 MACHINES = ("ToyCar", "ToyTrain")
@@ -75,6 +75,7 @@ def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take
         "recording_sha256": single(hashes("recording", take)),
         "start": 576_000 * (number % clips_per_take),
         "signal_rms": signal_rms,
+        "signal_offset": single(pa.repeat(0.0, count)),
         "attr_model": pick(list(models.values()), domain),
         "attr_speed": per_take(["1", "2", "3", "4", "5"]),
         "attr_unit": per_take(["1", "2"]),
@@ -87,7 +88,7 @@ def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take
     shared["recording"] = single(joined(shared["machine"], "/", shared["label"], "/CN031-carB1-speed1_", take, ".mp4"))
     constants = {"section": "00", "sample_rate": 16_000, "frames": 192_000, "source_rate": 48_000}
     constants |= {"source_frames": 576_000, "snr_offset_db": 0.0, "level_rms": LEVEL, "signal_peak": 0.2}
-    constants |= {"signal_gain": 1.0, "peak_scale": 1.0}
+    constants |= {"signal_gain": 1.0, "peak_scale": 1.0, "channels": 1, "bits": 16}
     shared |= {name: pa.repeat(value, count) for name, value in constants.items()}
     noise = {
         "noise_recording": single(joined(shared["machine"], "/env_noise/N_", noise_take, ".mp4")),
@@ -99,8 +100,9 @@ def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take
         "noise_frames": shared["source_frames"],
         "noise_rate": shared["source_rate"],
         "noise_rms": noise_rms,
+        "noise_offset": shared["signal_offset"],
     }
-    schema = manifest_schema(name.removeprefix("attr_") for name in shared if name.startswith("attr_"))
+    schema = manifest_schema(shared)
     tables = []
     for snr in SNRS:
         heard = 0.0 if snr is None else LEVEL / 10 ** (snr / 20)
@@ -117,7 +119,9 @@ def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take
             pa.table([columns.get(field.name, pa.nulls(count, field.type)) for field in schema], schema=schema)
         )
     levels = {name: {"rms": LEVEL, "origin": "measured"} for name in machines}
-    return Manifest.seal(pa.concat_tables(tables), {"spec": spec.data, "libraries": {}, "levels": levels})
+    return Manifest.seal(
+        pa.concat_tables(tables), {"origin": "spec", "spec": spec.data, "libraries": {}, "levels": levels}
+    )
 
 
 def measure(file):

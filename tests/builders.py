@@ -4,6 +4,7 @@ import csv
 import zlib
 
 import numpy as np
+import pandas as pd
 import soundfile
 
 
@@ -65,3 +66,16 @@ def small_spec(machines=("Pump",), **top_level):
         "machines": dict.fromkeys(machines, domains),
         **top_level,
     }
+
+
+def read_metrics(folder):
+    """A benchmark's `metrics.csv`, as a user would read it."""
+    names = dict.fromkeys(("detector", "machine", "section", "domain", "damage"), str)
+    return pd.read_csv(
+        folder / "results/metrics.csv",
+        converters=names,
+        keep_default_na=False,
+        na_values=[""],
+        dtype={"snr_db": float},
+        float_precision="round_trip",
+    )

@@ -9,7 +9,7 @@ from typing import Any
 from toyadmos2_builder.base.version import VERSION as __version__
 
 _HOMES = {
-    "Benchmark": "manifest.benchmark",
+    "Benchmark": "benchmark.model",
     "BuilderError": "base.errors",
     "Clip": "detectors.base",
     "Detector": "detectors.base",
@@ -18,13 +18,13 @@ _HOMES = {
     "build": "api.build",
     "catalog": "api.catalog",
     "demo": "api.demo",
-    "diff": "checks.diff",
+    "diff": "checks.diff.compare",
     "download": "api.download",
     "dry_run": "api.build",
-    "evaluate": "scoring.evaluate",
-    "export": "exchange.export",
+    "evaluate": "evaluation.evaluate",
+    "export": "exchange.export.trees",
     "inspect": "reporting.inspection",
-    "load": "manifest.benchmark",
+    "load": "benchmark.model",
     "load_spec": "spec.load",
     "publish": "exchange.publish",
     "report": "reporting.report",

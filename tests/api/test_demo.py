@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.builders import small_corpus, small_spec
+from tests.builders import read_metrics, small_corpus, small_spec
 from toyadmos2_builder import build, load, validate
-from toyadmos2_builder.manifest.results import read_metrics
 
 
 def test_demo(tmp_path, cli):

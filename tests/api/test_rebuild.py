@@ -12,7 +12,7 @@ from toyadmos2_builder import validate
 from toyadmos2_builder.audio.decode import decode
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import BuilderError, CorpusError, ManifestError
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 
 
 @pytest.fixture(scope="module")

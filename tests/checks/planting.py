@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 
 
 def edited(manifest, edit=None, **metadata):

@@ -8,9 +8,10 @@ import toyadmos2_builder
 from benchmarks.validating import sound_manifest
 from tests.builders import small_spec
 from tests.checks.planting import codes, edited, one_clip, run_json, update, where
+from toyadmos2_builder.checks.audit.shortcuts import check_shortcuts
 from toyadmos2_builder.checks.rows import Rows
-from toyadmos2_builder.checks.shortcuts import check_shortcuts
-from toyadmos2_builder.checks.validate import validate_benchmark
+from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.task.cells import cells_of
 
 
 def sound(cell, seed=0, **options):
@@ -19,7 +20,10 @@ def sound(cell, seed=0, **options):
 
 
 def audit(table):
-    return {finding.code: finding for finding in check_shortcuts(Rows(table))}
+    return {
+        finding.code: finding
+        for finding in check_shortcuts(Rows(table), cells_of(table.to_pandas(), {("ToyCar", "source"): ()}))
+    }
 
 
 def with_channels(table, marks, channels):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from toyadmos2_builder.checks.chance import Sample, category_p, rank_p
+from toyadmos2_builder.checks.audit.chance import Sample, category_p, rank_p
 
 
 @pytest.mark.parametrize(("normals", "anomalies"), [(6, 6), (6, 18), (40, 3), (30, 45)])

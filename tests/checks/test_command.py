@@ -155,6 +155,6 @@ def test_the_docs_list_every_code_with_its_severity_meaning_and_remedy():
     listed = {}
     for section in (ROOT / "docs/findings.md").read_text().split("\n## ")[1:]:
         severity = section.split("\n")[0].lower().removesuffix("s")
-        for name, meaning, remedy in re.findall(r"^\| `([a-z-]+)` \| (.+) \| (.+) \|$", section, re.MULTILINE):
-            listed[name] = (severity, meaning, remedy)
+        for name, remedy in re.findall(r"^\| `([a-z-]+)` \| .+ \| (.+) \|$", section, re.MULTILINE):
+            listed[name] = (severity, remedy)
     assert listed == CODES

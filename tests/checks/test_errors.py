@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 
 from tests.builders import small_corpus, small_spec
 from tests.checks.planting import codes, edited, one_clip, run_json, update, where
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
+from toyadmos2_builder.benchmark.partial import LeftOut, Portion
+from toyadmos2_builder.benchmark.results import Scores, write_scores
 from toyadmos2_builder.checks.codes import CODES
-from toyadmos2_builder.checks.validate import validate_benchmark
-from toyadmos2_builder.manifest.partial import Group, LeftOut
-from toyadmos2_builder.manifest.results import Scores, write_scores
-from toyadmos2_builder.manifest.store import Manifest, read_unchecked
+from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.task.snr import Snr
 
 WAV = "audio/0dB/Pump/test/Pump_source_test_normal_0001.wav"
 NOISE = ("noise_recording", "noise_sha256", "noise_take", "noise_start")
@@ -62,7 +63,7 @@ def drop_clip(rows):
 
 
 def wrong_id(bench):
-    from toyadmos2_builder.manifest.identity import checksum
+    from toyadmos2_builder.benchmark.manifest.identity import checksum
 
     manifest = read_unchecked(bench)
     metadata = {**manifest.metadata, "content_id": "v1:" + "0" * 64}
@@ -98,13 +99,13 @@ def to_spec_file(bench, old, new):
 IN_MANIFEST = [
     ("not Parquet", "unreadable", lambda bench: (bench / "manifest.parquet").write_text("version https://git-lfs")),
     ("metadata dropped", "unreadable", lambda b: pq.write_table(read_unchecked(b).table, b / "manifest.parquet")),
-    ("newer format", "format-version", unsealed(format_version=2)),
+    ("newer format", "format-version", unsealed(format_version=3)),
     ("column missing", "schema", unsealed(lambda table: table.drop_columns("split"))),
     ("column retyped", "schema", unsealed(lambda t: t.set_column(1, "sample_rate", t["sample_rate"].cast("string")))),
     ("no rows", "schema", sealed(list.clear)),
     ("withheld is no list", "schema", sealed(withheld=5)),
     ("level is no number", "schema", sealed(levels={"Pump": "loud"})),
-    ("value edited", "checksum", unsealed(lambda t: t.set_column(3, t.field(3), pa.array([0.05] * len(t))))),
+    ("value edited", "checksum", unsealed(lambda t: t.set_column(5, t.field(5), pa.array([0.05] * len(t))))),
     ("metadata edited", "checksum", unsealed(libraries={})),
     ("id replaced", "content-id", wrong_id),
     ("NaN", "bad-value", first_row(rms=math.nan)),
@@ -326,7 +327,7 @@ def test_workers_hash_large_folders_to_the_same_result(bench, monkeypatch):
 
     rewrite(bench / WAV, lambda samples: samples[::-1])
     alone = validate_benchmark(bench)
-    monkeypatch.setattr("toyadmos2_builder.checks.folder._PARALLEL_BYTES", 0)
+    monkeypatch.setattr("toyadmos2_builder.checks.validate.folder._PARALLEL_BYTES", 0)
     with ThreadPoolExecutor(2) as executor:
         assert validate_benchmark(bench, workers=Workers(executor, 2)) == alone
     assert codes(alone) == {"wav-changed"}
@@ -340,7 +341,7 @@ def test_stray_files_are_no_error(bench):
 
 def test_wavs_left_out_on_purpose_are_skipped_and_others_still_missed(bench):
     shutil.rmtree(bench / "audio/clean/Pump/train")
-    LeftOut(frozenset({Group("clean", "Pump", "train")})).write(bench)
+    LeftOut(frozenset({Portion(Snr.parse("clean"), "Pump", "train")})).write(bench)
     validation = validate_benchmark(bench)
     assert validation.ok and "partial download" in dict(validation.skipped)["audio"]
     (bench / WAV).unlink()
@@ -370,6 +371,7 @@ def test_sources_are_found_in_another_format(good, good_corpus, tmp_path):
 
 
 _ODD = {
+    pa.list_(pa.float64()): st.lists(st.floats() | st.none(), max_size=2),
     pa.string(): st.sampled_from(["", "train", "anomaly", "a\nb", "audio/\0.wav", "audio/" + "x" * 300 + ".wav"]),
     pa.int64(): st.sampled_from([0, -1, 1, 2**63 - 1, -(2**63)]),
     pa.float64(): st.sampled_from([0.0, -1.0, math.nan, math.inf, 1e308, 5e-324]),

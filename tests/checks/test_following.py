@@ -4,7 +4,7 @@ import pytest
 
 from tests.builders import small_spec
 from tests.checks.planting import edited, one_clip, update
-from toyadmos2_builder.checks.validate import validate_benchmark
+from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.spec.load import load_spec
 
 SOURCE = "machines.Pump.source"
@@ -33,7 +33,7 @@ def against(benchmark, *overrides):
         (f"{SOURCE}.noise=[hiss, rumble]", "spec-mismatch", "but the manifest has [hiss]"),
         (f"{SOURCE}.snr_offset_db=3", "spec-mismatch", "snr_offset_db is 3"),
         (f"{SOURCE}.balance=[speed]", "spec-mismatch", "balance"),
-        ("mix.snr_db=[clean, 0, 6]", "spec-mismatch", "mix.snr_db is [clean, 0, 6]"),
+        ("mix.snr_db=[clean, 0, 6]", "spec-mismatch", "mix.snr_db is [clean, 6, 0]"),
         ("seed=1", "spec-mismatch", "seed is 1, but the manifest has 0"),
         ("mix.level=clip", "spec-mismatch", "mix.level is clip"),
         ("mix.gain=balanced", "spec-mismatch", "mix.gain"),

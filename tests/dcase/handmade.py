@@ -8,10 +8,11 @@ import pyarrow as pa
 import soundfile
 
 from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
-from toyadmos2_builder.manifest.benchmark import load
-from toyadmos2_builder.manifest.layout import MANIFEST, snr_folder
-from toyadmos2_builder.manifest.schema import attribute_names, manifest_schema
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.layout import MANIFEST
+from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.benchmark.model import load
+from toyadmos2_builder.task.snr import Snr
 
 
 def domain(name, *, machine="Pump", section="00", train=2, normal=4, anomaly=4, clips_per_take=2, **columns):
@@ -34,20 +35,22 @@ def handmade(folder, *domains, snrs=(None,)):
     rows = []
     for snr in snrs:
         for given in (row for rows in domains for row in rows):
-            row = {"frames": 64, "channel": [1], "sample_rate": 16000, "snr_db": snr, **given}
+            row = {"frames": 64, "start": 0, "channel": [1], "sample_rate": 16000, "snr_db": snr, **given}
             row["path"] = (
-                f"audio/{snr_folder(snr)}/m{zlib.crc32(row['machine'].encode())}/{row['split']}/{row['clip_id']}"
+                f"audio/{Snr.of(snr).folder}/m{zlib.crc32(row['machine'].encode())}/{row['split']}/{row['clip_id']}"
             )
             random = np.random.default_rng(zlib.crc32(f"{row['recording']}{snr}{row.get('noise_kind')}".encode()))
             level = 1000 + 100 * (row["label"] == "anomaly")
             pcm = random.normal(0, level, (row["frames"], len(row["channel"]))).astype(np.int16)
             (folder / row["path"]).parent.mkdir(parents=True, exist_ok=True)
             write_wav(folder / row["path"], pcm, row["sample_rate"])
-            rows.append({**row, "sha256": pcm_sha256(pcm), "recording_sha256": ["0"]})
-    schema = manifest_schema(attribute_names({key for row in rows for key in row}))
+            rows.append(
+                {**row, "sha256": pcm_sha256(pcm), "recording_sha256": ["0"], "channels": pcm.shape[1], "bits": 16}
+            )
+    schema = manifest_schema({key for row in rows for key in row})
     zeros = {field.name: 0 for field in schema if not field.nullable}
     table = pa.Table.from_pylist([zeros | row for row in rows], schema)
-    Manifest.seal(table, {"spec": {}, "libraries": {}, "levels": {}}).write(folder / MANIFEST)
+    Manifest.seal(table, {"origin": "import", "spec": {}, "libraries": {}, "levels": {}}).write(folder / MANIFEST)
     return load(folder)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from toyadmos2_builder.dcase.names import ClipName, Unit, parse_name, parse_unit
+from toyadmos2_builder.dcase.names import ClipName, FileName, parse_file_name, parse_name
 from toyadmos2_builder.dcase.tokens import tokens
 
 
@@ -45,16 +45,16 @@ def test_clip_names(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("ToyCar_id_01", Unit("dcase2020", "ToyCar", "01", "", "")),
-        ("fan_section_02_target_test", Unit("dcase2021", "fan", "02", "target", "")),
-        ("fan_section_02_test", Unit("dcase2022", "fan", "02", "", "")),
-        ("slide_rail_section_2", Unit("dcase2022", "slide_rail", "02", "", "")),
-        ("DCASE2023T2ToyCar_section_00_test_seed13711_id(0_)_Eval", Unit("dcase2022", "ToyCar", "00", "", "13711")),
+        ("ToyCar_id_01", FileName("dcase2020", "ToyCar", "01", "", "")),
+        ("fan_section_02_target_test", FileName("dcase2021", "fan", "02", "target", "")),
+        ("fan_section_02_test", FileName("dcase2022", "fan", "02", "", "")),
+        ("slide_rail_section_2", FileName("dcase2022", "slide_rail", "02", "", "")),
+        ("DCASE2023T2ToyCar_section_00_test_seed13711_id(0_)_Eval", FileName("dcase2022", "ToyCar", "00", "", "13711")),
         ("fan_section_02_old", None),
     ],
 )
 def test_file_names_in_every_spelling(text, expected):
-    assert parse_unit(text) == expected
+    assert parse_file_name(text) == expected
 
 
 @given(st.sets(st.text(max_size=50), max_size=6))

@@ -6,11 +6,11 @@ from scipy.spatial.distance import mahalanobis
 from tests.builders import hum
 from tests.detectors.clips import heard, trained_on, training_set
 from toyadmos2_builder.audio.features import log_mel, stacked
-from toyadmos2_builder.detectors.autoencoder import Autoencoder, ReconstructionError, gamma_threshold
 from toyadmos2_builder.detectors.base import DetectorError
-from toyadmos2_builder.detectors.mahalanobis import Mahalanobis
-from toyadmos2_builder.detectors.mahalanobis_smote import BlendedVectors
-from toyadmos2_builder.detectors.vectors import Vectors
+from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder, ReconstructionError, gamma_threshold
+from toyadmos2_builder.detectors.classic.mahalanobis import Mahalanobis
+from toyadmos2_builder.detectors.classic.mahalanobis_smote import BlendedVectors
+from toyadmos2_builder.detectors.classic.vectors import Vectors
 
 
 @pytest.fixture(scope="module")

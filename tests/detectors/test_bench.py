@@ -8,10 +8,11 @@ from scipy import stats
 
 from tests.builders import hum
 from tests.detectors.clips import heard, trained_on, training_set
+from tests.detectors.making import make_detector
 from tests.detectors.neural import tiny as neural
 from toyadmos2_builder.audio.features import log_mel
-from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose, make_detector
-from toyadmos2_builder.detectors.twfr_gmm import ranked_mean
+from toyadmos2_builder.detectors.classic.twfr_gmm import ranked_mean
+from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose
 from toyadmos2_builder.metrics.roc import auc
 from toyadmos2_builder.scoring.fusion import fuse
 from toyadmos2_builder.scoring.groups import Group

@@ -1,3 +1,4 @@
+import inspect
 import os
 
 import numpy as np
@@ -7,6 +8,7 @@ from tests.builders import hum
 from tests.detectors.clips import heard
 from toyadmos2_builder import BuilderError
 from toyadmos2_builder.audio import features
+from toyadmos2_builder.detectors import registry
 from toyadmos2_builder.detectors.cache import LIMIT_VARIABLE, ArrayStore, clip_log_mel, content_key
 
 
@@ -58,3 +60,11 @@ def test_the_entries_used_longest_ago_go_first_and_other_files_stay(tmp_path):
     store.put(keys[3], {"a": np.zeros(10_000, np.uint8)})
     assert [key in store for key in keys] == [True, False, True, True]
     assert (tmp_path / "mine.npz").exists()
+
+
+def test_a_detectors_key_covers_its_own_file_wherever_that_lies(monkeypatch):
+    hashed = []
+    monkeypatch.setattr(registry, "path_fingerprint", hashed.append)
+    registry._package_code.__wrapped__(neural=False)
+    for name in (name for name, (_, needs) in registry.BUILT_IN.items() if not needs):
+        assert inspect.getfile(registry.choose(name).cls) in hashed

@@ -1,19 +1,14 @@
-import sys
-import types
-from importlib.machinery import ModuleSpec
-from importlib.util import find_spec
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.builders import hum
 from tests.detectors.clips import heard, training_set
-from toyadmos2_builder.base.errors import MissingExtraError, TableError
+from tests.detectors.making import make_detector
+from toyadmos2_builder.base.errors import TableError
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.embedding_table import read_embeddings
 from toyadmos2_builder.detectors.embeddings import embed
-from toyadmos2_builder.detectors.registry import make_detector
 
 WHISPER = "openai/whisper-tiny"
 A, B = "audio/clean/Pump/test/a.wav", "audio/-6dB/audio/test/b.wav"
@@ -61,28 +56,6 @@ def test_a_spectrogram_transformer_gives_one_vector_a_window(tmp_path):
 def test_a_folder_without_a_model_is_an_error(tmp_path):
     with pytest.raises(DetectorError, match="cannot be loaded as a Hugging Face audio model"):
         embed(str(tmp_path), hum("a"), 16000)
-
-
-@pytest.mark.skipif(find_spec("openl3") is not None, reason="OpenL3 is installed")
-def test_l3_names_its_package_and_asks_it_for_the_published_settings(monkeypatch):
-    with pytest.raises(MissingExtraError, match="pip install openl3"):
-        make_detector("knn", embedding="L3")
-
-    def get_audio_embedding(audio, sr, model=None, center=True, hop_size=0.1, verbose=True):
-        assert (model, center, hop_size, sr) == (("linear", "env", 512), False, 0.1, 16000)
-        return np.ones((3, 512)), np.arange(3) * hop_size
-
-    def load_audio_embedding_model(input_repr, content_type, embedding_size):
-        return input_repr, content_type, embedding_size
-
-    stand_in = types.SimpleNamespace(
-        __spec__=ModuleSpec("openl3", None),
-        __version__="0.4.2",
-        get_audio_embedding=get_audio_embedding,
-        models=types.SimpleNamespace(load_audio_embedding_model=load_audio_embedding_model),
-    )
-    monkeypatch.setitem(sys.modules, "openl3", stand_in)
-    np.testing.assert_allclose(embed("l3", hum("a", 1.2), 16000).times, [0.5, 0.6, 0.7])
 
 
 @pytest.mark.parametrize("form", ["csv", "semicolons", "parquet", "lists"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from toyadmos2_builder.detectors.network import Network, Trainer
+from toyadmos2_builder.detectors.classic.network import Network, Trainer
 
 WIDTHS = (20, 16, 16, 4, 16, 20)
 

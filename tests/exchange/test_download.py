@@ -13,7 +13,7 @@ import pytest
 
 from tests.exchange.publishing import FAKE, Killed, contents, kill_after
 from toyadmos2_builder import BuilderError, download, load, publish
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 
 SHARD = "audio.train.clean.Pump.source.zip"
 PAGE = "<html><body>Bad gateway</body></html>"
@@ -94,7 +94,9 @@ def test_parts_are_recorded_and_add_up(record, out, open_original, wire):
     assert sorted(first.fetched) == ["audio.test.0dB.Pump.source.zip", "audio.test.0dB.Pump.target.zip"]
     assert {name.rpartition("/")[0] for name in audio(out)} == {"audio/0dB/Pump/test"}
     assert first.validation.ok
-    assert any("left out 0dB/Pump/train, clean/Pump/test" in str(skip) for skip in first.validation.skipped)
+    assert any(
+        "left out clean/Pump/test, clean/Pump/train, 0dB/Pump/train" in str(skip) for skip in first.validation.skipped
+    )
     assert first.benchmark.content_id == load(open_original).content_id
     with pytest.raises(BuilderError, match="lacks audio"):
         publish(out, dry_run=True, server=FAKE)
@@ -117,8 +119,8 @@ def test_a_second_run_mends_audio_and_keeps_the_users_results(record, out, open_
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"machine": "pump"}, "Did you mean 'Pump'"),
-        ({"snr": 6}, "no snr '6dB'.*0dB, clean"),
+        ({"machine": "Pmp"}, "Did you mean 'Pump'"),
+        ({"snr": 6}, "no SNR '6'.*0, clean"),
         ({"split": "dev"}, "test, train"),
         ({"split": "test", "files": "*"}, "--files fetches files as they are"),
     ],
@@ -293,7 +295,7 @@ def test_a_folder_with_other_files_is_left_alone(record, recipe, out):
 def test_a_download_larger_than_the_disk_does_not_start(record, out, wire, monkeypatch):
     usage = shutil.disk_usage(out.parent.parent)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=1000))
-    with pytest.raises(BuilderError, match="The download needs"):
+    with pytest.raises(BuilderError, match="this needs"):
         get(record, out)
     assert SHARD not in wire.files("GET")
 

@@ -9,8 +9,9 @@ import soundfile
 
 from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
 from toyadmos2_builder import BuilderError, evaluate, export
+from toyadmos2_builder.benchmark.partial import LeftOut, Portion
 from toyadmos2_builder.dcase.names import LAYOUTS, parse_name
-from toyadmos2_builder.manifest.partial import Group, LeftOut
+from toyadmos2_builder.task.snr import Snr
 
 #: Loads an audiofolder as its users do. `datasets` imports torchcodec's encoder to store a path, but never calls it;
 #: torchcodec's wheels need CUDA and FFmpeg libraries, so an empty module stands in for it.
@@ -119,7 +120,7 @@ def test_a_damaged_wav_stops_the_export_and_leaves_nothing(tmp_path, damage):
 def test_a_partial_download_says_what_it_lacks(tmp_path):
     bench = handmade(tmp_path / "bench", domain("source"))
     (bench.folder / bench.clips["path"].iloc[-1]).unlink()
-    LeftOut(frozenset([Group("clean", "Pump", "train")])).write(bench.folder)
+    LeftOut(frozenset([Portion(Snr.parse("clean"), "Pump", "train")])).write(bench.folder)
     with pytest.raises(BuilderError, match="lacks 1 of the WAVs to export, since this partial download left out"):
         export(bench, tmp_path / "out", layout="audiofolder")
 
@@ -127,13 +128,13 @@ def test_a_partial_download_says_what_it_lacks(tmp_path):
 def test_folders_that_may_not_be_written(bench, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full" / "notes.txt").write_text("mine")
-    (tmp_path / "killed" / ".unfinished-export-0123abcd").mkdir(parents=True)
+    (tmp_path / "killed" / ".toyadmos2-unfinished0123abcd").mkdir(parents=True)
     (tmp_path / "link").symlink_to(bench.folder)
     cases = {
         "full": "is not empty: it holds notes.txt",
         "full/notes.txt": "is a file",
-        "killed": "still running or was killed",
-        "link/tree": "lies in the benchmark",
+        "killed": "it holds .toyadmos2-unfinished",
+        "link/tree": "lies inside",
     }
     for out, message in cases.items():
         with pytest.raises(BuilderError, match=message):
@@ -144,8 +145,8 @@ def test_folders_that_may_not_be_written(bench, tmp_path):
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [
-        (("--layout", "dcase2022"), 1, "the benchmark has 0, clean. Choose one with --snr"),
-        (("--layout", "dcase2022", "--snr", "-6"), 1, "has no SNR -6"),
+        (("--layout", "dcase2022"), 1, "the benchmark has clean, 0. Choose one with --snr"),
+        (("--layout", "dcase2022", "--snr", "-6"), 1, "has no SNR '-6'"),
         (("--layout", "dcase2022", "--snr", "0", "--section", "9"), 1, "no section or target domain '9'"),
         (("--layout", "audiofolder", "--blind"), 2, "need a DCASE layout"),
         ((), 2, "--layout"),

@@ -6,7 +6,7 @@ import pytest
 from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
 from toyadmos2_builder import BuilderError, evaluate, export
 from toyadmos2_builder.dcase.names import LAYOUTS
-from toyadmos2_builder.exchange import export as exporting
+from toyadmos2_builder.exchange.export import trees as exporting
 
 BLIND_FILES = {
     "dcase2020": r"test/id_0[01]_\d{8}\.wav",
@@ -91,7 +91,7 @@ def test_ground_truth_is_as_the_evaluators_read_it(bench, tmp_path):
 def test_ground_truth_is_never_overwritten_nor_put_in_the_public_tree(bench, tmp_path):
     truth = export(bench, tmp_path / "first", layout="dcase2020", blind=True).ground_truth
     before = (truth / "eval_data_list.csv").read_bytes()
-    for place, message in ((truth, "never overwrites"), (tmp_path / "out/truth", "within"), (tmp_path, "within")):
+    for place, message in ((truth, "is not empty"), (tmp_path / "out/truth", "within"), (tmp_path, "within")):
         with pytest.raises(BuilderError, match=message):
             export(bench, tmp_path / "out", layout="dcase2020", blind=True, ground_truth=place)
     assert (truth / "eval_data_list.csv").read_bytes() == before

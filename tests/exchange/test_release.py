@@ -24,12 +24,12 @@ from tests.exchange.publishing import (
     setting,
 )
 from toyadmos2_builder import BuilderError, load, load_spec, publish, validate
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release import index
 from toyadmos2_builder.exchange.release.credits import read_credits
 from toyadmos2_builder.exchange.release.datasheet import escaped, summary
 from toyadmos2_builder.exchange.release.rights import idle_exceptions, may_cover, read_rights, surely_covers
 from toyadmos2_builder.exchange.release.withholding import withhold
-from toyadmos2_builder.manifest.store import Manifest
 
 pytestmark = pytest.mark.usefixtures("zenodo")
 
@@ -43,7 +43,9 @@ def release_of(benchmark, **options):
 def respecified(benchmark, *overrides):
     manifest = load(benchmark).manifest
     spec = load_spec(manifest.spec, overrides=overrides)
-    return Manifest.seal(manifest.table, {**manifest.metadata, "spec": spec.data})
+    return Manifest.seal(
+        manifest.table, {**manifest.metadata, "spec": spec.data, "origin": "spec" if spec.domains else "workbook"}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -313,6 +315,6 @@ def test_other_files_in_the_release_folder_are_never_removed(whole, open_benchma
     (out / "paper.pdf").write_text("mine")
     for folder in (out, open_benchmark):
         before = contents(folder)
-        with pytest.raises(BuilderError, match="no part of a release"):
+        with pytest.raises(BuilderError, match="is not empty"):
             release_of(open_benchmark, out=folder)
         assert contents(folder) == before

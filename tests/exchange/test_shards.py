@@ -3,9 +3,11 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from toyadmos2_builder.benchmark.partial import Portion
+from toyadmos2_builder.benchmark.wavs import Wav
 from toyadmos2_builder.exchange.release.index import MAX_BYTES, MAX_SHARDS
-from toyadmos2_builder.exchange.release.shards import SHARD_BYTES, Wav, plan_shards
-from toyadmos2_builder.manifest.partial import Group
+from toyadmos2_builder.exchange.release.shards import SHARD_BYTES, Packed, plan_shards
+from toyadmos2_builder.task.snr import Snr
 
 SNRS = ("clean", "6dB", "0dB", "-6dB")
 
@@ -14,14 +16,19 @@ def planned(snrs, machines, domains, size=lambda domain, split: 1000, clips=2):
     """Shards by name, for `clips` WAVs in every cell."""
     cells = list(product(snrs, machines, domains, ("train", "test"), range(clips)))
     wavs = [
-        Wav(row, f"{snr}/{machine}/{split}/{domain}{n}", "", size(domain, split), Group(snr, machine, split), domain)
+        Packed(
+            row,
+            Wav(f"{snr}/{machine}/{split}/{domain}{n}", "", 16000, (size(domain, split) - 44) // 2, 1),
+            Portion(Snr.parse(snr), machine, split),
+            domain,
+        )
         for row, (snr, machine, domain, split, n) in enumerate(cells)
     ]
     shards = plan_shards(wavs, list(product(machines, domains)))
     assert sorted(row for shard in shards for run in shard.rows for row in run) == list(range(len(wavs)))
     assert len({shard.name for shard in shards}) == len(shards) <= MAX_SHARDS
-    assert all(len({wav.group.split for wav in shard.wavs}) == 1 for shard in shards)
-    return {shard.name: {wav.path: wav.size for wav in shard.wavs} for shard in shards}
+    assert all(len({item.portion.split for item in shard.items}) == 1 for shard in shards)
+    return {shard.name: {item.wav.path: item.wav.size for item in shard.items} for shard in shards}
 
 
 def test_a_new_snr_or_domain_leaves_the_other_shards_as_they_are():

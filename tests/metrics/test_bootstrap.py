@@ -14,7 +14,7 @@ def cell(takes=40, lead=1.0, seed=0):
 
 
 def estimate(takes, anomaly, scores, machine="Pump"):
-    return Bootstrap(machine, takes, anomaly).auc(scores, ~anomaly, anomaly)
+    return Bootstrap([f"{machine}/{take}" for take in takes], anomaly).auc(scores, ~anomaly, anomaly)
 
 
 def test_the_spread_is_delongs():
@@ -45,7 +45,7 @@ def test_cells_that_share_takes_share_their_draws():
     section = np.repeat([0, 1], 80)
 
     def spread_of_mean(takes):
-        draws = Bootstrap("Pump", takes, zip(section, anomaly, strict=True))
+        draws = Bootstrap(takes, [str(group) for group in zip(section, anomaly, strict=True)])
         cells = [draws.auc(scores, ~anomaly & (section == n), anomaly & (section == n)) for n in (0, 1)]
         return bootstrap.mean(cells).replicates.std() / cells[0].replicates.std()
 
@@ -57,7 +57,7 @@ def test_cells_that_share_takes_share_their_draws():
 
 def test_a_cell_of_one_take_among_many_has_every_replicate():
     takes, anomaly, scores = cell()
-    result = Bootstrap("Pump", takes, anomaly).auc(scores, [0], np.flatnonzero(anomaly))
+    result = Bootstrap(takes, anomaly).auc(scores, [0], np.flatnonzero(anomaly))
     assert np.isfinite(result.replicates).all()
     assert (result.takes, result.reliable) == (1, False)
 
@@ -84,7 +84,7 @@ def test_reliability(value, takes, reliable):
 @pytest.mark.parametrize(("count", "reliable"), [(49, False), (50, True)])
 def test_a_pauc_needs_more_normal_takes_than_an_auc_or_an_official_score(count, reliable):
     takes, anomaly, scores = cell(count)
-    draws = Bootstrap("Pump", takes, anomaly)
+    draws = Bootstrap(takes, anomaly)
     auc, pauc = draws.auc(scores, ~anomaly, anomaly), draws.pauc(scores, ~anomaly, anomaly)
     assert {each.reliable for each in (pauc, bootstrap.mean([pauc]), bootstrap.difference(pauc, pauc))} == {reliable}
     assert auc.reliable
@@ -100,7 +100,7 @@ def test_the_bias_of_many_small_paucs_does_not_carry_the_interval_off_the_truth(
     cells = []
     for seed in range(40):
         takes, anomaly, scores = cell(20, lead=0, seed=seed)
-        cells.append(Bootstrap(str(seed), takes, anomaly).pauc(scores, ~anomaly, anomaly))
+        cells.append(Bootstrap([f"{seed}/{take}" for take in takes], anomaly).pauc(scores, ~anomaly, anomaly))
     average = bootstrap.mean(cells)
     assert np.quantile(average.replicates, 0.025) > 0.5
     assert average.low < 0.5 < average.value <= average.high

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from toyadmos2_builder.metrics.decisions import precision_recall_f1
-from toyadmos2_builder.metrics.roc import auc, pauc, roc_curve, weighted_area
+from toyadmos2_builder.metrics.roc import auc, pauc, precision_recall_f1, roc_curve, weighted_area
 
 SCORES = st.lists(st.integers(0, 6).map(float) | st.floats(-1e6, 1e6), min_size=1, max_size=40)
 

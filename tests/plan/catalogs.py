@@ -60,4 +60,11 @@ def full_size_catalog(series_file):
         for microphone in microphones[folder.split("/")[0]]
         for number in range(1, count + 1)
     ]
-    return catalog_names(names, Header(48000, 12 * 48000, 1))
+    return named_catalog(names, Header(48000, 12 * 48000, 1))
+
+
+def named_catalog(paths, header):
+    """A catalog of ToyADMOS2's names with no files behind them: each has the same header."""
+    catalog = catalog_names(paths)
+    catalog.headers.update(dict.fromkeys(catalog.rows["path"], header))
+    return catalog

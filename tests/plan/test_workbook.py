@@ -2,17 +2,19 @@ import csv
 import io
 import re
 import zipfile
+from collections import Counter
 
 import pytest
 
+from tests.builders import read_metrics
+from tests.plan.catalogs import named_catalog
 from tests.plan.workbooks import name, row, workbook
 from toyadmos2_builder import build, load, load_spec, simulate
 from toyadmos2_builder.audio.decode import Header
 from toyadmos2_builder.base.errors import PlanError, SpecError
-from toyadmos2_builder.corpus.toyadmos2 import catalog_names
-from toyadmos2_builder.manifest.results import read_metrics
-from toyadmos2_builder.plan.workbook import plan_workbook
-from toyadmos2_builder.plan.workbook_names import parse_pattern
+from toyadmos2_builder.plan.workbook.names import parse_pattern
+from toyadmos2_builder.plan.workbook.planner import plan_workbook
+from toyadmos2_builder.task.snr import Snr
 
 B1, B2, BROKEN = "CN031-carB1-speed1", "CN033-carB2-speed1", "CA061-carB1-speed1-a-damageL"
 TRAIN, TEST, ANOMALY = name("train"), name("test"), name("test", "anomaly")
@@ -24,7 +26,7 @@ def catalog():
     sounds = [f"normal/{B1}", f"normal/{B2}", f"anomaly/{BROKEN}", "env_noise/N1", "env_noise/N2"]
     takes = [(mic, take) for mic, count in ((1, 6), (2, 6), (3, 2)) for take in range(1, count + 1)]
     paths = [f"ToyCar/{sound}_mic{mic}_{take:05}.mp4" for sound in sounds for mic, take in takes]
-    return catalog_names(paths, Header(48000, 48000, 1))
+    return named_catalog(paths, Header(48000, 48000, 1))
 
 
 @pytest.fixture
@@ -101,26 +103,28 @@ def test_order_and_shared_counters(plan):
     assert ends == ["00_0001_a.wav", "00_0002_b.wav", "01_0001_x.wav", "00_0003_c.wav", "00_0004_d.wav"]
 
 
-def test_derived_spec_and_noise(plan):
+def test_settings_and_noise(plan):
     target = name("test", "anomaly", "target", 3)
     rows = [row(B1, (TRAIN, "[1]", 1, 6)), row(B2, (TEST, "[2]", 1, 4)), row(BROKEN, (target, "[1]", 2, 2))]
-    result = plan(rows, snr_db=[6.0, None], overrides=["seed=7"])
+    result = plan(rows, snrs=[Snr(6.0), Snr(None)], overrides=["seed=7"])
     spec = result.spec
-    assert (spec.workbook, spec.split_by, spec.gain, spec.snr_db) == (
+    assert (spec.data["workbook"], spec.split_by, spec.gain, spec.snr_db) == (
         "recipe.xlsx",
         ("recording",),
         "balanced",
         (6, None),
     )
-    assert [(d.name, d.role, d.section, d.noise, d.train, d.normal, d.anomaly) for d in spec.domains] == [
-        ("source_00", "source", "00", ("N1",), 6, 4, 0),
-        ("target_03", "target", "03", ("N2",), 0, 0, 2),
-    ]
+    assert (result.origin, spec.domains) == ("workbook", ())
+    assert Counter((c.domain, c.role, c.section, c.noise_kind, c.split, c.label) for c in result.clips) == {
+        ("source_00", "source", "00", "N1", "train", "normal"): 6,
+        ("source_00", "source", "00", "N1", "test", "normal"): 4,
+        ("target_03", "target", "03", "N2", "test", "anomaly"): 2,
+    }
     assert load_spec(spec.data) == spec
     assert all(clip.noise.channels == clip.signal.channels for clip in result.clips)
     train, test = ({clip.noise.take for clip in result.clips if clip.split == side} for side in ("train", "test"))
     assert not train & test
-    assert result.clips == plan(rows, snr_db=[6.0], overrides=["seed=7"]).clips != plan(rows, snr_db=[6.0]).clips
+    assert result.clips == plan(rows, snrs=[Snr(6.0)], overrides=["seed=7"]).clips != plan(rows, snrs=[Snr(6.0)]).clips
 
 
 @pytest.mark.parametrize("override", ["machines.ToyCar.source_00.train=1", "split_by=take", "audio.clip_seconds=1"])
@@ -131,7 +135,9 @@ def test_overrides_cannot_change_the_selection(plan, override):
 
 @pytest.mark.parametrize(("value", "warnings"), [(True, 1), ("TRUE", 1), (1, 1), (False, 0), ("False", 0), (None, 0)])
 def test_shuffle_normal_is_never_applied(plan, caplog, value, warnings):
-    result = plan(workbook({"Car": [row(B1, (TRAIN, "[1]", 1, 3), (TEST, "[1]", 1, 3))]}, value), snr_db=[0.0, 6.0])
+    result = plan(
+        workbook({"Car": [row(B1, (TRAIN, "[1]", 1, 3), (TEST, "[1]", 1, 3))]}, value), snrs=[Snr(0.0), Snr(6.0)]
+    )
     assert heard(result) == [(1, take) for take in range(1, 7)]
     assert caplog.text.count("Shuffle Normal is not applied") == warnings == len(caplog.records)
 
@@ -142,7 +148,7 @@ def test_a_take_on_both_sides_is_a_warning(plan, caplog):
 
 
 def test_a_sheet_as_people_type_it(plan):
-    clean = plan([row(B1, (TRAIN, "[1, 2]", 1, 3), (TEST, "[1]", 1, 2))], snr_db=[0.0])
+    clean = plan([row(B1, (TRAIN, "[1, 2]", 1, 3), (TEST, "[1]", 1, 2))], snrs=[Snr(0.0)])
     book = workbook({"Empty": []})
     sheet = book.create_sheet("Car")
     header = [
@@ -171,7 +177,7 @@ def test_a_sheet_as_people_type_it(plan):
         [None, "3", "toycar\\normal\\", "cn031 ", "x", "=1+1", None, *train, 2.0, f" {TEST}", 1, 1.0],
     ):
         sheet.append(cells)
-    assert plan(book, snr_db=[0.0]).clips == clean.clips
+    assert plan(book, snrs=[Snr(0.0)]).clips == clean.clips
 
 
 def test_formulas_need_stored_values(plan, catalog, tmp_path):
@@ -209,7 +215,7 @@ def test_every_fault_is_reported_with_its_cell(plan):
         (row(BROKEN, ("train/b_?.wav", "[1]", 1, 1)), "D", "an anomaly, in training"),
     ]
     with pytest.raises(PlanError) as error:
-        plan([case[0] for case in cases], snr_db=[0.0])
+        plan([case[0] for case in cases], snrs=[Snr(0.0)])
     lines = str(error.value).splitlines()[1:]
     for number, (_, column, message) in enumerate(cases, start=2):
         assert any(line.startswith(f"  - sheet 'Car', cell {column}{number}: ") and message in line for line in lines)

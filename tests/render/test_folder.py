@@ -14,7 +14,7 @@ from tests.builders import hum, small_corpus, small_spec, write_sound
 from tests.render.helpers import contents, quick_build
 from toyadmos2_builder import validate
 from toyadmos2_builder.base.errors import AudioError, BuilderError, FolderError, PlanError
-from toyadmos2_builder.manifest.layout import locked
+from toyadmos2_builder.benchmark.guard import locked
 from toyadmos2_builder.render import mixer
 
 SIX_DB = ["mix.snr_db=[clean, 6]"]
@@ -92,7 +92,40 @@ def test_only_what_is_new_is_rendered(corpus, fresh, out):
 
     spec = small_spec()
     spec["machines"]["Pump"]["late"] = {"extends": "source", "train": 1, "test": {"normal": 1, "anomaly": 1}}
-    assert quick_build(spec, corpus, out, overrides=SIX_DB).rendered == 2 * 4
+    assert quick_build(spec, corpus, out, overrides=SIX_DB).rendered == 0, "its clips are also the source's"
+    assert contents(out) == contents(
+        quick_build(spec, corpus, out.with_name("anew"), overrides=SIX_DB).benchmark.folder
+    )
+
+
+def test_renamed_domains_render_nothing_even_if_they_swap_names(corpus, out):
+    source, target = small_spec()["machines"]["Pump"].values()
+    for first, second in (("usual", "fast"), ("fast", "usual")):
+        domains = {first: {**source, "role": "source"}, second: {**target, "extends": first}}
+        spec = {**small_spec(), "machines": {"Pump": domains}}
+        assert quick_build(spec, corpus, out).rendered == 0
+        assert contents(out) == contents(quick_build(spec, corpus, out.with_name(first)).benchmark.folder)
+
+
+def test_linked_touched_and_moved_files_render_nothing(corpus, tmp_path):
+    corpus, out = shutil.copytree(corpus, tmp_path / "corpus"), tmp_path / "out"
+    first = quick_build(small_spec(), corpus, out).benchmark
+    shutil.copytree(out / "audio", tmp_path / "linked", copy_function=os.link)
+    shutil.copytree(corpus, tmp_path / "linked-corpus", copy_function=os.link)
+    (out / first.clips.path[0]).touch()
+    for root in (corpus, tmp_path / "linked-corpus"):
+        again = quick_build(small_spec(), root, out)
+        assert (again.rendered, again.benchmark.content_id) == (0, first.content_id)
+
+
+def test_an_edit_that_keeps_size_and_time_is_still_seen(corpus, tmp_path):
+    corpus, out, level = shutil.copytree(corpus, tmp_path / "corpus"), tmp_path / "out", ["mix.level=0.05"]
+    clips = quick_build(small_spec(), corpus, out, overrides=level).benchmark.clips
+    for file, rendered in ((out / clips.path[0], 1), (corpus / clips.recording[0][0], 2)):
+        before = file.stat()
+        file.write_bytes(file.read_bytes()[:-2] + b"\x00\x40")
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert quick_build(small_spec(), corpus, out, overrides=level).rendered == rendered
 
 
 def test_a_changed_recording_is_rendered_again(corpus, tmp_path):
@@ -115,7 +148,7 @@ def test_a_full_disk_leaves_the_earlier_benchmark_usable(corpus, fresh, out, cli
 
 def test_a_disk_that_is_too_small_is_refused_before_rendering(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1000))
-    with pytest.raises(FolderError, match=r"need 317\.9 kB, and the disk has 1\.0 kB free"):
+    with pytest.raises(FolderError, match=r"needs 317\.9 kB, and the disk has 1\.0 kB free"):
         quick_build(small_spec(), corpus, tmp_path / "out")
 
 
@@ -156,7 +189,7 @@ def test_a_second_build_is_refused_while_the_first_runs(corpus, fresh, out):
 def test_a_folder_with_other_files_is_refused(corpus, tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
-    with pytest.raises(FolderError, match="not a benchmark"):
+    with pytest.raises(FolderError, match=r"not a benchmark|not empty"):
         quick_build(small_spec(), corpus, tmp_path)
     assert contents(tmp_path) == {name: b"mine"}
     assert not (tmp_path / ".toyadmos2").exists()
@@ -165,12 +198,12 @@ def test_a_folder_with_other_files_is_refused(corpus, tmp_path, name):
 def test_a_folder_that_another_command_filled_is_refused(corpus, tmp_path):
     with locked(tmp_path):
         write_sound(tmp_path / "ToyCar/normal/a.wav", hum("a"))
-    with pytest.raises(FolderError, match="not a benchmark: it holds ToyCar"):
+    with pytest.raises(FolderError, match="not empty: it holds ToyCar"):
         quick_build(small_spec(), corpus, tmp_path)
 
 
 def test_the_corpus_is_never_written_to(corpus, out):
-    with pytest.raises(FolderError, match="inside the corpus"):
+    with pytest.raises(FolderError, match="lies inside"):
         quick_build(small_spec(), corpus, corpus / "bench")
     with pytest.raises(FolderError, match="which this build replaces"):
         quick_build(small_spec(), out / "audio/clean", out)
@@ -216,7 +249,7 @@ def test_a_users_wav_is_neither_overwritten_nor_removed(corpus, out):
     mine = out / "audio/6dB/Pump/train/Pump_source_train_normal_0001.wav"
     write_sound(mine, hum("mine"))
     before = contents(out)
-    with pytest.raises(FolderError, match="files that no build made"):
+    with pytest.raises(FolderError, match="files that `build` did not make"):
         quick_build(small_spec(), corpus, out, overrides=SIX_DB)
     with pytest.raises(BuilderError, match="not valid"):
         quick_build(small_spec(), corpus, out)

@@ -8,15 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
-from toyadmos2_builder.manifest.benchmark import load
-from toyadmos2_builder.manifest.layout import snr_folder
-from toyadmos2_builder.manifest.results import Scores, write_metrics, write_scores
-from toyadmos2_builder.manifest.schema import manifest_schema
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.benchmark.model import load
+from toyadmos2_builder.benchmark.results import Scores, write_metrics, write_scores
+from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.reporting.outline import MAX_DOMAINS, MAX_LEVELS, MAX_SNRS
-from toyadmos2_builder.scoring.cells import cells_of
-from toyadmos2_builder.scoring.measure import measure, metrics_table
 from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.task.snr import Snr
 
 
 def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=False, source_seconds=12, stem="CN031"):
@@ -26,6 +25,7 @@ def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=F
     common = {"sample_rate": 16000, "frames": len(pcm), "rms": level, "sha256": pcm_sha256(pcm), "snr_offset_db": 0.0}
     common |= {"start": 0, "source_frames": 48000 * source_seconds, "source_rate": 48000, "level_rms": level}
     common |= {"signal_rms": level, "signal_peak": 0.5, "signal_gain": 1.0, "noise_gain": 0.0, "peak_scale": 1.0}
+    common |= {"channels": 1, "bits": 16, "signal_offset": [0.0]}
     attributes = {name for domain in spec.domains for name in domain.select} - {"channel"}
     rows = []
     for number, (domain, split, label, damage) in enumerate(_clips(spec, most)):
@@ -35,11 +35,13 @@ def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=F
         clip |= {"channel": [int(domain.select.get("channel", [1])[0])], "recording_sha256": [f"{number:064}"]}
         clip |= {f"attr_{name}": values[0] for name, values in domain.select.items() if name in attributes}
         for snr in spec.snr_db:
-            rows.append({**common, **clip, "snr_db": snr, "path": f"audio/{snr_folder(snr)}/{clip['clip_id']}"})
-    metadata = {"spec": spec.data, "libraries": {}, "levels": {}, "simulated": simulated}
-    Manifest.seal(pa.Table.from_pylist(rows, manifest_schema(attributes)), metadata).write(folder / "manifest.parquet")
+            rows.append({**common, **clip, "snr_db": snr, "path": f"audio/{Snr.of(snr).folder}/{clip['clip_id']}"})
+    metadata = {"origin": "spec", "spec": spec.data, "libraries": {}, "levels": {}, "simulated": simulated}
+    Manifest.seal(pa.Table.from_pylist(rows, manifest_schema({key for row in rows for key in row})), metadata).write(
+        folder / "manifest.parquet"
+    )
     for snr in spec.snr_db if noise_steps else ():
-        (folder / "audio" / snr_folder(snr)).mkdir(parents=True)
+        (folder / "audio" / Snr.of(snr).folder).mkdir(parents=True)
     if noise_steps:
         write_wav(folder / "noise", pcm, 16000)
         for row in rows:
@@ -50,7 +52,7 @@ def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=F
 def made_up_results(benchmark, detectors=("ae",), seeds=1):
     """Normal scores are standard normal, and anomalous ones are 1 higher."""
     test = benchmark.clips[benchmark.clips["split"] == "test"]
-    random, cells, measured = np.random.default_rng(0), cells_of(benchmark), []
+    random, found = np.random.default_rng(0), []
     for detector in detectors:
         frames = [
             test[["path"]].assign(seed=seed, score=random.normal(test["label"] == "anomaly"), decision=False)
@@ -58,8 +60,8 @@ def made_up_results(benchmark, detectors=("ae",), seeds=1):
         ]
         scores = Scores(detector, pd.concat(frames), benchmark.content_id, {})
         write_scores(benchmark.folder, scores)
-        measured.append(measure(cells, scores))
-    write_metrics(benchmark.folder, metrics_table(measured))
+        found.append(scores)
+    write_metrics(benchmark.folder, metrics_table(measure(benchmark, found).values(), benchmark.content_id))
     return benchmark
 
 

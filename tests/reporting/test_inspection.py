@@ -14,7 +14,7 @@ from tests.builders import hum, write_sound
 from tests.reporting.hostile import DOMAIN, MACHINE
 from toyadmos2_builder import BuilderError, inspect
 from toyadmos2_builder.base.tables import read_table
-from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Group
+from toyadmos2_builder.reporting.maps.excerpts import Population, Snippet
 from toyadmos2_builder.reporting.maps.features import spectral_features
 from toyadmos2_builder.reporting.maps.points import draw_points
 
@@ -62,7 +62,9 @@ def test_every_point_is_in_the_layer_of_its_clips_split_and_label(result):
 def test_a_points_moment_is_the_moment_that_its_sound_holds(tmp_path):
     samples = 0.0005 * np.random.default_rng(0).standard_normal(160_000).astype(np.float32)
     samples[96_000:96_200] *= 30
-    excerpt = Excerpt(Group("normal", None), "a.wav", "a", None, lambda: samples, longest_seconds=1.5, position=0.6)
+    excerpt = Snippet(
+        Population("normal", None), "a.wav", "a", None, lambda: samples, longest_seconds=1.5, position=0.6
+    )
     points = draw_points([excerpt], spectral_features("log-mel", 16000), [1, 5], 1000, 0, lambda amount: None)
     assert points[5].vectors.shape == (47, 640)
     for stack, middle in ((1, slice(None)), (5, slice(256, 384))):
@@ -120,7 +122,7 @@ def test_a_second_run_replaces_its_own_files_and_no_others(scored, tmp_path):
     page = inspect(scored, tmp_path, points=200, clips=2).page
     assert len(list(tmp_path.glob("sounds/*"))) == len(page_data(page)["clips"]) == 24
     (tmp_path / "sounds" / "mine.flac").write_text("mine")
-    with pytest.raises(BuilderError, match=r"sounds/mine\.flac, which inspect did not write"):
+    with pytest.raises(BuilderError, match=r"`inspect` did not make.*sounds/mine\.flac"):
         inspect(scored, tmp_path)
     assert (tmp_path / "notes.txt").read_text() == (tmp_path / "sounds" / "mine.flac").read_text() == "mine"
 
@@ -128,7 +130,7 @@ def test_a_second_run_replaces_its_own_files_and_no_others(scored, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"snr": 12}, "no clips at the SNR 12. Choose from: clean, 0."),
+        ({"snr": 12}, "no SNR '12'. Choose from: 0, clean."),
         ({"stacks": 50}, "Pump gives 0 points of log-mel in stacks of 50"),
         ({"stacks": [0]}, "expected numbers of frames from 1 to 100"),
         ({"features": "logmel"}, "Did you mean 'log-mel'?"),
@@ -144,7 +146,7 @@ def test_bad_options_are_named(scored, tmp_path, options, message):
 
 def test_a_clip_shorter_than_the_stack_is_named(caplog):
     clips = {"long.wav": hum("long"), "short.wav": hum("short", 0.1)}
-    excerpts = [Excerpt(Group("normal", None), path, path, None, clips[path].copy, 1.5, 0) for path in clips]
+    excerpts = [Snippet(Population("normal", None), path, path, None, clips[path].copy, 1.5, 0) for path in clips]
     points = draw_points(excerpts, spectral_features("log-mel", 16000), [1, 5], 100, 0, lambda amount: None)
     assert [len(set(points[stack].excerpts)) for stack in (1, 5)] == [2, 1]
     (warning,) = caplog.messages

@@ -14,11 +14,12 @@ from sklearn.metrics import roc_auc_score
 from tests.builders import small_spec
 from tests.reporting.made_up import crowded_spec, made_up_benchmark, made_up_results
 from toyadmos2_builder import build, load, load_spec, report
-from toyadmos2_builder.manifest.partial import LeftOut, groups_of
-from toyadmos2_builder.manifest.results import read_scores, write_scores
-from toyadmos2_builder.manifest.store import Manifest
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.benchmark.partial import LeftOut, portions_of
+from toyadmos2_builder.benchmark.results import read_scores, write_scores
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.report import MEDIA_BYTES
+from toyadmos2_builder.task.snr import CLEAN
 
 
 def written(benchmark, out=None, **options):
@@ -136,7 +137,7 @@ def test_a_release_without_its_test_split_shows_nothing_of_it(copied):
 
 def test_a_partial_download_plays_the_snr_that_it_has(copied):
     shutil.rmtree(copied / "audio" / "clean")
-    LeftOut(frozenset(group for group in groups_of(load(copied).manifest.table) if group.snr == "clean")).write(copied)
+    LeftOut(frozenset(group for group in portions_of(load(copied).manifest.table) if group.snr == CLEAN)).write(copied)
     page = written(copied)
     assert text(section(page, "verdict")).startswith("This benchmark is sound")
     assert [title for title, *_ in sounds(page)].count("Worst miss") == 4

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from tests.builders import small_spec
+from tests.detectors.making import make_detector
 from tests.scoring.benches import build_small, fits
 from toyadmos2_builder import Clip, score
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
-from toyadmos2_builder.detectors.registry import make_detector
 
 
 def test_the_grid_has_every_convex_combination_and_a_limit():

@@ -8,14 +8,15 @@ import pytest
 import soundfile
 from sklearn.metrics import roc_auc_score
 
-from tests.builders import small_corpus, small_spec
+from tests.builders import read_metrics, small_corpus, small_spec
 from tests.scoring.benches import build_small, fits
 from toyadmos2_builder import BuilderError, Detector, build, score
-from toyadmos2_builder.detectors.autoencoder import Autoencoder
+from toyadmos2_builder.benchmark.partial import LeftOut, Portion
+from toyadmos2_builder.benchmark.results import read_scores, stale_results
 from toyadmos2_builder.detectors.base import Effort
-from toyadmos2_builder.manifest.partial import Group, LeftOut
-from toyadmos2_builder.manifest.results import read_metrics, read_scores, stale_results
+from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
 from toyadmos2_builder.scoring.groups import NothingToScoreError
+from toyadmos2_builder.task.snr import Snr
 
 
 def spec_of(**machines):
@@ -209,7 +210,7 @@ def test_changed_audio_is_refused_and_a_partial_download_scores_what_it_has(benc
     soundfile.write(file, soundfile.read(file)[0] / 2, 16000)
     with pytest.raises(BuilderError, match="not those in the manifest"):
         score(bench, "knn", workers=1)
-    LeftOut(frozenset({Group("0dB", "Pump", "test")})).write(bench.folder)
+    LeftOut(frozenset({Portion(Snr.parse("0dB"), "Pump", "test")})).write(bench.folder)
     assert score(bench, "knn", workers=1).metrics["snr_db"].isna().all()
 
 
@@ -267,4 +268,4 @@ def test_sections_are_kept_apart_and_any_name_stays_text(cli, corpus, tmp_path):
     assert "007      =1+1    avg" in cli("score", bench.folder, "--detector", "knn").stdout
     assert ",'=1+1," in (bench.folder / "results/metrics.csv").read_text()
     cells = read_metrics(bench.folder).query("average")[["section", "domain", "normals"]]
-    assert cells.to_numpy().tolist() == [["007", "=1+1", 3], ["a, b", "NA", 3]]
+    assert cells.to_numpy().tolist() == [["007", "'=1+1", 3], ["a, b", "NA", 3]]

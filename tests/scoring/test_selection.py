@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.cli.score import command
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.registry import BUILT_IN, choose
-from toyadmos2_builder.manifest.results import read_scores
 from toyadmos2_builder.scoring.score import check_detector, score
 from toyadmos2_builder.scoring.selection import select
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.plan.catalogs import named_catalog
 from toyadmos2_builder import BuilderError, load_spec, simulate
 from toyadmos2_builder.audio.decode import Header
-from toyadmos2_builder.corpus.toyadmos2 import catalog_names
-from toyadmos2_builder.manifest.layout import WORK
+from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.simulator import simulate as writer
 from toyadmos2_builder.simulator.design import make_design
@@ -101,7 +101,7 @@ def test_other_options_replace_its_own_files_and_no_others(tmp_path):
     tiny(tmp_path / "out")
     mine = tmp_path / "out" / "ToyCar" / "normal" / "CN031-carB1-speed1_mic1_00003.wav"
     mine.write_bytes(b"mine")
-    with pytest.raises(BuilderError, match=r"would overwrite: .*00003.wav"):
+    with pytest.raises(BuilderError, match=r"would write: .*00003.wav"):
         tiny(tmp_path / "out", takes=3)
     tiny(tmp_path / "out", speeds=[2], seed=1)
     assert contents(tmp_path / "out") == contents(tmp_path / "fresh") | {f"ToyCar/normal/{mine.name}": b"mine"}
@@ -112,13 +112,13 @@ def test_a_folder_of_anothers_is_left_alone(tmp_path, cli, name):
     (tmp_path / name).write_text("mine")
     result = cli("simulate", tmp_path)
     assert result.exit_code == 1
-    assert f"did not make it: it holds {name}" in result.stderr
+    assert f"not empty: it holds {name}" in result.stderr
     assert [file.name for file in tmp_path.iterdir()] == [name]
 
 
 def test_a_corpus_too_large_for_the_disk_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1000))
-    with pytest.raises(BuilderError, match=r"needs 385.8 kB, and 1.0 kB is free"):
+    with pytest.raises(BuilderError, match=r"needs 385.8 kB, and the disk has 1.0 kB free"):
         tiny(tmp_path)
 
 
@@ -126,8 +126,8 @@ def test_a_corpus_too_large_for_the_disk_is_refused(tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--machines", "ToyCat"], "Did you mean 'ToyCar'?"),
-        (["--speeds", "1,6"], "speeds has '6'"),
-        (["--models", ""], "models has ''"),
+        (["--speeds", "1,6"], "no speed '6'"),
+        (["--models", ""], "no model ''"),
         (["--microphones", "6"], "ToyCar has microphones 1 to 5"),
         (["--takes", "0"], "takes is 0; expected a whole number from 1 to 2,000"),
         (["--anomaly-takes", "2000"], "the limit is 500,000"),
@@ -151,7 +151,7 @@ def test_command(tmp_path, cli):
 @pytest.fixture(scope="module")
 def default_catalog():
     options = {name: value for name, value in simulate.__kwdefaults__.items() if name != "workers"}
-    return catalog_names(make_design(**options).paths(), Header(48000, 48000, 1))
+    return named_catalog(make_design(**options).paths(), Header(48000, 48000, 1))
 
 
 @pytest.mark.parametrize("name", shipped_names())

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from toyadmos2_builder.simulator.design import Noise, Series, Take
+from toyadmos2_builder.simulator.design import Noise, Take, ToySeries
 from toyadmos2_builder.simulator.sound import TOYS, record
 
-CAR = Series("ToyCar", "B", 1, 1)
+CAR = ToySeries("ToyCar", "B", 1, 1)
 
 
 def heard(sound, number=1, mic=1, frames=24000):
@@ -26,7 +26,7 @@ def distance(first, second):
 @pytest.mark.parametrize("machine", TOYS)
 def test_harmonics_follow_speed(machine):
     def pitch(speed):
-        power = np.abs(np.fft.rfft(heard(Series(machine, "B", 1, speed), frames=48000)))
+        power = np.abs(np.fft.rfft(heard(ToySeries(machine, "B", 1, speed), frames=48000)))
         candidates = np.arange(80, 280, 0.1)
         return max(candidates, key=lambda hertz: np.log(power[np.rint(hertz * np.arange(1, 17)).astype(int)]).sum())
 
@@ -54,7 +54,10 @@ def test_microphones_hear_one_event():
 def test_defects_grow_with_damage(machine, defect):
     def level(damage):
         """The mean level where the defect is."""
-        sound, place = Series(machine, "B", 1, 1, defect, damage), round(TOYS[machine].defects[defect].centre_hz / 375)
+        sound, place = (
+            ToySeries(machine, "B", 1, 1, defect, damage),
+            round(TOYS[machine].defects[defect].centre_hz / 375),
+        )
         return np.mean([bands(sound, number)[place - 1] for number in range(8)])
 
     low, mid, high = map(level, "LMH")

@@ -80,8 +80,8 @@ def test_extends_merges_key_by_key_and_null_removes(load):
     )
     assert (far.select, far.train, far.train_select) == ({"model": ("D",)}, "all", {"unit": ("1",)})
     assert (far.normal, far.anomaly, far.anomaly_select, far.damage) == (5, 4, {"defect": ("a",)}, ())
-    assert spec.where("machines", "Pump", "far", "select", "model") == "spec.yaml, line 14"
-    assert spec.where("machines", "Pump", "target", "select", "speed", 1) == "spec.yaml, line 8"
+    assert spec.where("machines", "Pump", "far", "select", "model") == ("spec.yaml", 14)
+    assert spec.where("machines", "Pump", "target", "select", "speed", 1) == ("spec.yaml", 8)
 
 
 def test_a_plain_count_replaces_an_inherited_selection(load):
@@ -173,7 +173,7 @@ def test_other_ways_to_save_it_give_the_same_spec(load, change):
             "line 5: this is not valid YAML or JSON: while parsing a flow sequence, from line 4",
         ),
         ("name: pumps", "name: !!python/name:os.system x", "has no use for the tag"),
-        ("name: pumps", "name: &a [*a]", "no finished &a"),
+        ("name: pumps", "name: &a [*a]", "nested more than 20 deep"),
         ("mix:", "---\nmix:", "line 4: a second document"),
         (
             "spec_version: 1",

@@ -4,33 +4,32 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from toyadmos2_builder.api.making import explain, make, remake
 from toyadmos2_builder.base.arguments import as_list
-from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.errors import BuilderError, ManifestError, PlanError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
-from toyadmos2_builder.checks.findings import Validation
-from toyadmos2_builder.checks.validate import validate_benchmark
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.checks.findings import Finding, Validation
+from toyadmos2_builder.checks.rows import Rows
+from toyadmos2_builder.checks.validate.leakage import check_leakage
+from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.layout import parse_snr, snr_label
-from toyadmos2_builder.manifest.store import Manifest, read_manifest
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.planner import make_plan
-from toyadmos2_builder.render.folder import check_out
+from toyadmos2_builder.plan.workbook.planner import plan_workbook
+from toyadmos2_builder.render.loop import render_manifest, render_plan
+from toyadmos2_builder.render.store import check_out, open_store
+from toyadmos2_builder.reporting.report import report as write_report
+from toyadmos2_builder.scoring.groups import NothingToScoreError
+from toyadmos2_builder.scoring.score import ScoreResult, check_detector, score
 from toyadmos2_builder.spec.load import load_spec, shipped_names
-from toyadmos2_builder.spec.model import Spec
-
-if TYPE_CHECKING:
-    from toyadmos2_builder.scoring.score import ScoreResult
-
-SpecSource = StrPath | Mapping[str, Any] | Spec
-Snr = str | float | None
+from toyadmos2_builder.spec.model import Spec, SpecSource
+from toyadmos2_builder.task.snr import GivenSnr, Snr
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class BuildResult:
     benchmark: Benchmark
     rendered: int
     validation: Validation
-    scores: "ScoreResult | None"
+    scores: ScoreResult | None
     report: Path | None
 
 
@@ -50,7 +49,7 @@ def build(
     out: StrPath,
     *,
     overrides: str | Sequence[str] = (),
-    snr: Snr | Sequence[Snr] = (),
+    snr: GivenSnr | Sequence[GivenSnr] = (),
     score: bool = True,
     report: bool = True,
     workers: int | Workers | None = None,
@@ -79,18 +78,24 @@ def build(
     with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
         if isinstance(recipe, Manifest):
             _check_baseline(recipe.spec, score)
-            manifest, rendered = stack.enter_context(remake(recipe, sources, folder, pool))
+            if errors := validate_benchmark(recipe).errors:
+                raise ManifestError("The manifest is not valid, so it is not rebuilt:", map(Finding.fault, errors))
+            store = stack.enter_context(open_store(folder, pool))
+            made = render_manifest(recipe, sources, store, pool)
         else:
             planned, catalog = _plan(recipe, sources, overrides, snr, pool)
             _check_baseline(planned.spec, score)
-            manifest, rendered = stack.enter_context(make(planned, catalog, folder, pool))
+            store = stack.enter_context(open_store(folder, pool))
+            made = render_plan(planned, catalog, store, pool)
             del planned, catalog
-        benchmark = Benchmark(folder, manifest)
+            _refuse_leaks(made.manifest)
+        store.commit(made.manifest, made.keys)
+        benchmark = Benchmark(folder, made.manifest)
         validation = validate_benchmark(benchmark, hash_audio=False)
         if validation.errors:
-            raise BuilderError(f"{out} was built, but is not valid:{explain(validation.errors)}")
+            raise BuilderError(f"{out} was built, but is not valid:", map(Finding.fault, validation.errors))
         scores = _score(benchmark, pool) if score else None
-        return BuildResult(benchmark, rendered, validation, scores, _report(benchmark) if report else None)
+        return BuildResult(benchmark, made.rendered, validation, scores, write_report(benchmark) if report else None)
 
 
 def dry_run(
@@ -98,7 +103,7 @@ def dry_run(
     corpus: Roots,
     *,
     overrides: str | Sequence[str] = (),
-    snr: Snr | Sequence[Snr] = (),
+    snr: GivenSnr | Sequence[GivenSnr] = (),
     workers: int | Workers | None = None,
 ) -> Plan:
     """Plan as `build` does, and write nothing. Only headers are read, so silence and copies go unnoticed.
@@ -117,7 +122,7 @@ def dry_run(
         return _plan(recipe, Corpus.open(corpus), overrides, snr, pool)[0]
 
 
-def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[Snr]) -> Spec | Manifest | Path:
+def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[GivenSnr]) -> Spec | Manifest | Path:
     """A spec, a manifest, or the path of a workbook, which can be read only beside a catalog."""
     path = None if isinstance(spec, Mapping | Spec) else Path(spec)
     if path and path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -127,46 +132,42 @@ def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[Snr]) -> Spe
         if overrides or snr:
             raise BuilderError(f"{spec} is rebuilt as it is, so --set and --snr do not apply. Build its spec.yaml.")
         return read_manifest(path)
-    labels = ", ".join(snr_label(parse_snr(value)) for value in snr)
+    labels = ", ".join(str(Snr.parse(value)) for value in snr)
     return load_spec(spec, overrides=[*overrides, f"mix.snr_db=[{labels}]"] if snr else overrides)
 
 
 def _plan(
-    recipe: Spec | Path, corpus: Corpus, overrides: Sequence[str], snr: Sequence[Snr], workers: Workers
+    recipe: Spec | Path, corpus: Corpus, overrides: Sequence[str], snr: Sequence[GivenSnr], workers: Workers
 ) -> tuple[Plan, Catalog]:
     if isinstance(recipe, Spec):
         catalog = read_catalog(corpus, recipe.patterns, workers=workers)
         return make_plan(recipe, catalog, workers), catalog
-    from toyadmos2_builder.plan.workbook import plan_workbook
-
     catalog = read_catalog(corpus, workers=workers)
-    snr_db = [parse_snr(value) for value in snr]
-    return plan_workbook(recipe, catalog, snr_db=snr_db, overrides=overrides, workers=workers), catalog
+    return plan_workbook(recipe, catalog, snrs=[*map(Snr.parse, snr)], overrides=overrides, workers=workers), catalog
+
+
+def _refuse_leaks(manifest: Manifest) -> None:
+    checked = check_leakage(Rows(manifest.table), manifest.spec.split_by)
+    if leaks := [each.fault() for each in checked if isinstance(each, Finding) and each.severity == "error"]:
+        raise PlanError(
+            "The corpus has copies of some audio, and they fell on both sides of the split:",
+            leaks,
+            "Remove the copies, or give them one `take`. No benchmark was written.",
+        )
 
 
 def _check_baseline(spec: Spec, score: bool) -> None:
     """Fail before rendering, not after, on a detector that cannot run."""
     if score:
-        from toyadmos2_builder.scoring.score import check_detector
-
         try:
             check_detector(spec.baseline["detector"], spec.baseline)
         except BuilderError as error:
             raise type(error)(f"{spec.where('baseline')}: {error}") from None
 
 
-def _score(benchmark: Benchmark, workers: Workers) -> "ScoreResult | None":
-    from toyadmos2_builder.scoring.groups import NothingToScoreError
-    from toyadmos2_builder.scoring.score import score
-
+def _score(benchmark: Benchmark, workers: Workers) -> ScoreResult | None:
     try:
         return score(benchmark, workers=workers)
     except NothingToScoreError:
         log.warning("Nothing was scored, because no machine has both training and test clips.")
         return None
-
-
-def _report(benchmark: Benchmark) -> Path:
-    from toyadmos2_builder.reporting.report import report
-
-    return report(benchmark)

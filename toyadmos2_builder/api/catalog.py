@@ -1,17 +1,13 @@
 """The `catalog` verb."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.spec.load import load_patterns
-from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.spec.model import SpecSource
 
 
-def catalog(corpus: Roots, *, spec: StrPath | Mapping[str, Any] | Spec | None = None) -> Catalog:
+def catalog(corpus: Roots, *, spec: SpecSource | None = None) -> Catalog:
     """List what a corpus holds. `rows` is a DataFrame with the columns that a spec can select by.
 
     Args:

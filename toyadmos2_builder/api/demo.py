@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from toyadmos2_builder.api.build import BuildResult, build
-from toyadmos2_builder.base.errors import FolderError, listing
-from toyadmos2_builder.base.files import StrPath, is_litter
+from toyadmos2_builder.base.errors import FolderError
+from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.workers import Workers, open_workers
-from toyadmos2_builder.manifest.benchmark import load
-from toyadmos2_builder.manifest.layout import MANIFEST
+from toyadmos2_builder.benchmark.guard import check_folder
+from toyadmos2_builder.benchmark.layout import MANIFEST
+from toyadmos2_builder.benchmark.model import load
 from toyadmos2_builder.simulator.simulate import MARKER, simulate
 from toyadmos2_builder.spec.load import SHIPPED
 
@@ -35,14 +36,7 @@ def demo(out: StrPath, *, seed: int = 0, workers: int | Workers | None = None) -
 
 def _check_folder(folder: Path) -> None:
     """`simulate` and `build` guard their own folders, but a build would replace a benchmark that is not the demo."""
-    if folder.exists() and not folder.is_dir():
-        raise FolderError(f"{folder} is a file; expected a new or empty folder. Choose another.")
-    others = sorted(entry.name for entry in folder.glob("*") if entry.name != CORPUS and not is_litter(entry.name))
-    if others and not (folder / CORPUS / MARKER).exists():
-        raise FolderError(
-            f"{folder} is not empty, and `demo` did not make it: it holds {listing(others, 5)}. "
-            "Choose a new or empty folder."
-        )
+    check_folder(folder, "demo", None if (folder / CORPUS / MARKER).exists() else [CORPUS])
     if (folder / BENCHMARK / MANIFEST).exists() and (name := load(folder / BENCHMARK).spec.name) != "demo":
         raise FolderError(
             f"{folder / BENCHMARK} holds the benchmark {name!r}, which the demo would replace. Choose another folder."

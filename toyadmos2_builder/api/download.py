@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from toyadmos2_builder.api.build import build
 from toyadmos2_builder.base.arguments import as_list
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.exchange.receiving import matching_files, receive_files, receiving, shown
+from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.benchmark.partial import LeftOut
+from toyadmos2_builder.checks.findings import Validation
+from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.exchange.receiving import matching_files, receive_files, receiving
 from toyadmos2_builder.exchange.release.index import INDEX
-from toyadmos2_builder.exchange.restore import RemoteRelease, Selection, open_release
+from toyadmos2_builder.exchange.restore import PortionChoice, RemoteRelease, open_release
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError, chosen_server, parse_record
 from toyadmos2_builder.exchange.zenodo.connection import Connection
 from toyadmos2_builder.exchange.zenodo.records import RecordFile, read_record
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.partial import LeftOut, read_left_out
-
-if TYPE_CHECKING:
-    from toyadmos2_builder.checks.validate import Validation
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Download:
     files: tuple[RecordFile, ...]
     fetched: tuple[str, ...] = ()
     benchmark: Benchmark | None = None
-    validation: "Validation | None" = None
+    validation: Validation | None = None
     left_out: LeftOut | None = None
 
 
@@ -75,7 +76,7 @@ def download(
         FolderError: `out` holds other files, is in use, or has too little room.
     """
     address = parse_record(record, chosen_server(server, sandbox))
-    selection, globs = Selection(*(tuple(as_list(each)) for each in (split, machine, snr))), as_list(files)
+    selection, globs = PortionChoice(*(tuple(as_list(each)) for each in (split, machine, snr))), as_list(files)
     with closing(Connection(address.server)) as connection:
         found = read_record(connection, address.record)
         if found is None:
@@ -88,7 +89,7 @@ def download(
                 f"The record {found.id} has no open files. Ask for access at {address.server}/records/{found.id}."
             )
         listed = tuple(sorted(found.files.values(), key=lambda file: file.key))
-        about = (found.id, shown(found.title), found.doi and shown(str(found.doi)), listed)
+        about = (found.id, printable(found.title), found.doi and printable(str(found.doi)), listed)
         if not globs and INDEX in found.files:
             with receiving(connection, found.id, Path(out), "benchmark") as receiver:
                 fetched = _restore(open_release(receiver, found.files), selection, corpus, workers)
@@ -106,7 +107,7 @@ def download(
             return Download(*about, receive_files(receiver, chosen))
 
 
-def _restore(release: RemoteRelease, selection: Selection, corpus: Any, workers: int | None) -> tuple[str, ...]:
+def _restore(release: RemoteRelease, selection: PortionChoice, corpus: Any, workers: int | None) -> tuple[str, ...]:
     if release.has_audio:
         if corpus:
             log.info("The record has its audio, so the corpus is not needed.")
@@ -116,16 +117,12 @@ def _restore(release: RemoteRelease, selection: Selection, corpus: Any, workers:
             "The record has no audio, and a rebuild makes all of it. Leave out --split, --machine and --snr."
         )
     if corpus:
-        from toyadmos2_builder.api.build import build
-
         # The recipe comes first, so that a failed rebuild leaves a sound folder.
         release.restore(selection)
         build(release.manifest_file, corpus, release.receiver.folder, score=False, report=False, workers=workers)
     return release.restore(selection)
 
 
-def _validated(folder: Path, workers: int | None) -> tuple[Benchmark, "Validation", LeftOut | None]:
-    from toyadmos2_builder.checks.validate import validate_benchmark
-
+def _validated(folder: Path, workers: int | None) -> tuple[Benchmark, Validation, LeftOut | None]:
     benchmark = load(folder)
-    return benchmark, validate_benchmark(benchmark, workers=workers), read_left_out(folder)
+    return benchmark, validate_benchmark(benchmark, workers=workers), benchmark.left_out

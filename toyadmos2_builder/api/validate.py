@@ -5,26 +5,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from toyadmos2_builder.base.errors import (
-    AudioError,
-    BuilderError,
-    CorpusError,
-    MissingExtraError,
-    PlanError,
-    SpecError,
-    TableError,
-)
+from toyadmos2_builder.base.errors import BuilderError, MissingExtraError, SpecError, WorkerError
 from toyadmos2_builder.base.files import StrPath
-from toyadmos2_builder.base.workers import Workers, open_workers
-from toyadmos2_builder.checks import design
-from toyadmos2_builder.checks.findings import Outcome, Skipped, Validation, found, found_in_error, gather
-from toyadmos2_builder.checks.validate import SpecSource, validate_benchmark
-from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.store import table_cells
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.checks.audit import design
+from toyadmos2_builder.checks.findings import Checked, Skipped, Validation, found, found_in_error, gather
+from toyadmos2_builder.checks.rows import Rows
+from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.spec.load import load_spec, shipped_names
-from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.spec.model import Spec, SpecSource
 
 _WORKBOOKS = (".xlsx", ".xlsm")
-_UNMET = (AudioError, CorpusError, PlanError, SpecError, TableError)
 _UNBUILT = Skipped("leakage and shortcuts", "they need a built benchmark's manifest")
 
 
@@ -56,17 +50,19 @@ def validate(
     if spec is not None:
         raise BuilderError(f"{name} is a spec, and `spec` is for a manifest to follow. Give a manifest or a folder.")
     if name.lower().endswith(_WORKBOOKS):
-        return Validation(name, "spec", *gather(_check_workbook(name, corpus), {}), strict)
+        if not corpus:
+            raise BuilderError(f"{name} is a workbook, which is checked against its recordings. Add --corpus DIR.")
+        return Validation(name, "spec", *gather([*_check_plan(name, corpus, workers), _UNBUILT], {}), strict)
     try:
         loaded = load_spec(path)
     except SpecError as error:
-        faults: list[Outcome] = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
+        faults: list[Checked] = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
         return Validation(name, "spec", *gather(faults, {}), strict)
     outcomes = [
         *_check_baseline(loaded),
         *design.check_accept(loaded),
         *design.check_spec_design(loaded),
-        *_check_plan(loaded, corpus, workers),
+        *(_check_plan(loaded, corpus, workers) if corpus else [Skipped("plan", "no corpus was given")]),
         _UNBUILT,
     ]
     return Validation(name, "spec", *gather(outcomes, loaded.accept), strict)
@@ -85,7 +81,7 @@ def is_spec(path: StrPath) -> bool:
         return stream.read(4) != b"PAR1"
 
 
-def _check_baseline(spec: Spec) -> Iterator[Outcome]:
+def _check_baseline(spec: Spec) -> Iterator[Checked]:
     """The schema cannot know each detector's options. A spec names built-in detectors only, so no file is run."""
     from toyadmos2_builder.scoring.score import check_detector
 
@@ -94,35 +90,20 @@ def _check_baseline(spec: Spec) -> Iterator[Outcome]:
     except MissingExtraError as error:
         yield Skipped("baseline", str(error).removesuffix("."))
     except BuilderError as error:
-        yield found("spec-invalid", f"{spec.where('baseline')}: {error}")
+        yield found("spec-invalid", spec.where("baseline").fault(str(error)))
 
 
-def _check_plan(spec: Spec, corpus: Any, workers: int | Workers | None) -> Iterator[Outcome]:
-    if not corpus or spec.workbook is not None:
-        yield Skipped("plan", "this spec only describes a workbook's selection" if corpus else "no corpus was given")
-        return
-    from toyadmos2_builder.corpus.catalog import read_catalog
-    from toyadmos2_builder.corpus.files import Corpus
-    from toyadmos2_builder.plan.planner import make_plan
+def _check_plan(recipe: Spec | str, corpus: Any, workers: int | Workers | None) -> Iterator[Checked]:
+    """Plan a spec or a workbook, as a build would."""
+    from toyadmos2_builder.api.build import dry_run
 
     opened = Corpus.open(corpus)
     try:
-        with open_workers(workers) as pool:
-            make_plan(spec, read_catalog(opened, spec.patterns, workers=pool), pool)
-    except _UNMET as error:
+        plan = dry_run(recipe, opened, workers=workers)
+    except WorkerError:
+        raise
+    except BuilderError as error:
         yield found_in_error("spec-unmet", error)
-
-
-def _check_workbook(path: str, corpus: Any) -> Iterator[Outcome]:
-    if not corpus:
-        raise BuilderError(f"{path} is a workbook, which can be checked only against its recordings. Add --corpus DIR.")
-    from toyadmos2_builder.corpus.catalog import read_catalog
-    from toyadmos2_builder.corpus.files import Corpus
-    from toyadmos2_builder.plan.workbook import plan_workbook
-
-    opened = Corpus.open(corpus)
-    try:
-        yield from design.check_spec_design(plan_workbook(path, read_catalog(opened)).spec)
-    except _UNMET as error:
-        yield found_in_error("spec-unmet", error)
-    yield _UNBUILT
+    else:
+        if not plan.spec.domains:
+            yield from design.check_cell_sizes(Rows(rows := plan.table({})), table_cells(rows, None))

@@ -82,11 +82,8 @@ def _scan(source: Source, each_block: Callable[[np.ndarray], object]) -> tuple[H
             each_block(block)
         if header.lossless:
             return header, samples.hexdigest()
-        digest = hashlib.sha256()
-        with source.open() as file:
-            while data := file.read(2**20):
-                digest.update(data)
-    return header._replace(frames=frames), digest.hexdigest()
+    with source.open() as file:
+        return header._replace(frames=frames), hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def decode(source: Source) -> Decoded:

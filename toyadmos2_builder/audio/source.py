@@ -8,23 +8,10 @@ from typing import IO, NamedTuple
 
 from toyadmos2_builder.base.files import file_stamp
 
-AUDIO_EXTENSIONS = frozenset(
-    {
-        ".wav",
-        ".wave",
-        ".rf64",
-        ".w64",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".caf",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".mp3",
-        ".mp4",
-        ".m4a",
-    }
+#: Of several forms of one recording, the earlier is used: ToyADMOS2's original first, then lossless copies.
+AUDIO_EXTENSIONS = (
+    *(".mp4", ".wav", ".flac", ".wave", ".rf64", ".w64", ".aiff", ".aif", ".caf"),
+    *(".m4a", ".mp3", ".oga", ".ogg", ".opus"),
 )
 
 #: Seeking backwards in a compressed member inflates it again, so members up to this size are read into memory.

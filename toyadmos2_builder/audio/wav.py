@@ -3,6 +3,7 @@
 import hashlib
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -17,6 +18,11 @@ HEADER_BYTES = 44
 def as_float(samples: np.ndarray, kind: type[np.floating] = np.float32) -> np.ndarray:
     """16-bit or floating-point samples as floats at full scale 1.0."""
     return samples * kind(1 / FULL_SCALE) if samples.dtype == np.int16 else samples.astype(kind, copy=False)
+
+
+def wav_size(frames: Any, channels: Any) -> Any:
+    """The bytes of a file. Takes numbers or arrays."""
+    return HEADER_BYTES + 2 * frames * channels
 
 
 def wav_header(frames: int, channels: int, rate: int) -> bytes:

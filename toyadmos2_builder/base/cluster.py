@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from toyadmos2_builder.base.errors import WorkerError, bullets
+from toyadmos2_builder.base.errors import WorkerError
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.version import VERSION
 
@@ -63,8 +63,10 @@ class Cluster(Executor):
             faults += [f"{address} cannot see {path}" for path in unseen]
         if faults:
             raise WorkerError(
-                f"The cluster's workers are not fit for this job:{bullets(faults, 10)}\n"
-                "Give every worker this environment, and these folders under the same paths."
+                "The cluster's workers are not fit for this job:",
+                faults,
+                "Give every worker this environment, and these folders under the same paths.",
+                shown=10,
             )
 
 

@@ -4,15 +4,18 @@ import hashlib
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
-#: Matches a relative path that is empty, absolute, has a drive, a backslash or a control character, or steps through
-#: `.`, `..` or an empty part. Python and Arrow (RE2) read the pattern alike.
-UNSAFE_PATH = r"(^|/)\.{0,2}(/|$)|[\\:\x00-\x1f]"
+#: Matches a path that is empty or absolute, or climbs out of its folder. Python and Arrow (RE2) read these alike.
+OUTSIDE_PATH = r"^([A-Za-z]:|~)?[/\\]|(^|[/\\])\.\.([/\\]|$)|^$"
+#: Also matches what not every system can store: a colon, a backslash, a control character, `.` or an empty part.
+_UNPORTABLE = r"(^|/)\.?(/|$)|[\\:\x00-\x1f]"
+UNSAFE_PATH = f"{OUTSIDE_PATH}|{_UNPORTABLE}"
 
 _LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "lost+found"}
 
@@ -35,8 +38,21 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
+def link_or_copy(source: StrPath, target: StrPath) -> None:
+    """Give a file a second name, without a second copy where the filesystem can link."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path leaves the folder that it is relative to."""
+    return re.search(OUTSIDE_PATH, path) is not None
+
+
 def is_safe_path(relative: str) -> bool:
-    """Whether a path with forward slashes stays inside the folder that it is joined to, on any system."""
+    """Whether a path with forward slashes stays inside its folder, and can be stored on any system."""
     return re.search(UNSAFE_PATH, relative) is None
 
 
@@ -87,10 +103,8 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("TOYADMOS2_CACHE") or platformdirs.user_cache_dir("toyadmos2-builder")) / name
 
 
-def human_bytes(size: float) -> str:
+def human_bytes(size: int) -> str:
     """A size in decimal units, such as `10.8 GB`."""
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
-        size /= 1000
-    return f"{size:.1f} TB"
+    from rich.filesize import decimal
+
+    return decimal(size)

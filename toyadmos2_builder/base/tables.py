@@ -6,24 +6,23 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from toyadmos2_builder.base.errors import TableError, listing, suggest
+from toyadmos2_builder.base import table_formats
+from toyadmos2_builder.base.errors import TableError, did_you_mean, listing
 from toyadmos2_builder.base.files import StrPath, atomic_write
 from toyadmos2_builder.base.table_formats import (
-    MAX_BYTES,
-    Sheet,
     UnstoredFormula,
     cell_name,
     cell_text,
     check_table_size,
-    parquet_columns,
-    read_sheets,
 )
+from toyadmos2_builder.base.text import composed
 
 #: A row's number in its file, and its cells.
 _Row = tuple[int, list[str]]
@@ -80,32 +79,25 @@ def read_table(
     """
     content = _read_bytes(path) if content is None else content
     if content.startswith(b"PAR1"):
-        names, cells = parquet_columns(content, str(path))
+        names, cells = table_formats.parquet_columns(content, str(path))
         names = _column_names(names, required, str(path)) if header else [str(n) for n in range(len(names))]
         columns = {name: column for name, column in zip(names, cells, strict=True) if name}
         return Table(columns, f"{path}, row", range(1, len(cells[0]) + 1 if cells else 1))
     if content.startswith(b"PK\x03\x04"):
-        sheet = _choose_sheet(read_sheets(content, str(path)), required, str(path))
-        place = f"{path}, sheet {sheet.name!r}, row"
-        return _tabulate(_sheet_text(sheet, str(path)), place, required, header, ragged=True)
+        sheets = table_formats.read_sheets(content, str(path), fill_merged=True)
+        title = _choose_sheet(sheets, required, str(path))
+        rows = _sheet_text(sheets[title], f"{path}, sheet {title!r}")
+        return _tabulate(rows, f"{path}, sheet {title!r}, row", required, header, ragged=True)
     return _tabulate(_text_rows(content, required, str(path)), f"{path}, line", required, header, ragged=False)
 
 
 def sheet_rows(path: StrPath) -> dict[str, list[list[Any]]]:
-    """Each sheet of an xlsx workbook as rows of values. Item [i][j] is row i + 1, column j + 1; rows have one length.
-
-    An empty cell is None. A formula gives its stored value, or an `UnstoredFormula` if it has none.
+    """The sheets of an xlsx workbook, as `read_sheets` gives them.
 
     Raises:
         TableError: the file is not a workbook, or is past a limit.
     """
-    sheets = read_sheets(_read_bytes(path), str(path))
-    widths = [max(map(len, sheet.rows), default=0) for sheet in sheets]
-    check_table_size(str(path), cells=sum(w * len(sheet.rows) for w, sheet in zip(widths, sheets, strict=True)))
-    return {
-        sheet.name: [row + [None] * (width - len(row)) for row in sheet.rows]
-        for width, sheet in zip(widths, sheets, strict=True)
-    }
+    return table_formats.read_sheets(_read_bytes(path), str(path), fill_merged=False)
 
 
 def write_csv(path: StrPath, header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
@@ -133,7 +125,7 @@ def _read_bytes(path: StrPath) -> bytes:
     try:
         check_table_size(str(path), size=os.stat(path).st_size)
         with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1) if not os.path.isfile(path) else file.read()
+            content = file.read(table_formats.MAX_BYTES + 1) if not os.path.isfile(path) else file.read()
     except OSError as error:
         raise TableError(f"{path}: cannot read it ({error.strerror}). Check the path.") from None
     check_table_size(str(path), size=len(content))
@@ -147,25 +139,31 @@ def _text_rows(content: bytes, required: Sequence[str], name: str) -> Iterator[_
         raise TableError(f"{name}: this is not UTF-8 text; it may be UTF-16. Save it as CSV UTF-8.")
     lines = max(content.count(b"\n"), content.count(b"\r"))
     check_table_size(name, rows=lines - 1)
-    heads = {
-        separator: [cells for _, cells in islice(_parse(content[: 2**16], separator, name, whole=False), _HEAD_ROWS)]
-        for separator in _SEPARATORS
-    }
-
-    def fit(separator: str) -> tuple[int, int]:
-        widths = Counter(len(cells) for cells in heads[separator] if len(cells) > 1)
-        return max((_found(cells, required) for cells in heads[separator]), default=0), max(widths.values(), default=0)
-
-    separator = max(_SEPARATORS, key=fit)
-    width = max(map(len, heads[separator]), default=0)
+    separator = _separator(content[: 2**16].decode("utf-8-sig", "replace"), required)
+    width = max(line.count(separator.encode()) + 1 for line in content[: 2**16].splitlines() or [b""])
     check_table_size(name, cells=max(lines * width, content.count(separator.encode())))
-    return _parse(content, separator, name, whole=True)
+    return _parse(content, separator, name)
 
 
-def _parse(content: bytes, separator: str, name: str, *, whole: bool) -> Iterator[_Row]:
-    """Yield the rows that are not empty. Unless the content is `whole`, it is a sample, and nothing is a fault."""
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "strict" if whole else "replace", newline="")
-    reader = csv.reader(_lines(text, name), delimiter=separator, skipinitialspace=True, strict=whole)
+def _separator(start: str, required: Sequence[str]) -> str:
+    """The one that brings out the required columns or, failing that, the one in a row below any title."""
+    lines = [line for line in start.splitlines() if line.strip(f'{_SEPARATORS} "')][:_HEAD_ROWS] or [""]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    sniffed = ","
+    with suppress(csv.Error):
+        sniffed = sniffer.sniff(lines[-1][:1000], _SEPARATORS).delimiter
+
+    def fit(separator: str) -> int:
+        return max(_found(line.replace('"', "").split(separator), required) for line in lines)
+
+    return max([sniffed, *_SEPARATORS], key=fit)
+
+
+def _parse(content: bytes, separator: str, name: str) -> Iterator[_Row]:
+    """Yield the rows that are not empty."""
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+    reader = csv.reader(_lines(text, name), delimiter=separator, skipinitialspace=True, strict=True)
     defused = b"'" in content
     line = 1
     try:
@@ -194,48 +192,48 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
         yield line
 
 
-def _choose_sheet(sheets: Sequence[Sheet], required: Sequence[str], name: str) -> Sheet:
-    def fit(sheet: Sheet) -> int:
-        head = islice(filter(None, sheet.rows), _HEAD_ROWS)
-        return max((_found([cell_text(value) for value in row], required) for row in head), default=-1)
+def _choose_sheet(sheets: Mapping[str, list[list[Any]]], required: Sequence[str], name: str) -> str:
+    def fit(title: str) -> int:
+        head = islice(filter(any, sheets[title]), _HEAD_ROWS)
+        return max((_found(map(cell_text, row), required) for row in head), default=-1)
 
     if not sheets:
         raise TableError(f"{name}: the workbook has no sheet of cells. Save the table again.")
-    full = [sheet.name for sheet in sheets if required and fit(sheet) == len(required)]
-    if len(full) > 1:
+    if len(full := [title for title in sheets if required and fit(title) == len(required)]) > 1:
         raise TableError(f"{name}: sheets {listing(full)} each have the columns {listing(required)}. Make them one.")
     return max(sheets, key=fit)
 
 
-def _sheet_text(sheet: Sheet, name: str) -> Iterator[_Row]:
-    for number, row in enumerate(sheet.with_merged_cells_filled(name), 1):
+def _sheet_text(rows: list[list[Any]], place: str) -> Iterator[_Row]:
+    for number, row in enumerate(rows, 1):
         for column, value in enumerate(row, 1):
             if isinstance(value, UnstoredFormula):
                 raise TableError(
-                    f"{name}, sheet {sheet.name!r}, cell {cell_name(number, column)}: the formula {value} has no "
+                    f"{place}, cell {cell_name(number, column)}: the formula {value} has no "
                     "stored value. Open the workbook in a spreadsheet program and save it."
                 )
         if any(cells := [cell_text(value) for value in row]):
             yield number, cells
 
 
-def _plain_name(cell: str) -> str:
-    return " ".join(cell.lower().split())
+def column_name(text: str) -> str:
+    """Column names are lower case, with single spaces."""
+    return " ".join(composed(text).lower().split())
 
 
 def _found(cells: Iterable[str], required: Sequence[str]) -> int:
-    return len({_plain_name(cell) for cell in cells}.intersection(required))
+    return len({column_name(cell) for cell in cells}.intersection(required))
 
 
 def _column_names(cells: Sequence[str], required: Sequence[str], place: str) -> list[str]:
     """Normalise a header. Unnamed columns, such as pandas's row numbers, get the name ""."""
-    names = [re.sub(r"^unnamed: \d+$", "", _plain_name(cell)) for cell in cells]
+    names = [re.sub(r"^unnamed: \d+$", "", column_name(cell)) for cell in cells]
     check_table_size(place, columns=len(names))
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise TableError(f"{place}: the column {repeated[0]!r} is repeated. Rename or remove one.")
     if missing := [name for name in required if name not in names]:
         found = [name[:60] for name in names if name]
-        near = suggest(missing[0], set(found) - set(required)).partition("Choose")[0].partition("There")[0]
+        near = did_you_mean(missing[0], set(found) - set(required))
         raise TableError(
             f"{place}: the header lacks {listing(map(repr, missing))}; it has {listing(found)}. "
             f"{near}Give the table a header row with {listing(required)}."

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import TypeVar
 
 from toyadmos2_builder.base.cluster import Cluster, connect
 from toyadmos2_builder.base.errors import BuilderError, WorkerError
+from toyadmos2_builder.base.progress import progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -74,10 +76,16 @@ class Workers:
                 "run the same command again, with fewer --workers if memory is short."
             ) from None
 
-    def batches(self, items: Sequence[Task], most: int) -> Iterator[Sequence[Task]]:
-        """Cut items into runs of at most `most`, shorter where that keeps every worker busy."""
+    def map(
+        self, function: Callable[[Task], Result], items: Sequence[Task], doing: str, most: int
+    ) -> Iterator[tuple[Task, Result]]:
+        """As `run`, with a progress bar unless `doing` is empty. A task is up to `most` items: fewer keep all busy."""
         size = max(1, min(most, len(items) // (4 * self.count)))
-        return (items[start : start + size] for start in range(0, len(items), size))
+        batches = (items[start : start + size] for start in range(0, len(items), size))
+        with progress(doing, len(items) if doing else 0) as advance:
+            for batch, results in self.run(partial(_each, function), batches):
+                yield from zip(batch, results, strict=True)
+                advance(len(batch))
 
 
 @contextmanager
@@ -114,6 +122,10 @@ def open_workers(
             yield Workers(pool, count)
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _each(function: Callable[[Task], Result], items: Sequence[Task]) -> list[Result]:
+    return list(map(function, items))
 
 
 def _load(module: str) -> None:

@@ -1,12 +1,11 @@
 """Findings as GitHub Actions workflow commands, which GitHub shows on the run and on the pull request."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from toyadmos2_builder.benchmark.layout import MANIFEST
 from toyadmos2_builder.checks.findings import Finding, Validation
-from toyadmos2_builder.manifest.layout import MANIFEST
 
 _MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _PROPERTY_ESCAPES = {**_MESSAGE_ESCAPES, ":": "%3A", ",": "%2C"}
@@ -29,8 +28,8 @@ def annotations(validation: Validation) -> Iterator[str]:
 def _place(validation: Validation, finding: Finding) -> dict[str, str]:
     """The file, relative to the repository as GitHub needs it, and the line if the finding names one in a spec."""
     file = Path(validation.path, MANIFEST if validation.kind == "benchmark" else "")
+    written, line = finding.location or (None, None)
     root = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
     if file.resolve().is_relative_to(root):
         file = file.resolve().relative_to(root)
-    line = re.search(rf"{re.escape(file.name)}, line (\d+)", "\n".join([finding.message, *finding.examples]))
-    return {"file": file.as_posix(), **({"line": line[1]} if line else {})}
+    return {"file": file.as_posix(), **({"line": str(line)} if line and written == validation.path else {})}

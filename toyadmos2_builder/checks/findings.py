@@ -1,17 +1,16 @@
 """What validation returns."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.errors import BuilderError, Fault, Location
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.codes import CODES, Severity
 
 #: The version of the JSON form, which validation.schema.json describes.
 JSON_VERSION = 1
 _MOST_EXAMPLES = 40
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 Kind = Literal["spec", "manifest", "benchmark"]
 
@@ -22,11 +21,22 @@ class Finding:
 
     code: str
     message: str
-    examples: tuple[str, ...] = ()
+    #: The first cases. Each may name a row that shows it.
+    cases: tuple[Fault, ...] = ()
     #: How many rows, files or cells have the fault. `examples` may show fewer.
     count: int = 1
     #: The reason that the spec gives under `accept`, or None if it does not accept this finding.
     accepted: str | None = None
+    #: Where in a spec the first case is.
+    location: Location | None = None
+
+    @property
+    def examples(self) -> tuple[str, ...]:
+        return tuple("; see ".join([str(case._replace(examples=())), *case.examples]) for case in self.cases)
+
+    def fault(self) -> Fault:
+        """As one of an error's faults."""
+        return Fault(f"{self.message} [{self.code}]", examples=self.examples)
 
     @property
     def severity(self) -> Severity:
@@ -47,7 +57,7 @@ class Skipped(NamedTuple):
         return f"{self.check}: {self.reason}"
 
 
-Outcome = Finding | Skipped
+Checked = Finding | Skipped
 
 
 @dataclass(frozen=True)
@@ -82,31 +92,31 @@ class Validation:
         return not any(map(self.fails, self.findings))
 
 
-def found(code: str, message: str, examples: Sequence[str] = (), count: int | None = None) -> Finding:
+def found(code: str, message: str | Fault, examples: Sequence[str | Fault] = (), count: int | None = None) -> Finding:
     """Make a finding. `count` is that of the examples unless it is given."""
-    shown = tuple(map(one_line, examples[:_MOST_EXAMPLES]))
-    return Finding(code, one_line(message), shown, max(1, len(examples)) if count is None else count)
+    faults = [Fault.of(each) for each in (message, *examples[:_MOST_EXAMPLES])]
+    cases = [Fault(printable(str(it._replace(examples=()))), None, tuple(map(printable, it.examples))) for it in faults]
+    location = next((each.location for each in faults if each.location), None)
+    return Finding(code, cases[0].text, tuple(cases[1:]), count or max(1, len(examples)), location=location)
 
 
 def found_in_error(code: str, error: BuilderError) -> Finding:
-    """Turn an error into a finding: its bullets become the examples, and its other lines the message."""
-    lines = [line.strip() for line in str(error).split("\n") if line.strip()]
-    message = " ".join(line for line in lines if not line.startswith("- "))
-    return found(code, message, [line[2:] for line in lines if line.startswith("- ")])
+    """Turn an error into a finding, whose examples are its faults."""
+    return found(code, error.summary._replace(text=f"{error.summary.text} {error.step}".rstrip()), error.faults)
 
 
-def gather(outcomes: Iterable[Outcome], accept: Mapping[str, str]) -> tuple[tuple[Finding, ...], tuple[Skipped, ...]]:
+def gather(outcomes: Iterable[Checked], accept: Mapping[str, str]) -> tuple[tuple[Finding, ...], tuple[Skipped, ...]]:
     """Part findings from skipped checks, mark those that are accepted, and put them in the order of `CODES`."""
     outcomes = list(outcomes)
     findings = [
-        replace(each, accepted=one_line(accept[each.code]))
+        replace(each, accepted=printable(accept[each.code]))
         if each.code in accept and each.severity != "error"
         else each
         for each in outcomes
         if isinstance(each, Finding)
     ]
     findings.sort(key=lambda finding: list(CODES).index(finding.code))
-    skipped = (Skipped(each.check, one_line(each.reason)) for each in outcomes if isinstance(each, Skipped))
+    skipped = (Skipped(each.check, printable(each.reason)) for each in outcomes if isinstance(each, Skipped))
     return tuple(findings), tuple(skipped)
 
 
@@ -127,14 +137,3 @@ def as_json(validations: Sequence[Validation]) -> dict[str, Any]:
         ],
         "skipped": [{"path": each.path, **skip._asdict()} for each in validations for skip in each.skipped],
     }
-
-
-def one_line(text: str) -> str:
-    """Spell out control characters, so that a name in someone else's manifest cannot steer a terminal or a CI log."""
-    # GitHub's runner takes ##[ anywhere in a line for the start of a command.
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text).replace("##[", r"##\x5b")
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

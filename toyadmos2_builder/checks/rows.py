@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.checks.findings import Finding, counted, found
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.base.errors import counted
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.checks.findings import Finding, found
+from toyadmos2_builder.task.snr import Snr
 
 SHOWN_ROWS = 5
 #: Where a manifest keeps the catalog's columns that are not attributes.
@@ -58,6 +61,9 @@ class Rows:
         """Mark the rows whose value is one of `wanted`."""
         return self.marked(name, lambda values: pc.is_in(values, pa.array(wanted, values.type)))
 
+    def at_snr(self, snr: Snr) -> np.ndarray:
+        return np.array([Snr.of(value) == snr for value in self.values("snr_db").to_pylist()])[self.codes("snr_db")]
+
     def marked(self, name: str, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
         """Mark the rows with a value, or any list item, that passes a test. Each distinct value is tested once."""
         rows, codes = self.items(name)
@@ -67,10 +73,7 @@ class Rows:
     def tested(self, name: str, part: np.ndarray, test: Callable[[Any], bool]) -> np.ndarray:
         """Test the value of each row of `part` in Python, once for each distinct value."""
         _, first, inverse = np.unique(self._whole_codes(name)[part], return_index=True, return_inverse=True)
-        return np.array([test(value) for value in self.listed(name, part[first])], bool)[inverse]
-
-    def listed(self, name: str, rows: np.ndarray) -> list[Any]:
-        return [self.at(name, row) for row in rows]
+        return np.array([test(value) for value in self.table[name].take(part[first]).to_pylist()], bool)[inverse]
 
     def mask(self, rows: np.ndarray) -> np.ndarray:
         marks = np.zeros(len(self), bool)
@@ -149,5 +152,4 @@ def first_with_key(key: np.ndarray, among: np.ndarray | None = None) -> np.ndarr
 
 def groups(key: np.ndarray, rows: np.ndarray) -> Sequence[np.ndarray]:
     """Part `rows` by their keys. Each part keeps its order."""
-    ordered = rows[np.argsort(key[rows], kind="stable")]
-    return np.split(ordered, np.flatnonzero(np.diff(key[ordered])) + 1) if len(rows) else []
+    return [rows[own] for own in pd.Series(rows).groupby(key[rows]).indices.values()]

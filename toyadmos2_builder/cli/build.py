@@ -1,11 +1,16 @@
 """`toyadmos2 build`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.files import human_bytes
+from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, scheduler_option, workers_option
+from toyadmos2_builder.cli.results import echo_scores
+from toyadmos2_builder.cli.validate import echo_validation
 
 if TYPE_CHECKING:
     from toyadmos2_builder.api.build import BuildResult
@@ -24,16 +29,7 @@ if TYPE_CHECKING:
 @workers_option
 @scheduler_option
 def command(
-    spec: str,
-    corpus: tuple[str, ...],
-    out: Path | None,
-    overrides: tuple[str, ...],
-    snr: tuple[str, ...],
-    dry_run: bool,
-    no_score: bool,
-    no_report: bool,
-    workers: int | None,
-    scheduler: str | None,
+    spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool, no_score: bool, no_report: bool, **options: Any
 ) -> None:
     """Plan, render, validate and score a benchmark.
 
@@ -44,27 +40,18 @@ def command(
         raise click.UsageError("Missing option '--corpus'.")
     if out is None and not dry_run:
         raise click.UsageError("Missing option '--out'.")
-    from toyadmos2_builder.base.workers import open_workers
-
+    workers, scheduler = options.pop("workers"), options.pop("scheduler")
     with open_workers(workers, None if dry_run else scheduler) as pool:
         pool.preload("toyadmos2_builder.render.mixer")
-        from toyadmos2_builder.api import build
-
-        if dry_run or out is None:
-            _echo_plan(build.dry_run(spec, corpus, overrides=overrides, snr=snr, workers=pool))
+        if dry_run:
+            _echo_plan(tb.dry_run(spec, corpus, workers=pool, **options))
         else:
-            result = build.build(
-                spec, corpus, out, overrides=overrides, snr=snr, score=not no_score, report=not no_report, workers=pool
-            )
-            echo_build(result)
+            echo_build(tb.build(spec, corpus, out, score=not no_score, report=not no_report, workers=pool, **options))
 
 
 def echo_build(result: "BuildResult") -> None:
     """Print what was built, what validation found, and the scores."""
     import pyarrow.compute as pc
-
-    from toyadmos2_builder.cli.results import echo_scores
-    from toyadmos2_builder.cli.validate import echo_validation
 
     benchmark, table = result.benchmark, result.benchmark.manifest.table
     click.secho(f"Built {benchmark.spec.name} {benchmark.spec.version} in {benchmark.folder}", bold=True)
@@ -82,12 +69,10 @@ def echo_build(result: "BuildResult") -> None:
 
 
 def _echo_plan(plan: "Plan") -> None:
-    from toyadmos2_builder.base.files import human_bytes
-    from toyadmos2_builder.manifest.layout import snr_label
 
     rows = [(*cell[:5], f"{cell.clips:,}", f"{cell.takes:,}") for cell in plan.cells()]
     echo_table(("machine", "domain", "split", "label", "damage", "clips", "takes"), rows, text_columns=5)
-    snrs = ", ".join(map(snr_label, plan.spec.snr_db))
+    snrs = ", ".join(map(str, plan.spec.snrs))
     click.echo(
         f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}."
     )

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table
+from toyadmos2_builder.task.words import LABELS
 
 if TYPE_CHECKING:
     from toyadmos2_builder.corpus.summary import MachineSummary
@@ -26,20 +29,18 @@ def command(
     roots: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, everything: bool, csv: Path | None
 ) -> None:
     """Show a corpus's machines, the columns and values that a spec can select, and the audio that matched nothing."""
-    from toyadmos2_builder.api.catalog import catalog
-    from toyadmos2_builder.base.tables import write_csv
-    from toyadmos2_builder.corpus.summary import LABELS, summarise
+    from toyadmos2_builder.corpus.summary import summarise_catalog
 
     if not roots and not corpus:
         raise click.UsageError("Missing argument 'CORPUS': the folder of recordings.")
     if csv is not None and csv.exists():
         raise click.ClickException(f"{csv} exists, and would be lost. Give --csv the name of a new file.")
-    found = catalog([*roots, *corpus], spec=spec)
+    found = tb.catalog([*roots, *corpus], spec=spec)
     limit = None if everything else _SHOWN
     click.echo(f"{found.rows['path'].nunique():,} recordings, from {found.origin}.")
     if found.simulated:
         click.echo("The audio is simulated.")
-    for summary in summarise(found):
+    for summary in summarise_catalog(found):
         click.echo()
         echo_table([summary.machine or "Noise for every machine", "", *LABELS], _lines(summary, limit), text_columns=2)
     click.echo("\nCounts below 'files' are takes.")

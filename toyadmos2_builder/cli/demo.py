@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.build import echo_build
 from toyadmos2_builder.cli.common import PATH, workers_option
 
@@ -18,6 +19,4 @@ def command(out: Path, seed: int, workers: int | None) -> None:
     It has the shape of the ToyADMOS2 paper's Table 3. The recordings go to OUT/corpus and the benchmark to
     OUT/benchmark, about 0.5 GB in all.
     """
-    from toyadmos2_builder.api.demo import demo
-
-    echo_build(demo(out, seed=seed, workers=workers))
+    echo_build(tb.demo(out, seed=seed, workers=workers))

@@ -1,15 +1,18 @@
 """`toyadmos2 diff`."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.cli.common import PATH
 
 if TYPE_CHECKING:
-    from toyadmos2_builder.checks.diff import Diff
+    from toyadmos2_builder.checks.diff.compare import Diff
 
 _SHOWN_CLIPS = 5
 
@@ -25,17 +28,13 @@ def command(a: Path, b: Path, check: bool, in_json: bool) -> None:
     Lists the clips that came, went or changed from A to B, and the causes. Says whether scores compare, and which part
     of the version number should rise. A and B are folders or manifests; no audio is read.
     """
-    import json
 
-    from toyadmos2_builder.checks.diff import diff
-    from toyadmos2_builder.checks.findings import one_line
-
-    result = diff(a, b)
+    result = tb.diff(a, b)
     if in_json:
         click.echo(json.dumps(result.as_json(), indent=2))
     else:
         for line in (*_clips(result), *_causes(result), *_scores(result), _version(result)):
-            click.echo(one_line(line))
+            click.echo(printable(line))
     if check and not result.version_ok:
         raise click.exceptions.Exit(1)
 
@@ -73,13 +72,15 @@ def _causes(result: "Diff") -> Iterator[str]:
 
 def _scores(result: "Diff") -> Iterator[str]:
     """One line if all machines and SNRs agree, and otherwise a line for each machine's SNRs that do."""
+    from toyadmos2_builder.task.snr import Snr
+
     verdicts = [f"{each.verdict}; {each.reason}".removesuffix("; ") for each in result.scores]
     if len(set(verdicts)) == 1:
         yield f"Scores compare: {verdicts[0]}."
         return
     snrs: dict[tuple[str, str], list[str]] = {}
     for each, verdict in zip(result.scores, verdicts, strict=True):
-        snrs.setdefault((each.machine, verdict), []).append(each.snr if each.snr == "clean" else f"{each.snr} dB")
+        snrs.setdefault((each.machine, verdict), []).append(Snr.parse(each.snr).title)
     yield "Scores compare:"
     yield from (f"  - {machine} ({', '.join(names)}): {verdict}." for (machine, verdict), names in snrs.items())
 

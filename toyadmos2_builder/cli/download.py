@@ -5,7 +5,11 @@ from typing import Any
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.files import human_bytes
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, workers_option
+from toyadmos2_builder.cli.validate import echo_validation
 
 
 @click.command("download")
@@ -27,12 +31,8 @@ def command(record: str, out: Path, **options: Any) -> None:
     """
     if options["sandbox"] and options["server"] is not None:
         raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
-    from toyadmos2_builder.api.download import download
-    from toyadmos2_builder.base.files import human_bytes
-    from toyadmos2_builder.cli.validate import echo_validation
-    from toyadmos2_builder.exchange.receiving import shown
 
-    result = download(record, out, **options)
+    result = tb.download(record, out, **options)
     click.echo(f"Record {result.record}: {result.title}" + (f" (DOI {result.doi})" if result.doi else ""))
     if result.benchmark and result.validation:
         click.echo(f"Benchmark: {out}\nContent id: {result.benchmark.content_id}")
@@ -44,6 +44,6 @@ def command(record: str, out: Path, **options: Any) -> None:
     elif options["files"]:
         click.echo(f"Fetched {len(result.fetched)} files into {out}. All that match are there, checked by md5.")
     else:
-        echo_table(("file", "size"), ((shown(file.key), human_bytes(file.size)) for file in result.files))
+        echo_table(("file", "size"), ((printable(file.key), human_bytes(file.size)) for file in result.files))
         total = human_bytes(sum(file.size for file in result.files))
         click.echo(f"{len(result.files)} files, {total}. This is no benchmark release: choose some with --files GLOB.")

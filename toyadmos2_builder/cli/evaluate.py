@@ -2,15 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, echo_table
 
 if TYPE_CHECKING:
+    from toyadmos2_builder.evaluation.results import Evaluation, Mean, Results
     from toyadmos2_builder.metrics.bootstrap import Estimate
-    from toyadmos2_builder.scoring.evaluate_results import Evaluation, Results
+    from toyadmos2_builder.task.cells import Cell
 
 _TITLES = {"auc": "AUC", "pauc": "pAUC", "f1": "F1"}
 
@@ -22,45 +24,25 @@ _TITLES = {"auc": "AUC", "pauc": "pAUC", "f1": "F1"}
 @click.option("--ground-truth", type=PATH, metavar="DIR", help="Take labels from an evaluator's or a blind export's.")
 @click.option(
     "--rule",
-    type=click.Choice(["dcase2020", "dcase2021", "dcase2022"], case_sensitive=False),
-    help="dcase2022 also serves later years.  [default: the year that the files are named for, or else dcase2021]",
+    type=click.Choice(["dcase2020", "dcase2021", "dcase2022", "table4"], case_sensitive=False),
+    help="dcase2022 also serves later years, and table4 gives the figures of `score`.  "
+    "[default: the year that the files are named for, or else dcase2021]",
 )
 @click.option("--snr", multiple=True, help="Only this SNR of the benchmark; repeatable.  [default: each with scores]")
 @click.option("--machine", multiple=True, help="Only this machine; repeatable.")
 @click.option("--section", multiple=True, help="Only this section, as `export` takes it; repeatable.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure and interval as JSON.")
-def command(
-    scores: Path,
-    other: Path | None,
-    benchmark: Path | None,
-    ground_truth: Path | None,
-    rule: str | None,
-    snr: tuple[str, ...],
-    machine: tuple[str, ...],
-    section: tuple[str, ...],
-    as_json: bool,
-) -> None:
+def command(scores: Path, other: Path | None, as_json: bool, **options: Any) -> None:
     """Give DCASE's metrics for anyone's scores, with error bars.
 
     SCORES is a folder of DCASE score files, or a table of path,score[,decision]. With OTHER, a second system's scores,
     the paired difference is given too. Labels come from the clips' names, --benchmark or --ground-truth.
     """
-    if benchmark and ground_truth:
+    if options["benchmark"] and options["ground_truth"]:
         raise click.UsageError("Give --benchmark or --ground-truth, not both.")
-    if snr and not benchmark:
+    if options["snr"] and not options["benchmark"]:
         raise click.UsageError("--snr chooses among a benchmark's SNRs, so it needs --benchmark.")
-    from toyadmos2_builder.scoring.evaluate import evaluate
-
-    evaluation = evaluate(
-        scores,
-        other,
-        benchmark=benchmark,
-        ground_truth=ground_truth,
-        rule=rule,
-        snr=snr,
-        machine=machine,
-        section=section,
-    )
+    evaluation = tb.evaluate(scores, other, **options)
     if as_json:
         click.echo(json.dumps(evaluation.to_json(), indent=1))
     else:
@@ -68,7 +50,7 @@ def command(
 
 
 def _echo(evaluation: "Evaluation") -> None:
-    from toyadmos2_builder.dcase.rules import RULES
+    from toyadmos2_builder.evaluation.rules import RULES
     from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_PAUC_NORMAL_TAKES, MIN_RELIABLE_TAKES
 
     click.echo(f"Rule {evaluation.rule}: {RULES[evaluation.rule]}. Labels from the {evaluation.labels}.")
@@ -89,20 +71,26 @@ def _echo(evaluation: "Evaluation") -> None:
 
 
 def _echo_results(results: "Results", sign: str) -> None:
-    from toyadmos2_builder.dcase.rules import figure_names
+    from toyadmos2_builder.evaluation.results import figure_names
 
-    rows = [((cell.snr, cell.machine, cell.section, cell.domain), figures) for cell, figures in results.cells.items()]
+    def snr(key: "Cell | Mean") -> str:
+        return str(key.snr) if results.snr_known else ""
+
+    rows = [
+        ((snr(cell), cell.machine, cell.section, cell.domain or cell.role, _damage(cell)), figures)
+        for cell, figures in results.cells.items()
+    ]
+    shown = [column for column in range(5) if any(place[column] for place, _ in rows)]
     rows += [
-        ((mean.snr, "(all)" if mean.machine is None else mean.machine, f"{mean.kind} mean", ""), figures)
+        ((snr(mean), "(all)" if mean.machine is None else mean.machine, f"{mean.kind} mean", "", ""), figures)
         for mean, figures in results.means.items()
     ]
     snrs = list(dict.fromkeys(place[0] for place, _ in rows))
     machines = [*dict.fromkeys(cell.machine for cell in results.cells), "(all)"]
     rows.sort(key=lambda row: (snrs.index(row[0][0]), machines.index(row[0][1])))
-    shown = [column for column in range(4) if any(cell[column] for cell in results.cells)]
     names = figure_names(list(results.cells.values()))
     echo_table(
-        [*(("SNR", "machine", "section", "domain")[column] for column in shown), *map(_title, names)],
+        [*(("SNR", "machine", "section", "domain", "damage")[column] for column in shown), *map(_title, names)],
         (
             [*(place[column] for column in shown), *(_figure(figures.get(name), sign) for name in names)]
             for place, figures in rows
@@ -110,8 +98,8 @@ def _echo_results(results: "Results", sign: str) -> None:
         text_columns=len(shown),
     )
     if len(results.official_by_snr) > 1:
-        for snr, estimate in results.official_by_snr.items():
-            click.echo(f"Official score at SNR {snr}: {_figure(estimate, sign, 6).rstrip()}")
+        for at, estimate in results.official_by_snr.items():
+            click.echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6).rstrip()}")
     if results.official is not None:
         scope = " over all SNRs" if len(results.official_by_snr) > 1 else ""
         click.echo(f"Official score{scope}: {_figure(results.official, sign, 6).rstrip()}")
@@ -120,6 +108,10 @@ def _echo_results(results: "Results", sign: str) -> None:
             "" if results.seed_sd is None else f" The official score's standard deviation is {results.seed_sd:.6f}."
         )
         click.echo(f"Figures are means over {results.seeds} training seeds.{spread}")
+
+
+def _damage(cell: "Cell") -> str:
+    return "avg" if cell.domain and cell.damage is None else cell.damage or ""
 
 
 def _title(name: str) -> str:

@@ -1,9 +1,11 @@
 """`toyadmos2 export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, echo_table
 
 
@@ -22,24 +24,14 @@ from toyadmos2_builder.cli.common import PATH, echo_table
 @click.option(
     "--ground-truth", type=PATH, metavar="DIR", help="Write the labels here.  [default with --blind: OUT-ground-truth]"
 )
-def command(
-    benchmark: Path,
-    out: Path,
-    layout: str,
-    snr: str | None,
-    section: tuple[str, ...],
-    blind: bool,
-    ground_truth: Path | None,
-) -> None:
+def command(benchmark: Path, out: Path, layout: str, blind: bool, **options: Any) -> None:
     """Copy one SNR of a benchmark into a tree that other tools read.
 
     OUT must be new or empty. In a DCASE layout, each target domain becomes a section.
     """
-    if layout == "audiofolder" and (blind or ground_truth):
+    if layout == "audiofolder" and (blind or options["ground_truth"]):
         raise click.UsageError("An audiofolder carries its labels. --blind and --ground-truth need a DCASE layout.")
-    from toyadmos2_builder.exchange.export import export
-
-    result = export(benchmark, out, layout=layout, snr=snr, section=section, blind=blind, ground_truth=ground_truth)
+    result = tb.export(benchmark, out, layout=layout, blind=blind, **options)
     if layout != "audiofolder":
         rows = [
             (each.folder, each.number, " + ".join(each.sources) or "-", each.target or "-") for each in result.sections

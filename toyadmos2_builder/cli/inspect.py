@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, echo_table
 
 
@@ -23,7 +24,7 @@ from toyadmos2_builder.cli.common import PATH, echo_table
     "embeddings",
     multiple=True,
     metavar="NAME",
-    help="l3, a Hugging Face audio encoder, or a table of your own; repeatable.",
+    help="A Hugging Face audio encoder, or a table of your own; repeatable.",
 )
 @click.option(
     "--stack",
@@ -52,10 +53,9 @@ def command(benchmark: Path, out: Path | None, **options: Any) -> None:
 
     Writes PNGs, measures.csv, and a page on which a click plays a point. Needs the extra 'inspect'.
     """
-    from toyadmos2_builder.reporting.inspection import inspect
     from toyadmos2_builder.reporting.pages import short
 
-    result = inspect(benchmark, out, **options)
+    result = tb.inspect(benchmark, out, **options)
     for (features, stack), maps in result.measures.groupby(["features", "stack"], sort=False):
         click.echo(f"{short(features)}, stacks of {stack}")
         rows = [

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.cli.common import PATH, echo_table
 
 if TYPE_CHECKING:
@@ -38,7 +40,6 @@ def command(benchmark: Path, no_audio: bool, yes: bool, **options: Any) -> None:
         raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
     if options["dry_run"] and options["submit"]:
         raise click.UsageError("--dry-run uploads nothing, so there is nothing to --submit. Give one of them.")
-    from toyadmos2_builder.exchange.publish import publish
 
     asked = False
 
@@ -48,14 +49,13 @@ def command(benchmark: Path, no_audio: bool, yes: bool, **options: Any) -> None:
         _echo_release(draft.release)
         return click.confirm(f"Make {draft.url} public? This cannot be undone.", err=True)
 
-    result = publish(benchmark, audio=not no_audio, confirm=None if yes else confirm, **options)
+    result = tb.publish(benchmark, audio=not no_audio, confirm=None if yes else confirm, **options)
     if not asked:
         _echo_release(result.release)
     _echo_outcome(result)
 
 
 def _echo_release(release: "Release") -> None:
-    from toyadmos2_builder.base.files import human_bytes
 
     echo_table(
         ("file", "size"), ((name, human_bytes((release.folder / name).stat().st_size)) for name in release.files)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH
 
 
@@ -18,6 +19,4 @@ def command(benchmark: Path, out: Path | None, detector: str | None, no_audio: b
     Every build writes it, and `score` keeps it up to date. Run this for another detector's figures, or for a copy
     without sound.
     """
-    from toyadmos2_builder.reporting.report import report
-
-    click.echo(report(benchmark, out, audio=not no_audio, detector=detector))
+    click.echo(tb.report(benchmark, out, audio=not no_audio, detector=detector))

@@ -62,17 +62,17 @@ def echo_leaderboard(result: "ScoreResult") -> None:
 
 
 def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str]) -> None:
-    from toyadmos2_builder.manifest.layout import snr_folder
+    from toyadmos2_builder.task.snr import Snr
 
     names = ["section"] * (rows["section"].nunique() > 1) + ["domain", "damage"]
-    columns = list(dict.fromkeys(map(snr_folder, rows["snr_db"])))
-    grid: dict[tuple[bool, tuple[str, ...]], dict[str, str]] = {}
+    columns = sorted(set(map(Snr.of, rows["snr_db"])))
+    grid: dict[tuple[bool, tuple[str, ...]], dict[Snr, str]] = {}
     for row in rows.itertuples():
         place = tuple(getattr(row, name) or "(none)" for name in names)
-        grid.setdefault((row.average, place), {})[snr_folder(row.snr_db)] = cell(row)
+        grid.setdefault((row.average, place), {})[Snr.of(row.snr_db)] = cell(row)
     click.echo(f"\n{title}")
     lines = ((*place, *(cells.get(snr, "-") for snr in columns)) for (_, place), cells in grid.items())
-    echo_table([*names, *(snr.replace("dB", " dB") for snr in columns)], lines, text_columns=len(names))
+    echo_table([*names, *(snr.folder.replace("dB", " dB") for snr in columns)], lines, text_columns=len(names))
 
 
 def _figure(value: float) -> str:

@@ -1,10 +1,13 @@
 """`toyadmos2 score`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, scheduler_option, workers_option
+from toyadmos2_builder.cli.results import echo_leaderboard, echo_scores
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -48,40 +51,18 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
 )
 @workers_option
 @scheduler_option
-def command(
-    benchmark: Path,
-    detectors: tuple[str, ...],
-    options: dict[str, str],
-    seeds: int,
-    fresh: bool,
-    submission: Path | None,
-    layout: str,
-    workers: int | None,
-    scheduler: str | None,
-) -> None:
+def command(benchmark: Path, **options: Any) -> None:
     """Train detectors on BENCHMARK's training clips, score its test clips, and rank them.
 
     The results go to BENCHMARK/results/, and into its report. Finished work is reused, so a stopped call goes on
     where it was.
     """
-    from toyadmos2_builder.cli.results import echo_leaderboard, echo_scores
     from toyadmos2_builder.reporting.report import refresh
-    from toyadmos2_builder.scoring.score import score
 
-    result = score(
-        benchmark,
-        detectors,
-        options=options,
-        seeds=seeds,
-        fresh=fresh,
-        submission=submission,
-        layout=layout,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    result = tb.score(benchmark, **options)
     echo_scores(result)
     echo_leaderboard(result)
-    if submission:
+    if submission := options["submission"]:
         click.echo(f"\nWrote {len(result.submission):,} submission files under {submission}.")
     if report := refresh(result.benchmark):
         click.echo(f"\nReport: {report}")

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.cli.common import PATH, workers_option
 
 
@@ -25,9 +27,6 @@ def command(out: Path, **options: Any) -> None:
 
     OUT is a new or empty folder, or one that this command made. A LIST has commas between its values.
     """
-    from toyadmos2_builder.base.files import human_bytes
-    from toyadmos2_builder.simulator.simulate import simulate
-
-    result = simulate(out, **{name: value for name, value in options.items() if value not in (None, ())})
+    result = tb.simulate(out, **{name: value for name, value in options.items() if value not in (None, ())})
     kept = f", of which {result.files - result.written:,} were there already" if result.written < result.files else ""
     click.echo(f"{result.folder}: {result.files:,} simulated recordings ({human_bytes(result.size_bytes)}){kept}.")

@@ -1,14 +1,14 @@
 """`toyadmos2 validate`."""
 
+import json
 import os
-from typing import TYPE_CHECKING
 
 import click
 
+from toyadmos2_builder.base.errors import counted
+from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.checks.findings import Validation, as_json
 from toyadmos2_builder.cli.common import corpus_option, workers_option
-
-if TYPE_CHECKING:
-    from toyadmos2_builder.checks.findings import Validation
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
@@ -44,11 +44,9 @@ def command(
     A manifest file is checked alone, with no audio. For a folder, every WAV is hashed too. With --corpus, a
     manifest's recordings are hashed, and a spec is planned. Exits with 1 if there is an error.
     """
-    import json
 
     from toyadmos2_builder.api.validate import is_spec, validate
     from toyadmos2_builder.checks.annotations import annotations
-    from toyadmos2_builder.checks.findings import as_json
 
     if spec is not None and (specs := [path for path in paths if is_spec(path)]):
         raise click.UsageError(f"--spec goes with a manifest or a benchmark folder, but {specs[0]} is a spec.")
@@ -67,10 +65,8 @@ def command(
         raise click.exceptions.Exit(1)
 
 
-def echo_validation(validation: "Validation") -> None:
+def echo_validation(validation: Validation) -> None:
     """Print each finding with its examples and remedy, then the skipped checks and the verdict."""
-    from toyadmos2_builder.checks.findings import counted, one_line
-
     for finding in validation.findings:
         title = click.style(f"{finding.severity} [{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
         click.echo(f"{title} {finding.message}")
@@ -87,5 +83,5 @@ def echo_validation(validation: "Validation") -> None:
     accepted = sum(warning.accepted is not None for warning in validation.warnings)
     tally = f"{counted(len(validation.errors), 'error')}, {counted(len(validation.warnings), 'warning')}"
     verdict = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"
-    line = f"{verdict}: {one_line(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
+    line = f"{verdict}: {printable(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
     click.secho(line, fg="green" if validation.ok else "red", bold=True)

@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.base.files import is_litter
-from toyadmos2_builder.spec.patterns import is_outside
+from toyadmos2_builder.base.files import is_litter, is_outside
 
 
 class Mount(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from toyadmos2_builder.base.errors import CorpusError, bullets, listing
+from toyadmos2_builder.base.errors import CorpusError, listing
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.described import Entry, describe, raise_faults
+from toyadmos2_builder.corpus.described import Entry, describe
 from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
 from toyadmos2_builder.corpus.index import INDEX_NAMES, files_named, find_indexes, read_index
 from toyadmos2_builder.corpus.model import COLUMNS, Catalog
@@ -32,7 +32,9 @@ def read_catalog(
         AudioError: such a file is damaged.
     """
     audio = [path for path in corpus.files if is_audio(path)]
-    raise_faults([f"{path!a}: this name is not valid Unicode. Rename it." for path in audio if not _is_text(path)])
+    CorpusError.raise_any(
+        "The corpus", [f"{path!a}: this name is not valid Unicode. Rename it." for path in audio if not _is_text(path)]
+    )
     indexes = find_indexes(corpus)
     entries = [entry for index in indexes.values() for entry in read_index(corpus, index)]
     origins = [index.rpartition("/")[2] for index in indexes.values()]
@@ -50,7 +52,7 @@ def read_catalog(
     if len(named.rows):
         origins.append(named.origin)
     elif not entries:
-        raise CorpusError(_nothing_found(corpus, unmatched))
+        raise _nothing_found(corpus, unmatched)
 
     rows, headers = named.rows, named.headers
     if entries:
@@ -85,14 +87,15 @@ def _match_patterns(
         else:
             left.append(file)
     others = f" that {'the index and ' if indexed else ''}earlier patterns leave"
-    raise_faults(
+    CorpusError.raise_any(
+        "The corpus",
         [
             f"corpus.patterns[{number}], {pattern.path!r}, matches no audio file"
             f"{others if number or indexed else ''}. "
             f"Correct or remove it. Paths are relative to the corpus, such as: {_examples(left or corpus.files)}."
             for number, pattern in compiled
             if number not in used
-        ]
+        ],
     )
     return list(entries.values()), left
 
@@ -102,17 +105,19 @@ def _examples(paths: Sequence[str]) -> str:
     return listing(list({split_path(path)[0]: path for path in paths}.values())[:4]) or "(it is empty)"
 
 
-def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> str:
+def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> CorpusError:
     roots = listing(corpus.roots.values())
     if not unmatched:
-        return f"{roots}: there are no audio files in it. Give the folder that holds the recordings."
+        return CorpusError(f"{roots}: there are no audio files in it. Give the folder that holds the recordings.")
     deeper = files_named(corpus, INDEX_NAMES)
     step = (
         f"There is an index further down, {deeper[0]}: give its folder as the corpus."
         if deeper
         else "Describe them with corpus.patterns in the spec, or in a recordings.csv with path, label and machine."
     )
-    return (
+    return CorpusError(
         f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name. {step} "
-        f"These matched nothing:{bullets(unmatched, 20)}"
+        "These matched nothing:",
+        unmatched,
+        shown=20,
     )

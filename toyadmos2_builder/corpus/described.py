@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from toyadmos2_builder.audio.decode import Header
-from toyadmos2_builder.base.errors import CorpusError, bullets, listing, suggest
+from toyadmos2_builder.base.errors import CorpusError, listing, suggest
+from toyadmos2_builder.base.text import composed
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
-from toyadmos2_builder.corpus.headers import read_headers
+from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.corpus.model import COLUMNS
-from toyadmos2_builder.spec.words import LABELS, NOTHING, composed, spelling
+from toyadmos2_builder.task.words import LABELS, NO_DAMAGE, NOTHING, spelling
 
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
-_UNDAMAGED = NOTHING | {"0", "0.0", "no", "normal", "healthy"}
 
 
 class Entry(NamedTuple):
@@ -24,14 +24,6 @@ class Entry(NamedTuple):
     path: str
     columns: dict[str, str]
     place: str
-
-
-def raise_faults(faults: Sequence[str]) -> None:
-    """Raise `CorpusError` with the faults, if there are any."""
-    if len(faults) == 1:
-        raise CorpusError(faults[0])
-    if faults:
-        raise CorpusError(f"The corpus has {len(faults):,} faults:{bullets(faults, 20)}")
 
 
 def describe(
@@ -44,12 +36,14 @@ def describe(
         AudioError: files are damaged.
     """
     machines = {e.columns.get("machine") for e in entries if e.columns["label"].lower() != "noise"}
-    raise_faults([f"{entry.place}: {fault}" for entry in entries for fault in _complete(entry, machines)])
-    raise_faults([*_look_alikes(entries), *_repeats(entries), *_mixed_takes(entries)])
+    CorpusError.raise_any(
+        "The corpus", [f"{entry.place}: {fault}" for entry in entries for fault in _complete(entry, machines)]
+    )
+    CorpusError.raise_any("The corpus", [*_look_alikes(entries), *_repeats(entries), *_mixed_takes(entries)])
     sources = {entry.path: corpus.source(entry.path) for entry in entries}
     probed = read_headers(sources.values(), workers)
     headers = {path: probed[source] for path, source in sources.items()}
-    raise_faults([*_impossible_channels(entries, headers), *_unshared_takes(entries, headers)])
+    CorpusError.raise_any("The corpus", [*_impossible_channels(entries, headers), *_unshared_takes(entries, headers)])
     rows = [
         {**columns, "path": path, "channel": channel}
         for path, columns, _ in entries
@@ -67,7 +61,7 @@ def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
         columns["take"] = composed(entry.path)
     label, machine, damage, noise, channel = (columns[n] for n in ("label", "machine", "damage", "noise", "channel"))
     if label not in LABELS:
-        yield f"the label is {repr(label[:80]) if label else 'empty'}. {suggest(label, LABELS.values())}"
+        yield f"the label is {repr(label[:80]) if label else 'empty'}. {suggest(label, LABELS)}"
         return
     if label == "noise":
         columns["noise"] = noise or "noise"
@@ -81,7 +75,7 @@ def _complete(entry: Entry, machines: set[str | None]) -> Iterable[str]:
             yield f"noise is {noise!r}, but the label is {label}. noise is for noise files: empty it, or rename it."
     if label != "anomaly":
         columns["damage"] = ""
-        if damage.lower() not in _UNDAMAGED:
+        if damage.lower() not in NO_DAMAGE:
             yield f"damage is {damage!r}, but the label is {label}. Only an anomaly has damage: correct one of them."
     if channel.lower() in NOTHING:
         columns["channel"] = ""

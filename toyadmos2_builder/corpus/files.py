@@ -12,16 +12,13 @@ from typing import TypeAlias
 
 from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.base.files import StrPath, walk
+from toyadmos2_builder.base.files import StrPath, is_outside, walk
 from toyadmos2_builder.corpus.archives import Archive, Member
 from toyadmos2_builder.corpus.names import machine_of_folders, parse_name
-from toyadmos2_builder.spec.patterns import is_outside
 
 Roots: TypeAlias = "StrPath | Sequence[StrPath] | Mapping[str, StrPath] | Corpus"
 
 _ROOT_NAME = re.compile(r"\w[\w.-]*")
-#: Of several forms of one recording: the original first, then lossless copies, then any other.
-_PREFERRED = (".mp4", ".wav", ".flac", ".wave", ".rf64", ".w64", ".aiff", ".aif", ".caf")
 
 
 def split_path(path: str) -> tuple[str, str, str]:
@@ -33,11 +30,6 @@ def split_path(path: str) -> tuple[str, str, str]:
 
 def is_audio(path: str) -> bool:
     return path[path.rfind(".") :].lower() in AUDIO_EXTENSIONS
-
-
-def extension_rank(extension: str) -> int:
-    """Lower for the form of a recording that is to be preferred."""
-    return _PREFERRED.index(extension) if extension in _PREFERRED else len(_PREFERRED)
 
 
 @dataclass(frozen=True)
@@ -143,7 +135,13 @@ class Corpus:
             if fits or other == path:
                 distance = len(set(folders) ^ set(others))
                 ranked.append(
-                    (other != path, distance, other_extension != extension, extension_rank(other_extension), other)
+                    (
+                        other != path,
+                        distance,
+                        other_extension != extension,
+                        AUDIO_EXTENSIONS.index(other_extension),
+                        other,
+                    )
                 )
         if not ranked and path not in self._aliases and self.has(path):
             return [path]

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from functools import cache
 
 from toyadmos2_builder.base.errors import CorpusError, TableError, listing
+from toyadmos2_builder.base.files import is_outside
 from toyadmos2_builder.base.table_formats import check_table_size
 from toyadmos2_builder.base.tables import Table, read_table
-from toyadmos2_builder.corpus.described import Entry, raise_faults
+from toyadmos2_builder.base.text import composed
+from toyadmos2_builder.corpus.described import Entry
 from toyadmos2_builder.corpus.files import Corpus, split_path
-from toyadmos2_builder.spec.patterns import is_outside
-from toyadmos2_builder.spec.words import column_name, composed
 
 INDEX_NAMES = ("recordings.csv", "recordings.tsv", "recordings.parquet", "recordings.xlsx")
 
@@ -65,7 +65,7 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
     if not len(table):
         raise CorpusError(f"{corpus.source(index)} has a header and no rows. List the recordings in it.")
     root = corpus.root_of(index)
-    columns = {column_name(name): cells for name, cells in table.columns.items() if name != "path"}
+    columns = {name: cells for name, cells in table.columns.items() if name != "path"}
     if "machine" not in columns and any(label.lower() != "noise" for label in columns["label"]):
         raise CorpusError(
             f"{corpus.source(index)}: the header lacks 'machine'; it has {listing(table.columns)}. "
@@ -102,7 +102,7 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
                 near = matches or (corpus.locate(path) if len(faults) < 20 else [])
                 hint = f"Did you mean {near[0]}?" if near else "Correct the path, or remove the row."
                 faults.append(f"{table.where(row)}: there is no file {written} in the corpus. {hint}")
-    raise_faults(faults)
+    CorpusError.raise_any("The corpus", faults)
     return entries
 
 

@@ -45,7 +45,7 @@ def machine_level(catalog: Catalog, machine: str, workers: Workers) -> Level:
         CorpusError: the machine has no recordings, or only silent ones.
         AudioError: a recording is damaged.
     """
-    sounds = catalog.rows[catalog.rows["label"] != "noise"]
+    sounds = catalog.machine_rows
     rows = sounds[sounds["machine"] == machine]
     if rows.empty:
         raise CorpusError(f"The corpus has no machine {machine!r}. {suggest(machine, sounds['machine'].unique())}")

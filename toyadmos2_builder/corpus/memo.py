@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from toyadmos2_builder.audio.decode import Header, probe
 from toyadmos2_builder.audio.source import Source
-from toyadmos2_builder.base.errors import AudioError, bullets
+from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import cache_folder
-from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers
 
@@ -36,17 +36,20 @@ def remembered(
     wanted = [source for source in stamps if source not in facts]
     faults = []
     try:
-        with progress(description, len(wanted) if len(wanted) > _QUIET_FILES else 0) as advance:
-            for batch, results in workers.run(partial(_learn_all, learn), workers.batches(wanted, 128)):
-                facts |= {s: result for s, result in zip(batch, results, strict=True) if not isinstance(result, str)}
-                faults += [result for result in results if isinstance(result, str)]
-                advance(len(batch))
+        for source, fact in workers.map(
+            partial(_attempt, learn), wanted, description * (len(wanted) > _QUIET_FILES), 128
+        ):
+            if isinstance(fact, AudioError):
+                faults.append(str(fact))
+            else:
+                facts[source] = fact
     finally:
         if learnt := [(keys[s], stamps[s], json.dumps(facts[s])) for s in wanted if s in facts and stamps[s]]:
             _store(learnt)
+    if len(faults) > 1:
+        raise AudioError(f"{len(faults):,} recordings cannot be used:", sorted(faults), shown=20)
     if faults:
-        many = f"{len(faults):,} recordings cannot be used:{bullets(sorted(faults), 20)}"
-        raise AudioError(faults[0] if len(faults) == 1 else many)
+        raise AudioError(faults[0])
     return {source: facts[source] for source in stamps}
 
 
@@ -58,14 +61,11 @@ def _stamp(source: Source) -> str:
         return ""
 
 
-def _learn_all(learn: Callable[[Source], Sequence[Any]], sources: Sequence[Source]) -> list[Sequence[Any] | str]:
-    results: list[Sequence[Any] | str] = []
-    for source in sources:
-        try:
-            results.append(learn(source))
-        except AudioError as error:
-            results.append(str(error))
-    return results
+def _attempt(learn: Callable[[Source], Sequence[Any]], source: Source) -> Sequence[Any] | AudioError:
+    try:
+        return learn(source)
+    except AudioError as error:
+        return error
 
 
 def _recall(keys: Mapping[Source, str], stamps: Mapping[Source, str]) -> dict[Source, Sequence[Any]]:
@@ -94,3 +94,12 @@ def _database() -> Iterator[sqlite3.Connection]:
         database.execute("CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, stamp TEXT, fact TEXT)")
         database.execute("BEGIN")
         yield database
+
+
+def read_headers(sources: Iterable[Source], workers: Workers) -> dict[Source, Header]:
+    """Probe each source, unless it has not changed since it was last probed.
+
+    Raises:
+        AudioError: files cannot be opened, or are cut short.
+    """
+    return {source: Header(*fact) for source, fact in remembered(probe, sources, workers, "Reading headers").items()}

@@ -1,13 +1,12 @@
 """The catalog: what there is to select from."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from toyadmos2_builder.audio.decode import Header
 from toyadmos2_builder.corpus.files import Corpus
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toyadmos2_builder.task.words import CLIP_LABELS
 
 #: The columns that every catalog has. Any others are attributes.
 COLUMNS = ("path", "label", "machine", "damage", "noise", "take", "channel")
@@ -21,7 +20,7 @@ class Catalog:
     multichannel file's channels. Noise with no machine serves every machine.
     """
 
-    rows: "pd.DataFrame"
+    rows: pd.DataFrame
     #: By path, the headers that have been read so far. Cataloguing ToyADMOS2's names reads none.
     headers: dict[str, Header] = field(default_factory=dict)
     corpus: Corpus | None = None
@@ -36,3 +35,8 @@ class Catalog:
     @property
     def attributes(self) -> tuple[str, ...]:
         return tuple(column for column in self.rows.columns if column not in COLUMNS)
+
+    @property
+    def machine_rows(self) -> pd.DataFrame:
+        """The normal and anomalous recordings."""
+        return self.rows[self.rows["label"].isin(CLIP_LABELS)]

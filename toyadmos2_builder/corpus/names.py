@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from toyadmos2_builder.task.words import DAMAGE_LEVELS
+
 _SERIES = re.compile(
     r"(?P<series>(?P<machine>[CT])(?:N|(?P<anomaly>A))\d+)-car(?P<model>[A-Z])(?P<unit>\d+)-speed(?P<speed>\d+)"
     r"(?(anomaly)-(?P<defect>[a-z])-damage(?P<damage>[LMH]))",
@@ -13,7 +15,7 @@ _SERIES = re.compile(
 _NOISE = re.compile(r"(?:(ToyCar|ToyTrain)_)?(N\d)", re.ASCII)
 _NAME = re.compile(r"(.+)_mic([1-9]\d?)_(\d+)", re.ASCII)
 _MACHINES = {"c": "ToyCar", "t": "ToyTrain"}
-_DAMAGE = {"L": "low", "M": "mid", "H": "high", None: ""}
+_DAMAGE = dict(zip(("L", "M", "H", None), (*DAMAGE_LEVELS, ""), strict=True))
 _LAST_DYNAMIC_MICROPHONE = {"ToyCar": 3, "ToyTrain": 4}
 _PLAIN_FOLDER = re.compile(r"toy(?:ad(?:mos)?2?)?[-_ ]*(car|train)", re.IGNORECASE)
 _WORD_FOLDER = re.compile(r"(?<![a-z])(car|train)(?![a-z])", re.IGNORECASE)
@@ -64,13 +66,6 @@ def _series(text: str) -> Series | None:
         return Series("noise", noise[1] or "", noise=noise[2])
     if (found := _SERIES.fullmatch(text)) is None:
         return None
-    return Series(
-        label="anomaly" if found["anomaly"] else "normal",
-        machine=_MACHINES[found["machine"].lower()],
-        damage=_DAMAGE[found["damage"]],
-        model=found["model"],
-        unit=found["unit"],
-        speed=found["speed"],
-        series=found["series"],
-        defect=found["defect"] or "",
-    )
+    label, machine = "anomaly" if found["anomaly"] else "normal", _MACHINES[found["machine"].lower()]
+    attributes = {name: found[name] or "" for name in ("model", "unit", "speed", "series", "defect")}
+    return Series(label, machine, _DAMAGE[found["damage"]], **attributes)

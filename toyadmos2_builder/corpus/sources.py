@@ -1,7 +1,6 @@
 """Find a manifest's recordings in a corpus that may have been moved, unpacked or converted since."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ import pyarrow.compute as pc
 from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError
-from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.benchmark.manifest.parts import parts_in
 from toyadmos2_builder.corpus.files import Corpus
 
 #: A machine, and a recording's path as the manifest has it. Only the machine tells ToyADMOS2's noise files apart.
@@ -39,7 +38,7 @@ class _Search(NamedTuple):
 def recorded_hashes(table: pa.Table) -> dict[SourceKey, set[str]]:
     """The hash of every machine and noise recording in a manifest. Only a faulty manifest gives one file several."""
     hashes: dict[SourceKey, set[str]] = {}
-    for names in (("recording", "recording_sha256"), ("noise_recording", "noise_sha256")):
+    for names in ((part.recording, part.sha256) for part in parts_in(table.column_names)):
         for batch in table.select(["machine", *names]).to_batches(65536):
             machines = batch["machine"].take(pc.list_parent_indices(batch[names[0]])).to_pylist()
             paths, digests = (batch[name].flatten().to_pylist() for name in names)
@@ -50,29 +49,20 @@ def recorded_hashes(table: pa.Table) -> dict[SourceKey, set[str]]:
 
 def find_sources(table: pa.Table, corpus: Corpus) -> dict[SourceKey, list[Source]]:
     """The files that may be each recording of a manifest, the likeliest first. No file is opened."""
-    return {key: _candidates(key, corpus) for key in recorded_hashes(table)}
+    return {key: [*map(corpus.source, corpus.locate(key[1], key[0]))] for key in recorded_hashes(table)}
 
 
 def verify_sources(table: pa.Table, corpus: Corpus, workers: int | Workers | None = None) -> VerifiedSources:
     """Find each recording of a manifest by its hash. A damaged file counts as changed, and raises nothing."""
-    wanted = [
-        (key, _Search(sha256, tuple(_candidates(key, corpus))))
-        for key, hashes in recorded_hashes(table).items()
-        for sha256 in sorted(hashes)
-    ]
+    candidates, hashes = find_sources(table, corpus), recorded_hashes(table)
+    wanted = [(key, _Search(sha256, tuple(candidates[key]))) for key in hashes for sha256 in sorted(hashes[key])]
     # Machines may share their noise, which is then read once.
     searches = list(dict.fromkeys(search for _, search in wanted if search.candidates))
     size = sum(
         os.path.getsize(file) for file in {search.candidates[0].file for search in searches} if os.path.exists(file)
     )
-    answers: dict[_Search, Source | str] = {}
-    with (
-        open_workers(workers if size >= _PARALLEL_BYTES or isinstance(workers, Workers) else 1) as pool,
-        progress("Hashing recordings", len(searches)) as advance,
-    ):
-        for batch, results in pool.run(_search_batch, pool.batches(searches, 64)):
-            answers.update(zip(batch, results, strict=True))
-            advance(len(batch))
+    with open_workers(workers if size >= _PARALLEL_BYTES or isinstance(workers, Workers) else 1) as pool:
+        answers = dict(pool.map(_search, searches, "Hashing recordings", 64))
     return VerifiedSources(
         found={key: answer for key, search in wanted if isinstance(answer := answers.get(search), Source)},
         missing=sorted({path for (_, path), search in wanted if not search.candidates}),
@@ -80,25 +70,16 @@ def verify_sources(table: pa.Table, corpus: Corpus, workers: int | Workers | Non
     )
 
 
-def _candidates(key: SourceKey, corpus: Corpus) -> list[Source]:
-    machine, path = key
-    return [corpus.source(found) for found in corpus.locate(path, machine)]
-
-
-def _search_batch(searches: Sequence[_Search]) -> list[Source | str]:
-    return [_search(*search) for search in searches]
-
-
-def _search(sha256: str, candidates: tuple[Source, ...]) -> Source | str:
+def _search(search: _Search) -> Source | str:
     """The first candidate with the hash, or else what is wrong with the likeliest."""
     faults = []
-    for source in candidates:
+    for source in search.candidates:
         try:
             header, actual = scan(source)
         except AudioError as error:
             faults.append(str(error))
             continue
-        if actual == sha256:
+        if actual == search.sha256:
             return source
         faults.append(f"{source}: its {'samples' if header.lossless else 'bytes'} are not those in the manifest")
     return faults[0]

@@ -1,12 +1,10 @@
 """A catalog in brief: the counts that one needs to write a spec."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from toyadmos2_builder.corpus.model import Catalog
-
-LABELS = ("normal", "anomaly", "noise")
+from toyadmos2_builder.task.words import LABELS, by_damage, in_order
 
 
 @dataclass(frozen=True)
@@ -20,20 +18,15 @@ class MachineSummary:
     values: dict[str, dict[str, tuple[int, ...]]]
 
 
-def summarise(catalog: Catalog) -> Iterator[MachineSummary]:
+def summarise_catalog(catalog: Catalog) -> Iterator[MachineSummary]:
     """Count each machine's files and takes, and its takes by every column that has values."""
     for machine, rows in sorted(catalog.rows.groupby("machine"), key=lambda group: (not group[0], group[0])):
         values = {}
         for column in (*catalog.attributes, "channel", "damage", "noise"):
-            counts = rows.groupby([column, "label"])["take"].nunique().to_dict()
-            found = sorted({value for value, _ in counts} - {""}, key=lambda value: _natural(str(value)))
+            counts = rows.groupby([rows[column].astype(str), "label"])["take"].nunique().to_dict()
+            order = by_damage if column == "damage" else in_order
+            found = order({value for value, _ in counts} - {""})
             if found:
-                values[column] = {str(v): tuple(counts.get((v, label), 0) for label in LABELS) for v in found}
+                values[column] = {v: tuple(counts.get((v, label), 0) for label in LABELS) for v in found}
         totals = rows.groupby("label")[["path", "take"]].nunique().reindex(LABELS, fill_value=0)
         yield MachineSummary(machine, tuple(totals["path"]), tuple(totals["take"]), values)
-
-
-def _natural(text: str) -> list[tuple[int, str]]:
-    """Sort 2 before 10, and low before mid before high."""
-    text = {"low": "1", "mid": "2", "high": "3"}.get(text, text)
-    return [(len(part) if n % 2 else 0, part) for n, part in enumerate(re.split(r"(\d+)", text))]

@@ -5,10 +5,9 @@ from functools import cache
 
 import pandas as pd
 
-from toyadmos2_builder.audio.decode import Header
 from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.corpus.files import Corpus, extension_rank, split_path
+from toyadmos2_builder.corpus.files import Corpus, split_path
 from toyadmos2_builder.corpus.model import COLUMNS, Catalog
 from toyadmos2_builder.corpus.names import Series, machine_of_folders, microphone_type, parse_name
 
@@ -16,12 +15,11 @@ ORIGIN = "ToyADMOS2 names"
 _ATTRIBUTES = ("model", "unit", "speed", "series", "mic_type", "defect")
 
 
-def catalog_names(paths: Iterable[str], header: Header | None = None, *, corpus: Corpus | None = None) -> Catalog:
+def catalog_names(paths: Iterable[str], *, corpus: Corpus | None = None) -> Catalog:
     """Catalog files by their names, as mono. Of an original and its conversions, the original alone is listed.
 
     Args:
         paths: relative, with forward slashes.
-        header: stands for every file's, to plan without the files.
         corpus: where the files are.
 
     Raises:
@@ -52,7 +50,7 @@ def catalog_names(paths: Iterable[str], header: Header | None = None, *, corpus:
                 f"{path}: ToyADMOS2's noise has the same names for both machines, and no folder tells whose this is. "
                 "Move it under a folder with ToyCar or ToyTrain in its name."
             )
-        key, entry = (machine, take, microphone), (extension_rank(extension), path, series)
+        key, entry = (machine, take, microphone), (AUDIO_EXTENSIONS.index(extension), path, series)
         if (rival := found.setdefault(key, entry)) is not entry:
             twins.append((key, max(rival, entry)))
             found[key] = min(rival, entry)
@@ -61,25 +59,9 @@ def catalog_names(paths: Iterable[str], header: Header | None = None, *, corpus:
         if series[2:] != best_series[2:] or (corpus and rank == best_rank and corpus.size(path) != corpus.size(best)):
             raise CorpusError(f"{best} and {path} differ, yet name one recording. Move one of them out of the corpus.")
 
-    rows = [
-        (
-            path,
-            s.label,
-            machine,
-            s.damage,
-            s.noise,
-            take,
-            mic,
-            s.model,
-            s.unit,
-            s.speed,
-            s.series,
-            microphone_type(machine, mic),
-            s.defect,
-        )
-        for (machine, take, mic), (_, path, s) in found.items()
-    ]
-    rows.sort()
-    headers = {} if header is None else {row[0]: header for row in rows}
-    frame = pd.DataFrame(rows, columns=[*COLUMNS, *_ATTRIBUTES])
-    return Catalog(frame, headers, corpus, tuple(unmatched), ORIGIN)
+    rows = sorted(
+        (path, *series._replace(machine=machine), take, mic, microphone_type(machine, mic))
+        for (machine, take, mic), (_, path, series) in found.items()
+    )
+    frame = pd.DataFrame(rows, columns=["path", *Series._fields, "take", "channel", "mic_type"])
+    return Catalog(frame[[*COLUMNS, *_ATTRIBUTES]], {}, corpus, tuple(unmatched), ORIGIN)

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import pandas as pd
 
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.tables import read_table, write_csv
-from toyadmos2_builder.dcase.names import Unit, clip_stem, parse_name, parse_unit, unit_name
-from toyadmos2_builder.dcase.score_rows import ScoreError, flag, read_pairs, refuse
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toyadmos2_builder.dcase.names import FileName, clip_stem, file_stem, parse_file_name, parse_name
+from toyadmos2_builder.dcase.score_rows import ScoreError, flag, read_flags, refuse
+from toyadmos2_builder.task.snr import CLEAN, Snr
 
 _LIST_2020 = "eval_data_list.csv"
 _DATA, _DOMAIN, _ATTRIBUTES = "ground_truth_data", "ground_truth_domain", "ground_truth_attributes"
@@ -21,25 +22,30 @@ _MEND = "Use the ground truth as it was published or exported."
 
 
 class Truth(NamedTuple):
-    """What is known of one test clip. `role`, `take` and `snr` are empty where they are not known."""
+    """What is known of one test clip. Text is empty where it is not known. `with_evidence` gives `unit` and `group`."""
 
     machine: str
     section: str
     name: str
     anomaly: bool
     role: str
-    take: str = ""
-    snr: str = ""
+    unit: str = ""
+    group: str = ""
+    snr: Snr = CLEAN
+    #: In a benchmark's own terms, for Table 4.
+    domain: str = ""
+    damage: str = ""
 
 
-def write_ground_truth(folder: Path, tests: "pd.DataFrame", layout: str) -> None:
+def write_ground_truth(folder: Path, tests: pd.DataFrame, layout: str) -> None:
     """Write the labels of a tree's test clips, sorted by name because the evaluators pair rows by position.
 
     Args:
         tests: the test rows of `placement.place`, with `name` as published and `open_name` as it says the label.
     """
     tests = tests.sort_values(["machine", "name"])
-    write_csv(folder / _TAKES, ("machine", "name", "take", "path"), tests[["machine", "name", "take", "path"]].values)
+    evidence = ["machine", "name", "take", "path", "unit", "group"]
+    write_csv(folder / _TAKES, evidence, tests[evidence].values)
     files: dict[Path, list[tuple[object, ...]]] = {}
     machine = None
     for row in tests.itertuples():
@@ -53,7 +59,7 @@ def write_ground_truth(folder: Path, tests: "pd.DataFrame", layout: str) -> None
         values: dict[str, object] = {_DATA: anomaly}
         if layout == "dcase2022":
             values |= {_DOMAIN: int(row.role == "target"), _ATTRIBUTES: clip_stem(row.open_name)}
-        file = f"ground_truth_{unit_name(layout, row.machine, row.section, row.role)}.csv"
+        file = f"ground_truth_{file_stem(layout, row.machine, row.section, row.role)}.csv"
         for kind, value in values.items():
             files.setdefault(folder / kind / file, []).append((row.name, value))
     for path, rows in files.items():
@@ -87,47 +93,33 @@ def read_ground_truth(path: Path) -> tuple[str, list[Truth]]:
 
 
 def _read_sections(folder: Path) -> tuple[str, list[Truth]]:
-    units = _unit_files(folder / _DATA)
-    layouts = {unit.layout for unit in units.values()}
+    by_file = _named_files(folder / _DATA)
+    layouts = {named.layout for named in by_file.values()}
     if len(layouts) != 1:
         found = f"mixes the files of {listing(sorted(layouts))}" if layouts else "has no ground_truth_*.csv"
         raise ScoreError(f"{folder / _DATA} {found}. {_MEND}")
-    domain_files = {unit: file for file, unit in _unit_files(folder / _DOMAIN).items()}
+    domain_files = {named: file for file, named in _named_files(folder / _DOMAIN).items()}
     truths: list[Truth] = []
-    for file, unit in units.items():
-        labels = _read_flags(file)
-        targets = _read_flags(domain_files[unit]) if unit in domain_files else {}
-        if unit in domain_files:
+    for file, named in by_file.items():
+        labels = read_flags(file, _MEND)
+        targets = read_flags(domain_files[named], _MEND) if named in domain_files else {}
+        if named in domain_files:
             faults = {f"Clips that only one of it and {file} lists": sorted(labels.keys() ^ targets.keys())}
-            refuse(domain_files[unit], faults, _MEND)
+            refuse(domain_files[named], faults, _MEND)
         for name, anomaly in labels.items():
-            role = ("target" if targets[name] else "source") if targets else unit.role
-            truths.append(Truth(unit.machine, unit.section, name, anomaly, role))
+            role = ("target" if targets[name] else "source") if targets else named.role
+            truths.append(Truth(named.machine, named.section, name, anomaly, role))
     return layouts.pop(), truths
 
 
-def _unit_files(folder: Path) -> dict[Path, Unit]:
-    units = {}
+def _named_files(folder: Path) -> dict[Path, FileName]:
+    by_file = {}
     for file in sorted(folder.glob("*")):
         if match := _FILE.fullmatch(file.name):
-            if (unit := parse_unit(match[1])) is None:
+            if (named := parse_file_name(match[1])) is None:
                 raise ScoreError(f"{file} is not named like ground_truth_fan_section_00_test.csv. {_MEND}")
-            units[file] = unit
-    return units
-
-
-def _read_flags(file: Path) -> dict[str, bool]:
-    table = read_pairs(file)
-    flags: dict[str, bool] = {}
-    unusable, repeated = [], []
-    for row, (name, text) in enumerate(zip(*table.columns.values(), strict=True)):
-        if name in flags:
-            repeated.append(f"{table.where(row)}: {name}")
-        if flag(text) is None:
-            unusable.append(f"{table.where(row)}: {name} has {text!r}")
-        flags[name] = bool(flag(text))
-    refuse(file, {"Values that are not 0 or 1": unusable, "Clips that are listed twice": repeated}, _MEND)
-    return flags
+            by_file[file] = named
+    return by_file
 
 
 def _read_list(file: Path) -> Iterator[Truth]:
@@ -154,8 +146,13 @@ def _read_list(file: Path) -> Iterator[Truth]:
 
 def _with_takes(truths: list[Truth], file: Path) -> list[Truth]:
     columns = read_table(file, ("machine", "name", "take")).columns
-    rows = zip(columns["machine"], columns["name"], columns["take"], strict=True)
-    known = {(machine.lower(), name.lower()): take for machine, name, take in rows}
-    truths = [truth._replace(take=known.get((truth.machine.lower(), truth.name.lower()), "")) for truth in truths]
-    refuse(file, {"Clips without a take": [f"{each.machine}/{each.name}" for each in truths if not each.take]}, _MEND)
+    # Only the take need be given.
+    takes = (take and f"{machine}/{take}" for machine, take in zip(columns["machine"], columns["take"], strict=True))
+    names = zip(map(str.lower, columns["machine"]), map(str.lower, columns["name"]), strict=True)
+    known = dict(
+        zip(names, zip(columns.get("unit", takes), columns.get("group", repeat("")), strict=False), strict=True)
+    )
+    found = (known.get((truth.machine.lower(), truth.name.lower()), ("", "")) for truth in truths)
+    truths = [truth._replace(unit=unit, group=group) for truth, (unit, group) in zip(truths, found, strict=True)]
+    refuse(file, {"Clips without a take": [f"{each.machine}/{each.name}" for each in truths if not each.unit]}, _MEND)
     return truths

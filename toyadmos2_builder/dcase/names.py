@@ -64,7 +64,7 @@ def section_number(text: str) -> str:
     return text.lstrip("0").zfill(2) if text.isascii() and text.isdigit() else text
 
 
-def unit_name(layout: str, machine: str, section: str, role: str) -> str:
+def file_stem(layout: str, machine: str, section: str, role: str) -> str:
     """What a score, decision or ground-truth file is called after its prefix. Only 2021 has a file per role."""
     if layout == "dcase2020":
         return f"{machine}_id_{section}"
@@ -72,7 +72,7 @@ def unit_name(layout: str, machine: str, section: str, role: str) -> str:
 
 
 @dataclass(frozen=True)
-class Unit:
+class FileName:
     """What the name of a score, decision or ground-truth file says."""
 
     layout: str
@@ -82,16 +82,16 @@ class Unit:
     seed: str
 
 
-_UNIT = re.compile(
+_FILE_NAME = re.compile(
     r"(?:DCASE(?P<year>20[0-9]{2})T2)?(?P<machine>.+?)_(?P<kind>section|id)_(?P<section>[0-9]+)"
     r"(?:_(?P<role>source|target))?(?:_test)?(?:_seed(?P<seed>[0-9]+))?(?:_id\([0-9_]*\))?(?:_eval)?",
     re.IGNORECASE,
 )
 
 
-def parse_unit(text: str) -> Unit | None:
-    """Read what `unit_name` writes, with or without `_test`, and the longer form that NTT's baseline writes."""
-    match = _UNIT.fullmatch(text)
+def parse_file_name(text: str) -> FileName | None:
+    """Read what `file_stem` writes, with or without `_test`, and the longer form that NTT's baseline writes."""
+    match = _FILE_NAME.fullmatch(text)
     if match is None:
         return None
     fields = match.groupdict("")
@@ -99,4 +99,6 @@ def parse_unit(text: str) -> Unit | None:
         layout = "dcase2020"
     else:
         layout = "dcase2021" if fields["role"] or fields["year"] == "2021" else "dcase2022"
-    return Unit(layout, fields["machine"], section_number(fields["section"]), fields["role"].lower(), fields["seed"])
+    return FileName(
+        layout, fields["machine"], section_number(fields["section"]), fields["role"].lower(), fields["seed"]
+    )

@@ -8,18 +8,19 @@ the same at every SNR.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from toyadmos2_builder.base.errors import BuilderError, suggest
 from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, section_number
 from toyadmos2_builder.dcase.tokens import tokens
-
-if TYPE_CHECKING:
-    import pandas as pd
+from toyadmos2_builder.task.evidence import with_evidence
+from toyadmos2_builder.task.words import natural
 
 #: Leaves room for the rest of the name within the 255 bytes that file systems allow.
 _MAX_ATTRIBUTE_LENGTH = 160
-_COPIED = ("path", "clip_id", "role", "split", "label", "take")
+_COPIED = ("path", "clip_id", "role", "split", "label", "take", "unit", "group")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Section:
     target: str | None
 
 
-def sections_of(clips: "pd.DataFrame", wanted: Sequence[str] = ()) -> list[Section]:
+def sections_of(clips: pd.DataFrame, wanted: Sequence[str] = ()) -> list[Section]:
     """The DCASE sections of a benchmark's rows, machine by machine.
 
     A machine keeps its sections' numbers if they are numbers and none has two targets. Otherwise they count from 00,
@@ -51,7 +52,7 @@ def sections_of(clips: "pd.DataFrame", wanted: Sequence[str] = ()) -> list[Secti
     """
     domains: dict[str, dict[str, dict[str, list[str]]]] = {}
     distinct = clips[["machine", "section", "role", "domain"]].drop_duplicates().itertuples(index=False, name=None)
-    for machine, origin, role, domain in sorted(distinct, key=lambda row: [_natural(text) for text in row]):
+    for machine, origin, role, domain in sorted(distinct, key=lambda row: [natural(text) for text in row]):
         domains.setdefault(machine, {}).setdefault(origin, {"source": [], "target": []})[role].append(domain)
     folders, sections = tokens(domains), []
     for machine, origins in domains.items():
@@ -67,7 +68,7 @@ def sections_of(clips: "pd.DataFrame", wanted: Sequence[str] = ()) -> list[Secti
     return [section for section in sections if section in chosen or not wanted]
 
 
-def place(clips: "pd.DataFrame", layout: str = "dcase2022", sections: Sequence[str] = ()) -> "pd.DataFrame":
+def place(clips: pd.DataFrame, layout: str = "dcase2022", sections: Sequence[str] = ()) -> pd.DataFrame:
     """A row per file of the tree, sorted by `file`.
 
     Each training clip appears once, a source's in the first of its sections. Source test clips are in all of them.
@@ -77,19 +78,18 @@ def place(clips: "pd.DataFrame", layout: str = "dcase2022", sections: Sequence[s
         sections: as `wanted` in `sections_of`.
 
     Returns:
-        The manifest's `path`, `clip_id`, `role`, `split`, `label` and `take`; the tree's `machine`, `section`, `name`
-        and `file` (`<machine>/<folder>/<name>`); and `attributes`, a tuple of (key, value) tokens.
+        The manifest's `path`, `clip_id`, `role`, `split`, `label` and `take`, with their `unit` and `group`; the tree's
+        `machine`, `section`, `name` and `file` (`<machine>/<folder>/<name>`); and `attributes`,
+        a tuple of (key, value) tokens.
     """
-    import pandas as pd
-
-    clips = clips.sort_values(["clip_id", "path"], ignore_index=True)
+    clips = with_evidence(clips).sort_values(["clip_id", "path"], ignore_index=True)
     positions = clips.groupby(["machine", "section", "role", "domain"]).indices
     copied = list(zip(*(clips[column].tolist() for column in _COPIED), strict=True))
     attributes = _attributes(clips)
     rows, trained, counts = [], set(), dict[tuple[str, ...], int]()
     for section in sections_of(clips, sections):
         for row in _rows_of(section, positions):
-            path, _, role, split, label, _ = copied[row]
+            path, _, role, split, label, *_ = copied[row]
             if split == "train":
                 if path in trained:
                     continue
@@ -124,12 +124,7 @@ def _named(sections: Sequence[Section], name: str) -> list[Section]:
     return found
 
 
-def _natural(text: str) -> tuple[str, str]:
-    """A sort key under which `target2` comes before `target10`."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), text), text
-
-
-def _attributes(clips: "pd.DataFrame") -> list[tuple[tuple[str, str], ...]]:
+def _attributes(clips: pd.DataFrame) -> list[tuple[tuple[str, str], ...]]:
     """Each row's attributes. One that only anomalies have, such as the defect, is a label and is left out."""
     result: list[tuple[tuple[str, str], ...]] = [()] * len(clips)
     for _, rows in clips.groupby("machine"):

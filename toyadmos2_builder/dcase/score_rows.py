@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from toyadmos2_builder.base.errors import BuilderError, TableError, bullets
+from toyadmos2_builder.base.errors import BuilderError, Fault, TableError
 from toyadmos2_builder.base.tables import Table, read_table
 from toyadmos2_builder.dcase.names import parse_name
 
 _FLAG = re.compile(r"(?:(?P<yes>1)|0)(?:[.,]0*)?(?:e[-+]?0+)?|(?P<true>true)|false", re.IGNORECASE)
-_LISTED = 10
+ONE_EACH = "Give each test clip one finite score. Decisions are optional, but for all clips or for none."
 
 
 class ScoreError(BuilderError):
@@ -42,9 +42,9 @@ class Submission:
 
 def refuse(origin: Path, faults: Mapping[str, Sequence[str]], step: str) -> None:
     """Raise `ScoreError` if any kind of fault has rows, with the count and the first rows of each kind."""
-    parts = [f"\n{kind} ({len(rows):,}):{bullets(rows, _LISTED)}" for kind, rows in faults.items() if rows]
-    if parts:
-        raise ScoreError(f"{origin} cannot be evaluated.{''.join(parts)}\n{step}")
+    kinds = [Fault(f"{kind} ({len(rows):,}):", examples=tuple(rows)) for kind, rows in faults.items() if rows]
+    if kinds:
+        raise ScoreError(f"{origin} cannot be evaluated:", kinds, step)
 
 
 def flag(text: str) -> bool | None:
@@ -93,3 +93,18 @@ def read_pairs(file: Path) -> Table:
 def is_clip(text: str) -> bool:
     """Whether a cell names a clip, as opposed to a column or a title."""
     return text.lower().endswith(".wav") or parse_name(text) is not None
+
+
+def read_flags(file: Path, step: str) -> dict[str, bool]:
+    """Read a file of `name,0` and `name,1` rows. Raises `ScoreError`, with `step`, on any other value or a repeat."""
+    table = read_pairs(file)
+    flags: dict[str, bool] = {}
+    unusable, repeated = [], []
+    for row, (name, text) in enumerate(zip(*table.columns.values(), strict=True)):
+        if name in flags:
+            repeated.append(f"{table.where(row)}: {name}")
+        if flag(text) is None:
+            unusable.append(f"{table.where(row)}: {name} has {text!r}")
+        flags[name] = bool(flag(text))
+    refuse(file, {"Values that are not 0 or 1": unusable, "Clips that are listed twice": repeated}, step)
+    return flags

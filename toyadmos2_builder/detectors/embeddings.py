@@ -1,22 +1,19 @@
-"""Embeddings over time from a pretrained network: L3 through OpenL3, or a Hugging Face audio encoder."""
+"""Embeddings over time from a pretrained network: a Hugging Face audio encoder."""
 
 import math
 from collections.abc import Callable
 from functools import lru_cache
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from toyadmos2_builder.audio.resample import resample
-from toyadmos2_builder.base.errors import MissingExtraError
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.cache import cached_features, content_key, path_fingerprint
 
-L3 = "l3"
 TABLE_EXTENSIONS = (".parquet", ".csv", ".tsv", ".xlsx")
 #: An encoder hears a clip in equal windows of at most this long, unless it has a fixed input length of its own.
 _WINDOW_SECONDS = 10
@@ -41,17 +38,15 @@ def is_table(name: str) -> bool:
 
 def check_installed(name: str) -> None:
     """Raise `MissingExtraError` unless the libraries for that network are installed. Loads none of them."""
-    if name.lower() != L3:
-        require_extra("embeddings", f"The embedding {name!r}", "torch", "transformers")
-    elif find_spec("openl3") is None:
-        raise MissingExtraError(
-            "L3 embeddings need OpenL3: run pip install openl3. If it does not install here, compute them elsewhere "
-            "and give them as a table."
+    if name.lower() == "l3":
+        raise DetectorError(
+            "OpenL3 cannot be installed beside this package. Run it elsewhere, and give its embeddings."
         )
+    require_extra("embeddings", f"The embedding {name!r}", "torch", "transformers")
 
 
 def embed(name: str, samples: np.ndarray, rate: int) -> Frames:
-    """Embed mono samples with `l3`, or with a Hugging Face model's name or folder. Results are cached by content.
+    """Embed mono samples with a Hugging Face model's name or folder. Results are cached by content.
 
     Raises:
         MissingExtraError: as `check_installed`.
@@ -64,24 +59,8 @@ def embed(name: str, samples: np.ndarray, rate: int) -> Frames:
 @lru_cache(maxsize=1)
 def _load(name: str, fingerprint: str | None) -> tuple[str, _Embedder]:
     check_installed(name)
-    release, embedder = _load_l3() if name.lower() == L3 else _load_encoder(name)
+    release, embedder = _load_encoder(name)
     return content_key(Path(__file__).read_text(encoding="utf-8"), name, fingerprint, release), embedder
-
-
-def _load_l3() -> tuple[str, _Embedder]:
-    """The settings of Fernandez and Plumbley: environmental weights, linear input, 512 values, every 0.1 s."""
-    import openl3
-
-    model = openl3.models.load_audio_embedding_model(input_repr="linear", content_type="env", embedding_size=512)
-
-    def embedder(samples: np.ndarray, rate: int) -> Frames:
-        vectors, starts = openl3.get_audio_embedding(
-            samples, rate, model=model, center=False, hop_size=0.1, verbose=False
-        )
-        # Each window is a second long.
-        return Frames(np.asarray(vectors, np.float32), starts + min(1, len(samples) / rate) / 2)
-
-    return openl3.__version__, embedder
 
 
 def _load_encoder(name: str) -> tuple[str, _Embedder]:
@@ -94,7 +73,7 @@ def _load_encoder(name: str) -> tuple[str, _Embedder]:
     except (OSError, ValueError, AttributeError, ImportError) as error:
         raise DetectorError(
             f"The embedding {name!r} cannot be loaded as a Hugging Face audio model ({str(error).strip()[:300]}). "
-            f"Give a model's name or folder, {L3}, or a table ({', '.join(TABLE_EXTENSIONS)})."
+            f"Give a model's name or folder, or a table ({', '.join(TABLE_EXTENSIONS)})."
         ) from None
     encoder = model.get_encoder() if model.config.is_encoder_decoder else getattr(model, "audio_model", model)
 

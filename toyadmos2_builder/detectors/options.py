@@ -2,18 +2,15 @@
 
 import inspect
 import json
-import math
 import os
 import types
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Union, get_args, get_origin
 
 from toyadmos2_builder.detectors.base import DetectorError
 
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", type(None): "none"}
-_SEQUENCES = (tuple, list, Sequence)
 
 
 def constructor_options(cls: type) -> dict[str, inspect.Parameter]:
@@ -36,49 +33,33 @@ def option_value(parameter: inspect.Parameter, value: object) -> Any:
     kind = parameter.annotation
     if kind is parameter.empty or isinstance(kind, str):
         kind = Any if parameter.default is None else type(parameter.default)
-    try:
-        return _converted(os.fspath(value) if isinstance(value, os.PathLike) else value, kind)
-    except (ValueError, KeyError, TypeError, OverflowError):
-        raise DetectorError(
-            f"option {parameter.name} is {value!r}; expected {_described(kind)}. Change it, or leave it out."
-        ) from None
+    import pydantic
+
+    config = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, str_min_length=1)
+    adapter = pydantic.TypeAdapter(tuple[kind], config=config)  # type: ignore[valid-type]
+    for reading in _readings(os.fspath(value) if isinstance(value, os.PathLike) else value):
+        with suppress(pydantic.ValidationError):
+            (converted,) = adapter.validate_python([reading])
+            # pydantic takes true for the number 1.
+            if isinstance(converted, bool) or not isinstance(reading, bool):
+                return tuple(converted) if get_origin(kind) is Sequence else converted
+    raise DetectorError(
+        f"option {parameter.name} is {value!r}; expected {_described(kind)}. Change it, or leave it out."
+    )
 
 
-def _converted(value: Any, kind: Any) -> Any:
-    origin, arguments = get_origin(kind) or kind, get_args(kind)
-    if origin in (Union, types.UnionType):
-        for choice in sorted(arguments, key=lambda each: (each is not type(None), each is str)):
-            with suppress(ValueError, KeyError, TypeError):
-                return _converted(value, choice)
-        raise ValueError
-    if origin is Literal:
-        return {str(choice).lower(): choice for choice in arguments}[str(value).lower()]
-    if origin in _SEQUENCES:
-        if isinstance(value, str):
-            value = [item.strip().strip("'\"") for item in value.strip("[]() ").split(",") if item.strip()]
-        items = [_converted(item, arguments[0] if arguments else Any) for item in value]
-        return items if origin is list else tuple(items)
-    if kind in _WORDS:
-        return _scalar(value, kind)
-    if isinstance(kind, type) and issubclass(kind, os.PathLike):
-        return kind(value)  # type: ignore[call-arg]
-    with suppress(ValueError):
-        return json.loads(value) if isinstance(value, str) else value
-    return value
-
-
-def _scalar(value: Any, kind: type) -> Any:
+def _readings(value: object) -> Iterator[object]:
+    """What a value may stand for, likeliest first."""
     text = str(value).strip()
-    if kind is bool:
-        return _TRUTH[text.lower()]
-    if kind is type(None):
-        return {"none": None, "null": None}[text.lower()]
-    if kind is str and isinstance(value, str | int | float) and text:
-        return text
-    number = float(text)
-    if not math.isfinite(number) or (kind is int and not number.is_integer()):
-        raise ValueError
-    return kind(number)
+    if not isinstance(value, str):
+        yield value
+    elif text.lower() in ("none", "null"):
+        yield None
+    with suppress(ValueError):
+        yield json.loads(text)
+    if isinstance(value, str | int | float):
+        yield from (text, text.lower())
+        yield [item.strip().strip("'\"") for item in text.strip("[]() ").split(",") if item.strip()]
 
 
 def _described(kind: Any) -> str:
@@ -87,6 +68,6 @@ def _described(kind: Any) -> str:
         return " or ".join(map(_described, arguments))
     if origin is Literal:
         return " or ".join(map(str, arguments))
-    if origin in _SEQUENCES:
+    if origin in (tuple, list, Sequence):
         return "a list with commas" + (f", each item {_described(arguments[0])}" if arguments else "")
     return _WORDS.get(kind, "a path")

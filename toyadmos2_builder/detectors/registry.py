@@ -24,11 +24,11 @@ from toyadmos2_builder.detectors.options import constructor_options, option_valu
 ENSEMBLE = "ensemble"
 #: Each name's module and class, and what it needs from the `torch` extra.
 BUILT_IN: Mapping[str, tuple[str, tuple[str, ...]]] = {
-    "ae": ("autoencoder:ReconstructionError", ()),
-    "mahalanobis": ("mahalanobis:Mahalanobis", ()),
-    "mahalanobis-smote": ("mahalanobis_smote:MahalanobisSmote", ()),
-    "knn": ("knn:NearestNeighbour", ()),
-    "twfr-gmm": ("twfr_gmm:TwfrGmm", ()),
+    "ae": ("classic.autoencoder:ReconstructionError", ()),
+    "mahalanobis": ("classic.mahalanobis:Mahalanobis", ()),
+    "mahalanobis-smote": ("classic.mahalanobis_smote:MahalanobisSmote", ()),
+    "knn": ("classic.knn:NearestNeighbour", ()),
+    "twfr-gmm": ("classic.twfr_gmm:TwfrGmm", ()),
     "mdam-cosine": ("neural.mdam_cosine:MdamCosine", ("torch",)),
     "mdam-knn": ("neural.mdam_knn:MdamKnn", ("torch",)),
     "xvector1d": ("neural.xvector1d:XVector1d", ("torch",)),
@@ -170,11 +170,6 @@ def choose(detector: str | type[Detector]) -> Choice:
     return Choice(_own_name(class_name), (file, class_name, fingerprint), code)
 
 
-def make_detector(name: str, seed: int = 0, **options: object) -> Any:
-    """A detector that is ready for `fit`. Raises as `choose` and `Choice.configured`."""
-    return choose(name).configured(options).make(seed)
-
-
 def _construct(cls: Any, seed: int, options: Mapping[str, Any]) -> Any:
     takes_seed = "seed" in inspect.signature(cls).parameters
     made = cls(**options, **({"seed": seed} if takes_seed else {}))
@@ -204,5 +199,6 @@ def _recorded(value: Any) -> Any:
 @cache
 def _package_code(*, neural: bool) -> str:
     folder = Path(__file__).parent
-    files = [Path(features.__file__), *sorted(folder.rglob("*.py") if neural else folder.glob("*.py"))]
+    own = (file for file in folder.rglob("*.py") if neural or "neural" not in file.relative_to(folder).parts)
+    files = [Path(features.__file__), *sorted(own)]
     return content_key(VERSION, [path_fingerprint(str(file)) for file in files])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.base.files import write_text
-from toyadmos2_builder.manifest.layout import WORK
+from toyadmos2_builder.benchmark.layout import WORK
 
 
 class Ledger:

@@ -9,6 +9,9 @@ from typing import Literal
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.benchmark.guard import locked
+from toyadmos2_builder.benchmark.layout import WORK
+from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.exchange.deposit import Files, check_draft, fill_draft, find_earlier, open_draft, withheld_in
 from toyadmos2_builder.exchange.ledger import Ledger
 from toyadmos2_builder.exchange.release.assemble import Release, make_release
@@ -17,8 +20,6 @@ from toyadmos2_builder.exchange.zenodo.address import ZENODO, chosen_server, par
 from toyadmos2_builder.exchange.zenodo.connection import Connection, read_token
 from toyadmos2_builder.exchange.zenodo.drafts import Draft
 from toyadmos2_builder.exchange.zenodo.records import Record, RecordFile
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.layout import WORK, locked
 
 #: As the split to withhold: release all, although a split was withheld before.
 NOTHING = "nothing"

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from toyadmos2_builder.base.errors import FolderError, listing, suggest
-from toyadmos2_builder.base.files import human_bytes, is_litter, is_safe_path, safe_name, write_text
+from toyadmos2_builder.base.errors import FolderError, suggest
+from toyadmos2_builder.base.files import is_safe_path, safe_name, write_text
 from toyadmos2_builder.base.progress import log, progress
+from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.benchmark.guard import check_folder, check_room, locked
+from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError
 from toyadmos2_builder.exchange.zenodo.connection import Connection
 from toyadmos2_builder.exchange.zenodo.records import RecordFile, fetch
-from toyadmos2_builder.manifest.layout import WORK, locked
 
 _CLAIM = "download.json"
 
@@ -37,12 +39,7 @@ class Receiver:
 
     def need_room(self, size: int) -> None:
         """Raise `FolderError` if the disk cannot take so many bytes, of which those already in `parts` have come."""
-        free = shutil.disk_usage(self.folder).free + sum(part.stat().st_size for part in self.parts.iterdir())
-        if size > free:
-            raise FolderError(
-                f"The download needs {human_bytes(size)}, and {self.folder} has {human_bytes(free)} free. "
-                "Free some space, or ask for less."
-            )
+        check_room(self.folder, size - sum(part.stat().st_size for part in self.parts.iterdir()))
 
 
 @contextmanager
@@ -64,22 +61,19 @@ def receiving(connection: Connection, record: str, folder: Path, kind: str) -> I
 
 
 def _check_claim(folder: Path, claim: dict[str, str]) -> None:
-    present = [path.name for path in folder.iterdir()] if folder.exists() else []
-    present = sorted(name for name in present if name != WORK and not is_litter(name))
-    if not present:
-        return
     try:
         earlier = json.loads((folder / WORK / _CLAIM).read_bytes())
-        held = "the {kind} of {server}/records/{record}".format_map(earlier)
-    except (FileNotFoundError, KeyError, TypeError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        earlier = None
+    try:
+        check_folder(folder, "download", None if earlier == claim else [WORK])
+    except FolderError:
+        if not isinstance(earlier, dict) or earlier.keys() != claim.keys():
+            raise
         raise FolderError(
-            f"{folder} is not empty: it holds {listing(present, 5)}. Give a new or empty folder."
+            f"{folder} holds the {earlier['kind']} of {earlier['server']}/records/{earlier['record']}, not the "
+            f"{claim['kind']} of the record {claim['record']}. Give a new or empty folder, or that address to go on."
         ) from None
-    if earlier != claim:
-        raise FolderError(
-            f"{folder} holds {held}, not the {claim['kind']} of the record {claim['record']}. "
-            "Give a new or empty folder, or that address to go on with it."
-        )
 
 
 def matching_files(files: Sequence[RecordFile], globs: Sequence[str]) -> list[RecordFile]:
@@ -88,7 +82,9 @@ def matching_files(files: Sequence[RecordFile], globs: Sequence[str]) -> list[Re
     for glob in globs:
         found = [file for file in files if file.key == glob or fnmatchcase(file.key, glob)]
         if not found:
-            raise ZenodoError(f"No file of the record matches {glob!r}. {suggest(glob, (shown(f.key) for f in files))}")
+            raise ZenodoError(
+                f"No file of the record matches {glob!r}. {suggest(glob, (printable(f.key) for f in files))}"
+            )
         chosen.update(found)
     return [file for file in files if file in chosen]
 
@@ -123,9 +119,4 @@ def local_name(key: str) -> str:
     if is_safe_path(key) and not key.startswith(".") and "/." not in key and len(key.encode(errors="replace")) <= 255:
         return key
     suffix = PurePosixPath(key).suffix
-    return safe_name(shown(key)) + (suffix if suffix[1:].isalnum() and len(suffix) < 10 else "")
-
-
-def shown(text: str) -> str:
-    """A record's text without the control characters that would steer a terminal."""
-    return text if text.isprintable() else ascii(text)[1:-1]
+    return safe_name(printable(key)) + (suffix if suffix[1:].isalnum() and len(suffix) < 10 else "")

@@ -7,42 +7,41 @@ from pathlib import Path
 
 import numpy as np
 
-from toyadmos2_builder.base.errors import FolderError, listing, suggest
+from toyadmos2_builder.base.errors import FolderError, listing
 from toyadmos2_builder.base.files import atomic_write
 from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, SPEC
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest, read_unchecked
+from toyadmos2_builder.benchmark.partial import LeftOut, Portion, portions_of, read_left_out
+from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.exchange.receiving import Receiver
 from toyadmos2_builder.exchange.release.index import CITATION, DATASHEET, INDEX, RESULTS_ZIP, ReleaseError, ReleaseIndex
-from toyadmos2_builder.exchange.release.shards import Wav, wavs_of
-from toyadmos2_builder.exchange.release.unpack import is_intact, unpack_results, unpack_shard
+from toyadmos2_builder.exchange.release.unpack import unpack_results, unpack_shard
 from toyadmos2_builder.exchange.zenodo.records import RecordFile
-from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, SPEC, parse_snr, snr_folder
-from toyadmos2_builder.manifest.partial import Group, LeftOut, read_left_out
-from toyadmos2_builder.manifest.store import Manifest, read_manifest, read_unchecked
+from toyadmos2_builder.task.choosing import choose_among, choose_snrs
+from toyadmos2_builder.task.snr import GivenSnr
 
 #: The index is read whole. A real one has a few numbers for each shard.
 _MAX_INDEX_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
-class Selection:
+class PortionChoice:
     """The splits, machines and SNRs that a user asked for. Where none is named, all are meant."""
 
     splits: Sequence[str] = ()
     machines: Sequence[str] = ()
-    snrs: Sequence[str | float | None] = ()
+    snrs: Sequence[GivenSnr] = ()
 
     def __bool__(self) -> bool:
         return bool(self.splits or self.machines or self.snrs)
 
-    def among(self, groups: set[Group]) -> set[Group]:
-        """Raises `ReleaseError` if a value is not in the benchmark, or no clip has all that is asked."""
-        snrs = [snr_folder(parse_snr(snr)) for snr in self.snrs]
-        chosen = groups
-        for kind, asked in (("split", self.splits), ("machine", self.machines), ("snr", snrs)):
-            known = {getattr(group, kind) for group in groups}
-            if unknown := [str(value) for value in asked if value not in known]:
-                raise ReleaseError(f"The record has no {kind} {unknown[0]!r}. {suggest(unknown[0], known)}")
-            chosen = {group for group in chosen if not asked or getattr(group, kind) in asked}
+    def among(self, portions: set[Portion]) -> set[Portion]:
+        """Raises `BuilderError` if a value is not in the benchmark, or no clip has all that is asked."""
+        splits = choose_among("split", self.splits, (it.split for it in portions), "The record")
+        machines = choose_among("machine", self.machines, (it.machine for it in portions), "The record")
+        snrs = choose_snrs(self.snrs, (it.snr for it in portions), "The record")
+        chosen = {it for it in portions if it.split in splits and it.machine in machines and it.snr in snrs}
         if not chosen:
             raise ReleaseError("No clip of the record has that split, machine and SNR together. Ask for more.")
         return chosen
@@ -62,36 +61,37 @@ class RemoteRelease:
     def has_audio(self) -> bool:
         return bool(self.index.shards)
 
-    def restore(self, selection: Selection) -> tuple[str, ...]:
+    def restore(self, choice: PortionChoice) -> tuple[str, ...]:
         """Bring the selected audio and the other files into the folder, the manifest last. Gives the shards fetched."""
-        folder, wavs = self.receiver.folder, {wav.path: wav for wav in wavs_of(self.manifest)}
-        groups = {wav.group for wav in wavs.values()}
-        held = self._held(groups)
+        folder, portions = self.receiver.folder, set(portions_of(self.manifest.table))
+        held = self._held(portions)
         fetched: tuple[str, ...] = ()
         if self.has_audio:
-            held |= selection.among(groups)
-            fetched = self._restore_audio(wavs, held)
+            held |= choice.among(portions)
+            fetched = self._restore_audio(held)
         if RESULTS_ZIP in self.files:
             unpack_results(self.receiver.fetch(self.files[RESULTS_ZIP]), folder)
         for name in (SPEC, REPORT, DATASHEET, CITATION):
             if name in self.files and not (folder / name).exists():
                 self.receiver.fetch(self.files[name]).replace(folder / name)
-        LeftOut(frozenset(groups - held), recipe_only=not self.has_audio).write(folder)
+        LeftOut(frozenset(portions - held), recipe_only=not self.has_audio).write(folder)
         with atomic_write(folder / MANIFEST) as temporary:
             shutil.copyfile(self.manifest_file, temporary)
         return fetched
 
-    def _held(self, groups: set[Group]) -> set[Group]:
-        """The groups that a finished download or rebuild put into the folder."""
+    def _held(self, portions: set[Portion]) -> set[Portion]:
+        """The portions that a finished download or rebuild put into the folder."""
         folder = self.receiver.folder
         if not (folder / MANIFEST).exists():
             return set()
         left_out = read_left_out(folder)
-        return groups - left_out.groups if left_out else set(groups)
+        return portions - left_out.portions if left_out else set(portions)
 
-    def _restore_audio(self, wavs: Mapping[str, Wav], groups: set[Group]) -> tuple[str, ...]:
+    def _restore_audio(self, portions: set[Portion]) -> tuple[str, ...]:
         folder = self.receiver.folder
-        missing = {path for path, wav in wavs.items() if wav.group in groups and not is_intact(folder, wav)}
+        wavs = {wav.path: wav for wav in wavs_of(self.manifest.table)}
+        wanted = zip(wavs_of(self.manifest.table), portions_of(self.manifest.table), strict=True)
+        missing = {wav.path for wav, portion in wanted if portion in portions and not wav.is_at(folder / wav.path)}
         needed = np.array([path in missing for path in wavs])
         shards = [
             self.files[name]

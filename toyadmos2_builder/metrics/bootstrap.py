@@ -6,8 +6,8 @@ different cells, systems and seeds can therefore be averaged or subtracted one b
 """
 
 import hashlib
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,8 @@ class Estimate:
     higher: float | None = None
     #: Whether all behind the figure are pAUCs with under `MIN_PAUC_NORMAL_TAKES`.
     few_normals: bool = False
+    #: Where it is a mean over training seeds, each seed's figure.
+    by_seed: np.ndarray | None = field(default=None, repr=False)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -61,16 +63,27 @@ class Estimate:
         return self.interval[1]
 
     @property
+    def seed_sd(self) -> float | None:
+        """The standard deviation over training seeds. None with one."""
+        return None if self.by_seed is None or len(self.by_seed) < 2 else float(self.by_seed.std(ddof=1))
+
+    @property
     def reliable(self) -> bool:
         level = self.value if self.higher is None else self.higher
         return self.takes >= MIN_RELIABLE_TAKES and level <= MAX_RELIABLE_AUC and not self.few_normals
 
 
-def mean(estimates: Sequence[Estimate]) -> Estimate:
-    """The arithmetic mean of cells or training seeds."""
-    replicates = sum((each.replicates for each in estimates), np.zeros(REPLICATES)) / len(estimates)
-    value = float(np.mean([each.value for each in estimates]))
-    return _combined(value, replicates, estimates)
+def mean(estimates: Sequence[Estimate], weights: Sequence[float] | None = None) -> Estimate:
+    """The arithmetic mean of cells."""
+    replicates = np.average([each.replicates for each in estimates], axis=0, weights=weights)
+    combined = _combined(float(np.average([each.value for each in estimates], weights=weights)), replicates, estimates)
+    by_seed = [each.by_seed for each in estimates if each.by_seed is not None]
+    return replace(combined, by_seed=np.average(by_seed, axis=0, weights=weights)) if by_seed else combined
+
+
+def over_seeds(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of one figure over training seeds."""
+    return replace(mean(estimates), by_seed=np.array([each.value for each in estimates]))
 
 
 def harmonic_mean(estimates: Sequence[Estimate]) -> Estimate:
@@ -97,23 +110,20 @@ def _combined(value: float, replicates: np.ndarray, parts: Sequence[Estimate], h
 
 
 class Bootstrap:
-    """The draws for one machine's test clips. They follow from the names alone, whatever the order of the rows.
+    """The draws for some test clips. They follow from the names alone, whatever the order of the rows.
 
     Args:
-        machine: keeps the draws of machines apart, since their takes may have the same names.
-        takes: each row's take.
-        groups: for each row, a key that holds its label and whatever else divides rows into cells, such as
-            `(label, domain, damage)`. A group keeps its number of takes in every replicate. Groups that share a take
-            are resampled as one.
+        units: each row's unit of evidence.
+        groups: for each row, a name that holds its label and whatever else divides rows into cells. A group keeps its
+            number of units in every replicate. Groups that share a unit are resampled as one.
     """
 
-    def __init__(self, machine: str, takes: Iterable[str], groups: Iterable[Hashable]) -> None:
-        takes = list(takes)
-        numbers = {take: number for number, take in enumerate(sorted(set(takes)))}
-        self._take_of_row = np.array([numbers[take] for take in takes], np.intp)
-        self._counts = np.empty((len(numbers), REPLICATES), np.uint8)
-        for stratum in _strata(takes, groups):
-            self._counts[[numbers[take] for take in stratum]] = _draw(machine, stratum)
+    def __init__(self, units: ArrayLike, groups: ArrayLike) -> None:
+        names, self._take_of_row = np.unique(np.asarray(units, object), return_inverse=True)
+        self._group_of_row = np.unique(np.asarray(groups, object), return_inverse=True)[1]
+        self._counts = np.empty((len(names), REPLICATES), np.uint8)
+        for stratum in _strata(self._take_of_row, self._group_of_row):
+            self._counts[stratum] = _draw(names[stratum].tolist())
 
     def auc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike) -> Estimate:
         """One cell's AUC.
@@ -125,7 +135,10 @@ class Bootstrap:
         Raises:
             ValueError: the cell lacks a label, or has a score that is not finite.
         """
-        return self.pauc(scores, normal, anomaly, max_fpr=1.0)
+        # Each group of anomalies keeps its share, so pooling equal groups is the same as averaging their AUCs.
+        anomaly = np.arange(len(self._group_of_row))[np.asarray(anomaly)]
+        groups = [anomaly[self._group_of_row[anomaly] == it] for it in np.unique(self._group_of_row[anomaly])]
+        return mean([self.pauc(scores, normal, it, max_fpr=1.0) for it in groups or [anomaly]], list(map(len, groups)))
 
     def pauc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike, max_fpr: float = MAX_FPR) -> Estimate:
         """One cell's pAUC. The arguments are those of `auc`."""
@@ -144,30 +157,19 @@ class Bootstrap:
         return Estimate(value, replicates, min(normal_takes, anomaly_takes), few_normals=few_normals)
 
 
-def _strata(takes: Sequence[str], groups: Iterable[Hashable]) -> list[list[str]]:
-    """The sorted takes of each set of groups that are joined by shared takes."""
-    joined: dict[Hashable, Hashable] = {}
+def _strata(units: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
+    """The numbers of the units in each set of groups that are joined by shared units."""
+    from scipy.sparse import coo_array, csgraph
 
-    def leader(group: Hashable) -> Hashable:
-        while (above := joined.setdefault(group, group)) != group:
-            joined[group] = joined[above]
-            group = above
-        return group
-
-    first_group: dict[str, Hashable] = {}
-    numbers: dict[Hashable, int] = {}
-    for take, group in zip(takes, groups, strict=True):
-        number = numbers.setdefault(group, len(numbers))
-        joined[leader(number)] = leader(first_group.setdefault(take, number))
-    strata: dict[Hashable, list[str]] = {}
-    for take in sorted(first_group):
-        strata.setdefault(leader(first_group[take]), []).append(take)
-    return list(strata.values())
+    size = units.max() + groups.max() + 2
+    links = coo_array((np.ones(len(units)), (units, units.max() + 1 + groups)), shape=(size, size))
+    joined = csgraph.connected_components(links, directed=False)[1][: units.max() + 1]
+    return [np.flatnonzero(joined == stratum) for stratum in np.unique(joined)]
 
 
-def _draw(machine: str, takes: Sequence[str]) -> np.ndarray:
+def _draw(takes: Sequence[str]) -> np.ndarray:
     """How often each take is drawn in each replicate, when as many are drawn as there are."""
-    seed = hashlib.sha256("\0".join([machine, *takes]).encode(errors="surrogatepass")).digest()
+    seed = hashlib.sha256("\0".join(takes).encode(errors="surrogatepass")).digest()
     random, size = np.random.default_rng(int.from_bytes(seed)), len(takes)
     counts, width = np.empty((REPLICATES, size), np.uint8), max(_BLOCK // size, 1)
     for start in range(0, REPLICATES, width):

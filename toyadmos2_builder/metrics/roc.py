@@ -1,4 +1,4 @@
-"""The ROC curve and the areas under it. A higher score is more anomalous, and a tie counts half."""
+"""The ROC curve, the areas under it, and one point on it. A higher score is more anomalous, and a tie counts half."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,3 +69,17 @@ def _checked(scores: ArrayLike) -> np.ndarray:
     if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
         raise ValueError("An ROC curve needs a flat, non-empty list of finite scores for each label.")
     return values
+
+
+def aucs(normal: np.ndarray, anomaly: np.ndarray) -> np.ndarray:
+    """`auc` for each row of two matrices."""
+    from scipy.stats import mannwhitneyu
+
+    return mannwhitneyu(anomaly, normal, axis=1, method="asymptotic").statistic / (normal.shape[1] * anomaly.shape[1])
+
+
+def precision_recall_f1(is_anomaly: ArrayLike, decided: ArrayLike) -> tuple[float, float, float]:
+    """Precision, recall and F1 for the anomalous class. Each is 0 where it would be 0 / 0, as in DCASE's results."""
+    truth, alarms = np.asarray(is_anomaly, bool), np.asarray(decided, bool)
+    hits, raised, present = int((truth & alarms).sum()), int(alarms.sum()), int(truth.sum())
+    return hits / max(raised, 1), hits / max(present, 1), 2 * hits / max(raised + present, 1)

@@ -4,20 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, starmap, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from toyadmos2_builder.base.errors import PlanError, suggest
+from toyadmos2_builder.base.errors import Fault, PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.rank import rank
-from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole
+from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Candidate(NamedTuple):
@@ -31,7 +29,7 @@ class Candidate(NamedTuple):
     ties: tuple[str, ...]
     #: A value for each of its cell's balanced columns.
     condition: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[CatalogRow, ...]
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Demand:
     order: Callable[[int, str], int]
 
 
-def value_of(rows: Sequence[Row], column: str) -> str:
+def value_of(rows: Sequence[CatalogRow], column: str) -> str:
     """A column's value as text. Where stacked channels differ, their values are joined by `+`."""
     if len(rows) == 1:
         return str(rows[0][column])
@@ -63,7 +61,7 @@ def cut_frames(spec: Spec, rate: int) -> int:
     return max(1, round(spec.clip_seconds * rate))
 
 
-def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterator[str]:
+def selection_faults(spec: Spec, domain: Domain, rows: pd.DataFrame) -> Iterator[Fault]:
     """Name each column that the catalog lacks, and each listed value that matches none of the machine's `rows`."""
     at = ("machines", domain.machine, domain.name)
     selections = {
@@ -77,11 +75,13 @@ def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterat
     named += [(("balance",), column) for column in domain.balance or ()]
     unknown = [(keys, column) for keys, column in named if column not in rows.columns]
     for keys, column in unknown:
-        yield f"{spec.where(*at, *keys, column)}: the catalog has no column {column!r}. {suggest(column, rows.columns)}"
+        yield spec.where(*at, *keys, column).fault(
+            f"the catalog has no column {column!r}. {suggest(column, rows.columns)}"
+        )
     if unknown:
         return
 
-    def unmatched(keys: tuple[str, ...], selection: Selection, among: "pd.DataFrame", what: str) -> Iterator[str]:
+    def unmatched(keys: tuple[str, ...], selection: Selection, among: pd.DataFrame, what: str) -> Iterator[Fault]:
         if not selection:
             return
         # A value that no row has is the likely cause of the rest, so only then are the columns tried together.
@@ -90,8 +90,10 @@ def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterat
             for column, value in absent:
                 rest = {name: values for name, values in selection.items() if others and name != column}
                 yield (
-                    f"{spec.where(*at, *keys, column)}: {domain.machine} has no {what} with {column} {value!r}"
-                    f"{others}. {suggest(value, _values(among[_matches(among, rest)], column) - {''})}"
+                    spec.where(*at, *keys, column).fault(
+                        f"{domain.machine} has no {what} with {column} {value!r}"
+                        f"{others}. {suggest(value, _values(among[_matches(among, rest)], column) - {''})}"
+                    )
                 )
             if absent:
                 return
@@ -113,7 +115,7 @@ def selection_faults(spec: Spec, domain: Domain, rows: "pd.DataFrame") -> Iterat
         yield from unmatched(("test",), {"damage": domain.damage}, anomalies, f"anomalous {what}")
 
 
-def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, workers: Workers) -> list[Demand]:
+def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, workers: Workers) -> list[Demand]:
     """A domain's cells: training, then test normals, then anomalies. `rows` are its machine's."""
     rows = rows[_matches(rows, domain.select)]
     if domain.exclude:
@@ -126,7 +128,7 @@ def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, 
             among = among[_matches(among, narrowing)]
         columns = _balanced_columns(domain, narrowings, normals)
         chosen = records(among[among["damage"] == damage] if damage else among) if count else []
-        together: list[tuple[Row, ...]] = (
+        together: list[tuple[CatalogRow, ...]] = (
             _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
         )
 
@@ -146,18 +148,18 @@ def demands(spec: Spec, domain: Domain, rows: "pd.DataFrame", catalog: Catalog, 
     ]
 
 
-def _values(rows: "pd.DataFrame", column: str) -> set[str]:
+def _values(rows: pd.DataFrame, column: str) -> set[str]:
     return {str(value) for value in rows[column].unique()}
 
 
-def _matches(rows: "pd.DataFrame", selection: Selection) -> np.ndarray:
+def _matches(rows: pd.DataFrame, selection: Selection) -> np.ndarray:
     mask = np.ones(len(rows), bool)
     for column, values in selection.items():
         mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(values).to_numpy()
     return mask
 
 
-def _balanced_columns(domain: Domain, narrowings: Sequence[Selection], normals: "pd.DataFrame") -> tuple[str, ...]:
+def _balanced_columns(domain: Domain, narrowings: Sequence[Selection], normals: pd.DataFrame) -> tuple[str, ...]:
     """The columns in the order in which `quotas` divides by them: last those that only anomalies have."""
     columns = domain.balance
     if columns is None:
@@ -167,7 +169,9 @@ def _balanced_columns(domain: Domain, narrowings: Sequence[Selection], normals: 
     return tuple(sorted(present, key=lambda column: _values(normals, column) <= {""}))
 
 
-def _stacked(rows: list[Row], selected: "pd.DataFrame", narrowings: Sequence[Selection]) -> list[tuple[Row, ...]]:
+def _stacked(
+    rows: list[CatalogRow], selected: pd.DataFrame, narrowings: Sequence[Selection]
+) -> list[tuple[CatalogRow, ...]]:
     """The bundles that have every channel of the domain, so that the number of channels says nothing of the label."""
     wanted = _values(selected, "channel")
     for narrowing in narrowings:
@@ -176,7 +180,7 @@ def _stacked(rows: list[Row], selected: "pd.DataFrame", narrowings: Sequence[Sel
 
 
 def _candidates(
-    spec: Spec, together: list[tuple[Row, ...]], columns: tuple[str, ...], catalog: Catalog, workers: Workers
+    spec: Spec, together: list[tuple[CatalogRow, ...]], columns: tuple[str, ...], catalog: Catalog, workers: Workers
 ) -> list[Candidate]:
     cuts = [1] * len(together)
     if spec.clip_seconds is not None:
@@ -185,8 +189,10 @@ def _candidates(
         cuts = [excerpt.frames // cut_frames(spec, excerpt.rate) for excerpt in excerpts]
         if sum(cuts) > MAX_ROWS:
             raise PlanError(
-                f"{spec.where('audio', 'clip_seconds')}: {spec.clip_seconds:g} s cuts one cell's recordings into "
-                f"{sum(cuts):,} clips; the limit is {MAX_ROWS:,}. Use longer clips, or select fewer recordings."
+                spec.where("audio", "clip_seconds").fault(
+                    f"{spec.clip_seconds:g} s cuts one cell's recordings into "
+                    f"{sum(cuts):,} clips; the limit is {MAX_ROWS:,}. Use longer clips, or select fewer recordings."
+                )
             )
     candidates = []
     for rows, count in zip(together, cuts, strict=True):
@@ -198,7 +204,7 @@ def _candidates(
     return sorted(candidates, key=lambda candidate: (candidate.rank, candidate.rows[0]["path"]))
 
 
-def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
+def _ties(spec: Spec, rows: tuple[CatalogRow, ...]) -> tuple[str, ...]:
     take = f"take {rows[0]['take']}"
     if spec.split_by == ("recording",):
         return (take,) if spec.channels == "stack" else (f"recording {rows[0]['path']}",)
@@ -208,8 +214,10 @@ def _ties(spec: Spec, rows: tuple[Row, ...]) -> tuple[str, ...]:
     values = [value_of(rows, column) for column in columns]
     if "" in values:
         raise PlanError(
-            f"{spec.where('split_by')}: {rows[0]['path']} has no {columns[values.index('')]}, so its side of "
-            "the split cannot be told. Give it a value, exclude it, or split by another column."
+            spec.where("split_by").fault(
+                f"{rows[0]['path']} has no {columns[values.index('')]}, so its side of "
+                "the split cannot be told. Give it a value, exclude it, or split by another column."
+            )
         )
     return take, f"values {values!r}"
 

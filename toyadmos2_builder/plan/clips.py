@@ -8,29 +8,20 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from toyadmos2_builder.audio.resample import resampled_frames
-from toyadmos2_builder.audio.wav import HEADER_BYTES
-from toyadmos2_builder.base.errors import PlanError, bullets
-from toyadmos2_builder.manifest.layout import AUDIO, snr_folder
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, manifest_schema
+from toyadmos2_builder.audio.wav import wav_size
+from toyadmos2_builder.base.errors import PlanError
+from toyadmos2_builder.benchmark.layout import AUDIO
+from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, Excerpt
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, manifest_schema
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
+from toyadmos2_builder.task.snr import Snr
 
 #: A clip is mixed in memory. This is 11 minutes of one channel at 48 kHz.
 MAX_CLIP_SAMPLES = 2**25
 
 
-class Excerpt(NamedTuple):
-    """A stretch of one take, with a catalog path and a channel per output channel. Positions are source samples."""
-
-    recordings: tuple[str, ...]
-    channels: tuple[int, ...]
-    take: str
-    start: int
-    frames: int
-    rate: int
-
-
-class Clip(NamedTuple):
+class PlannedClip(NamedTuple):
     """One clip, which becomes a WAV at each SNR. `damage` and attribute values are "" where there is none."""
 
     #: Below `audio/<snr>/`. Its last part is the clip's id.
@@ -51,7 +42,7 @@ class Clip(NamedTuple):
     noise_rank: int = 0
 
 
-class Cell(NamedTuple):
+class Tally(NamedTuple):
     """How much audio one place in the task has, at each SNR."""
 
     machine: str
@@ -72,7 +63,9 @@ class Plan:
     """
 
     spec: Spec
-    clips: Sequence[Clip]
+    clips: Sequence[PlannedClip]
+    #: What chose the clips, as the manifest records it.
+    origin: str = "spec"
 
     def __post_init__(self) -> None:
         if not self.clips:
@@ -83,7 +76,7 @@ class Plan:
                 "Ask for fewer clips or SNRs, or build several benchmarks."
             )
         if faults := list(dict.fromkeys([*self._length_faults(), *self._path_faults()])):
-            raise PlanError(f"{self.spec.origin} cannot be built:{bullets(faults, 10)}")
+            raise PlanError(f"{self.spec.origin} cannot be built:", faults, shown=10)
 
     def __repr__(self) -> str:
         return f"Plan({self.spec.name!r}, {len(self.clips):,} clips, {self.files:,} WAVs)"
@@ -95,21 +88,21 @@ class Plan:
     @property
     def size_bytes(self) -> int:
         """The size of all WAVs."""
-        sizes = (HEADER_BYTES + 2 * len(clip.signal.channels) * self._frames(clip) for clip in self.clips)
+        sizes = (wav_size(self._frames(clip), len(clip.signal.channels)) for clip in self.clips)
         return sum(sizes) * len(self.spec.snr_db)
 
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[Tally]:
         """Clips and takes per machine, domain, split, label and damage, in the order of the clips."""
         takes: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
         for clip in self.clips:
             takes[clip.machine, clip.domain, clip.split, clip.label, clip.damage].append(clip.signal.take)
-        return [Cell(*place, len(names), len(set(names))) for place, names in takes.items()]
+        return [Tally(*place, len(names), len(set(names))) for place, names in takes.items()]
 
     def table(self, levels: Mapping[str, float]) -> pa.Table:
         """The manifest's columns that need no audio, with a row per clip and SNR. `levels` is Eq. 1's, per machine."""
         clips = self.clips
         attributes = sorted({name for clip in clips for name, value in clip.attributes.items() if value})
-        schema = manifest_schema(attributes)
+        schema = manifest_schema([ATTRIBUTE_PREFIX + name for name in attributes])
 
         def typed(**columns: list) -> dict[str, pa.Array]:
             return {name: pa.array(values, schema.field(name).type) for name, values in columns.items()}
@@ -122,22 +115,26 @@ class Plan:
             damage=[clip.damage or None for clip in clips],
             sample_rate=[self.spec.sample_rate] * len(clips),
             frames=[self._frames(clip) for clip in clips],
+            channels=[len(clip.signal.channels) for clip in clips],
+            bits=[16] * len(clips),
+            signal_offset=[[0.0] * len(clip.signal.channels) for clip in clips],
             level_rms=[levels.get(clip.machine) for clip in clips],
-            **{name: [clip.signal[part] for clip in clips] for part, name in enumerate(_SIGNAL_COLUMNS)},
+            **{name: [clip.signal[part] for clip in clips] for part, name in enumerate(SIGNAL.excerpt)},
         )
         noise = typed(
+            noise_offset=[clip.noise and [0.0] * len(clip.noise.channels) for clip in clips],
             noise_kind=[clip.noise_kind if clip.noise else None for clip in clips],
-            **{name: [clip.noise and clip.noise[part] for clip in clips] for part, name in enumerate(_NOISE_COLUMNS)},
+            **{name: [clip.noise and clip.noise[part] for clip in clips] for part, name in enumerate(NOISE.excerpt)},
         )
         no_noise = {name: pa.nulls(len(clips), column.type) for name, column in noise.items()}
         tables = []
         for snr_db in self.spec.snr_db:
-            folder = f"{AUDIO}/{snr_folder(snr_db)}/"
+            folder = f"{AUDIO}/{Snr.of(snr_db).folder}/"
             own = typed(path=[folder + clip.path for clip in clips], snr_db=[snr_db] * len(clips))
             tables.append(pa.table({**own, **shared, **(no_noise if snr_db is None else noise)}))
         return pa.concat_tables(tables)
 
-    def _frames(self, clip: Clip) -> int:
+    def _frames(self, clip: PlannedClip) -> int:
         return resampled_frames(clip.signal.frames, clip.signal.rate, self.spec.sample_rate)
 
     def _length_faults(self) -> list[str]:
@@ -155,15 +152,10 @@ class Plan:
         return faults
 
     def _path_faults(self) -> list[str]:
-        seen: dict[str, Clip] = {}
+        seen: dict[str, PlannedClip] = {}
         return [
             f"{first.path} (domain {first.domain}) and {clip.path} (domain {clip.domain}) would be one file, at least "
             "where letter case is ignored. Rename a machine, domain or damage level."
             for clip in self.clips
             if (first := seen.setdefault(clip.path.casefold(), clip)) is not clip
         ]
-
-
-#: The manifest's names for the fields of an Excerpt.
-_SIGNAL_COLUMNS = ("recording", "channel", "take", "start", "source_frames", "source_rate")
-_NOISE_COLUMNS = ("noise_recording", "noise_channel", "noise_take", "noise_start", "noise_frames", "noise_rate")

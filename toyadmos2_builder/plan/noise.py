@@ -15,13 +15,15 @@ from toyadmos2_builder.audio.mix import SILENCE_RMS
 from toyadmos2_builder.base.errors import PlanError, listing, suggest
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.parts import Excerpt
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.clips import Clip, Excerpt, Plan
+from toyadmos2_builder.plan.clips import Plan, PlannedClip
 from toyadmos2_builder.plan.rank import rank
-from toyadmos2_builder.plan.recordings import Row, bundles, identity, read_headers, records, whole
+from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.words import ACROSS, SIDE, Split
 
-Bundle = tuple[Row, ...]
+Bundle = tuple[CatalogRow, ...]
 #: A take is known by its machine ("" if it serves all) and its name.
 _Take = tuple[str, str]
 _BOTH = "both"
@@ -34,17 +36,17 @@ def noise_kinds(catalog: Catalog, machine: str) -> list[str]:
     return sorted(set(rows["noise"][(rows["label"] == "noise") & rows["machine"].isin([machine, ""])].unique()))
 
 
-def add_noise(clips: Sequence[Clip], spec: Spec, catalog: Catalog, workers: Workers) -> Plan:
+def add_noise(clips: Sequence[PlannedClip], spec: Spec, catalog: Catalog, workers: Workers) -> Sequence[PlannedClip]:
     """Give each clip an excerpt of its `noise_kind`, unless every SNR is clean. Only headers are read.
 
     Raises:
         PlanError: the corpus has no noise of some kind for a machine.
     """
-    if all(snr_db is None for snr_db in spec.snr_db):
-        return Plan(spec, clips)
-    noise = _Noise(spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    if not spec.noisy:
+        return clips
+    noise = _NoiseDeck(spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
     read_headers(catalog, (row for clip in clips for row in noise.first_choice(clip)), workers)
-    return Plan(spec, [clip._replace(noise=next(noise.excerpts(clip))) for clip in clips])
+    return [clip._replace(noise=next(noise.excerpts(clip))) for clip in clips]
 
 
 def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, workers: Workers) -> tuple[Plan, Catalog]:
@@ -56,22 +58,23 @@ def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, worker
         PlanError: the other side has no noise to share either.
     """
     clips = list(plan.clips)
-    noise = _Noise(plan.spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    noise = _NoiseDeck(plan.spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
     for index in sorted(silent):
         clip = clips[index]
         later = islice(enumerate(noise.excerpts(clip)), clip.noise_rank + 1, None)
         found = next(((place, excerpt) for place, excerpt in later if noise.may_be_heard(excerpt)), None)
         if found is None:
             catalog = _without_pool(noise, clip)
-            return add_noise([clip._replace(noise_rank=0) for clip in clips], plan.spec, catalog, workers), catalog
+            clips = [clip._replace(noise_rank=0) for clip in clips]
+            return replace(plan, clips=add_noise(clips, plan.spec, catalog, workers)), catalog
         clips[index] = clip._replace(noise_rank=found[0], noise=found[1])
-    return Plan(plan.spec, clips), catalog
+    return replace(plan, clips=clips), catalog
 
 
-def _without_pool(noise: "_Noise", clip: Clip) -> Catalog:
+def _without_pool(noise: "_NoiseDeck", clip: PlannedClip) -> Catalog:
     """The catalog without the files that the clip may draw from, all of which are silent."""
     files = sorted({row["path"] for bundle in noise.pool(clip) for row in bundle})
-    across = noise.excerpts(clip._replace(split="test" if clip.split == "train" else "train"))
+    across = noise.excerpts(clip._replace(split=ACROSS[SIDE[clip.split]]))
     if not any(excerpt.recordings[0] not in files and noise.may_be_heard(excerpt) for excerpt in across):
         raise PlanError(
             f"No usable {clip.noise_kind!r} noise is left for {clip.machine}'s {clip.split} clips: all that this "
@@ -82,7 +85,7 @@ def _without_pool(noise: "_Noise", clip: Clip) -> Catalog:
     return replace(noise.catalog, rows=rows[(rows["label"] != "noise") | ~rows["path"].isin(files)])
 
 
-class _Noise:
+class _NoiseDeck:
     """The corpus's noise, divided between the sides. The division depends on the seed and the corpus alone."""
 
     def __init__(self, seed: int, catalog: Catalog, kinds: Collection[str], workers: Workers) -> None:
@@ -90,8 +93,8 @@ class _Noise:
         rows = catalog.rows[catalog.rows["label"] == "noise"]
         everything = records(rows[["path", "machine", "noise", "take", "channel"]])
         self.sides = _divide(seed, everything)
-        self.rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        lone: dict[_Take, list[Row]] = defaultdict(list)
+        self.rows: dict[tuple[str, str], list[CatalogRow]] = defaultdict(list)
+        lone: dict[_Take, list[CatalogRow]] = defaultdict(list)
         for row in everything:
             self.rows[row["machine"], row["noise"]].append(row)
             if self.sides[_take(row)] == _BOTH:
@@ -103,18 +106,18 @@ class _Noise:
         self.pools: dict[tuple[str, str, str, tuple[int, ...]], list[Bundle]] = {}
         self._energies = lru_cache(maxsize=4096)(self._measure)
 
-    def pool(self, clip: Clip) -> list[Bundle]:
+    def pool(self, clip: PlannedClip) -> list[Bundle]:
         """The bundles on the clip's side that best match its channels, in rank order."""
-        key = (clip.machine, clip.noise_kind, clip.split, clip.signal.channels)
+        key = (clip.machine, clip.noise_kind, SIDE[clip.split], clip.signal.channels)
         if key not in self.pools:
             self.pools[key] = self._make_pool(*key)
         return self.pools[key]
 
-    def first_choice(self, clip: Clip) -> Bundle:
+    def first_choice(self, clip: PlannedClip) -> Bundle:
         pool = self.pool(clip)
         return pool[self._draw(clip, "take") % len(pool)]
 
-    def excerpts(self, clip: Clip) -> Iterator[Excerpt]:
+    def excerpts(self, clip: PlannedClip) -> Iterator[Excerpt]:
         """Every excerpt that the clip may have, best first: one from each take in turn, until all are covered."""
         pool = self.pool(clip)
         first, position = self._draw(clip, "take"), self._draw(clip, "start")
@@ -136,7 +139,7 @@ class _Noise:
             energy += float(blocks[first : last + 1, min(channel, blocks.shape[1]) - 1].sum())
         return energy >= SILENCE_RMS**2 * excerpt.frames * len(excerpt.channels)
 
-    def _draw(self, clip: Clip, purpose: str) -> int:
+    def _draw(self, clip: PlannedClip, purpose: str) -> int:
         # Neither the label nor the domain is in this, so a recording that serves two domains has one noise in both.
         signal = clip.signal
         name = signal.recordings[0].rpartition("/")[2].rpartition(".")[0]
@@ -152,13 +155,13 @@ class _Noise:
         pool = [_on_channels(bundle, channels) for bundle, n in zip(found, matches, strict=True) if n == best]
         return sorted(pool, key=lambda bundle: rank(self.seed, "noise", bundle[0]["machine"], identity(bundle)))
 
-    def _cut(self, bundle: Bundle, clip: Clip, position: int, turn: int) -> Excerpt | None:
+    def _cut(self, bundle: Bundle, clip: PlannedClip, position: int, turn: int) -> Excerpt | None:
         read_headers(self.catalog, bundle, Workers())
         excerpt = whole(bundle, self.catalog)
         low, high = 0, excerpt.frames
         if (middle := self.middles.get(_take(bundle[0]))) is not None:
             border = middle * excerpt.rate
-            low, high = (0, int(border)) if clip.split == "train" else (ceil(border), high)
+            low, high = (0, int(border)) if SIDE[clip.split] == Split.TRAIN else (ceil(border), high)
         if high <= low:
             raise PlanError(f"{bundle[0]['path']} is too short to divide between training and test. Add more noise.")
         frames = min(high - low, -(-clip.signal.frames * excerpt.rate // clip.signal.rate))
@@ -171,7 +174,7 @@ class _Noise:
             return None
         return excerpt._replace(start=low + min(room, (position + turn) % tiles * frames), frames=frames)
 
-    def _seconds(self, row: Row) -> Fraction:
+    def _seconds(self, row: CatalogRow) -> Fraction:
         header = self.catalog.headers[row["path"]]
         return Fraction(header.frames, header.rate)
 
@@ -193,11 +196,11 @@ class _Noise:
         return energies
 
 
-def _take(row: Row) -> _Take:
+def _take(row: CatalogRow) -> _Take:
     return row["machine"], row["take"]
 
 
-def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
+def _divide(seed: int, rows: Sequence[CatalogRow]) -> dict[_Take, str]:
     """Deal each kind's takes to the two sides in turn. Where one side would lack a channel, a take serves both."""
     kinds: dict[_Take, set[str]] = defaultdict(set)
     channels: dict[_Take, set[int]] = defaultdict(set)
@@ -216,7 +219,7 @@ def _divide(seed: int, rows: Sequence[Row]) -> dict[_Take, str]:
             (it for it in takes if it not in sides),
             key=lambda take: (sorted(channels[take]), rank(seed, "side", *take)),
         )
-        sides |= {take: ("train", "test")[place % 2] for place, take in enumerate(rest)}
+        sides |= {take: (Split.TRAIN, Split.TEST)[place % 2] for place, take in enumerate(rest)}
         if len(rest) == 1:
             sides[rest[0]] = _BOTH
         for channel in sorted(holders):

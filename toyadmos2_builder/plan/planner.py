@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
 
-from toyadmos2_builder.base.errors import PlanError, SpecError, bullets, suggest
+import pandas as pd
+
+from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, suggest
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.candidates import Candidate, Demand, cut_frames, demands, selection_faults, value_of
-from toyadmos2_builder.plan.clips import Clip, Plan
+from toyadmos2_builder.plan.clips import Plan, PlannedClip
 from toyadmos2_builder.plan.noise import add_noise, noise_kinds
 from toyadmos2_builder.plan.recordings import read_headers, whole
-from toyadmos2_builder.plan.split import Split
+from toyadmos2_builder.plan.split import Filling
 from toyadmos2_builder.spec.model import Domain, Spec
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> Plan:
@@ -24,25 +22,27 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
 
     Raises:
         PlanError: the spec names what the catalog lacks, or asks for more than it has. Every case is listed.
-        SpecError: the spec was derived from a workbook.
+        SpecError: the spec holds only a workbook's settings.
         AudioError: the header of a chosen file cannot be read.
     """
-    if spec.workbook is not None:
+    if not spec.domains:
         raise SpecError(
-            f"{spec.where('workbook')}: this spec only describes what {spec.workbook} selected. "
-            "Build from that workbook, or from the benchmark's manifest.parquet."
+            spec.where("workbook").fault(
+                f"these are only the settings of what {spec.data['workbook']} selected. "
+                "Build from that workbook, or from the benchmark's manifest.parquet."
+            )
         )
     workers = workers or Workers()
-    recordings = catalog.rows[catalog.rows["label"] != "noise"]
-    faults: list[str] = []
+    recordings = catalog.machine_rows
+    faults: list[Fault] = []
     chosen: list[tuple[Demand, list[Candidate]]] = []
     for machine in spec.machines:
         rows = recordings[recordings["machine"] == machine]
         if not len(rows):
             others = suggest(machine, recordings["machine"].unique())
-            faults.append(f"{spec.where('machines', machine)}: the corpus has no machine {machine!r}. {others}")
+            faults.append(spec.where("machines", machine).fault(f"the corpus has no machine {machine!r}. {others}"))
             continue
-        split = Split(spec)
+        split = Filling(spec)
         for domain in (domain for domain in spec.domains if domain.machine == machine):
             faults += _noise_faults(spec, domain, catalog)
             if mismatches := [*_split_faults(spec, rows), *selection_faults(spec, domain, rows)]:
@@ -55,31 +55,32 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
         chosen += split.chosen
     if faults:
         raise PlanError(
-            f"The corpus cannot meet the spec:{bullets(dict.fromkeys(faults))}\n"
-            "Lower the counts or change the selection; `toyadmos2 catalog` shows what there is."
+            "The corpus cannot meet the spec:",
+            faults,
+            "Lower the counts or change the selection; `toyadmos2 catalog` shows what there is.",
         )
     read_headers(catalog, (row for _, picked in chosen for candidate in picked for row in candidate.rows), workers)
     clips = [clip for demand, picked in chosen for clip in _clips(spec, demand, picked, catalog)]
-    return add_noise(clips, spec, catalog, workers)
+    return Plan(spec, add_noise(clips, spec, catalog, workers))
 
 
-def _split_faults(spec: Spec, rows: "pd.DataFrame") -> Iterator[str]:
+def _split_faults(spec: Spec, rows: pd.DataFrame) -> Iterator[Fault]:
     for column in spec.split_by:
         if column != "recording" and column not in rows.columns:
-            yield f"{spec.where('split_by')}: the catalog has no column {column!r}. {suggest(column, rows.columns)}"
+            yield spec.where("split_by").fault(f"the catalog has no column {column!r}. {suggest(column, rows.columns)}")
 
 
-def _noise_faults(spec: Spec, domain: Domain, catalog: Catalog) -> Iterator[str]:
+def _noise_faults(spec: Spec, domain: Domain, catalog: Catalog) -> Iterator[Fault]:
     kinds = noise_kinds(catalog, domain.machine)
     # A clean build needs no noise, but where the corpus has some, a kind that it lacks is a slip.
-    if kinds or any(snr_db is not None for snr_db in spec.snr_db):
+    if kinds or spec.noisy:
         for kind in domain.noise:
             if kind not in kinds:
                 place = spec.where("machines", domain.machine, domain.name, "noise")
-                yield f"{place}: the corpus has no noise {kind!r} for {domain.machine}. {suggest(kind, kinds)}"
+                yield place.fault(f"the corpus has no noise {kind!r} for {domain.machine}. {suggest(kind, kinds)}")
 
 
-def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Catalog) -> Iterator[Clip]:
+def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Catalog) -> Iterator[PlannedClip]:
     domain, attributes = demand.domain, catalog.attributes
     machine = safe_name(domain.machine)
     words = [machine, safe_name(domain.name), demand.split, demand.label]
@@ -90,7 +91,7 @@ def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Cat
         if spec.clip_seconds is not None:
             frames = cut_frames(spec, signal.rate)
             signal = signal._replace(start=candidate.cut * frames, frames=frames)
-        yield Clip(
+        yield PlannedClip(
             path=f"{machine}/{demand.split}/{name}_{number:04}.wav",
             machine=domain.machine,
             section=domain.section,

@@ -3,32 +3,31 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from toyadmos2_builder.base.errors import AudioError, PlanError
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus import headers
+from toyadmos2_builder.benchmark.manifest.parts import Excerpt
+from toyadmos2_builder.corpus import memo
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.clips import Excerpt
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: One channel of one recording, as the catalog has it.
-Row = Mapping[str, Any]
+CatalogRow = Mapping[str, Any]
 
 
-def records(rows: "pd.DataFrame") -> list[Row]:
+def records(rows: pd.DataFrame) -> list[CatalogRow]:
     names = list(rows.columns)
     return [dict(zip(names, values, strict=True)) for values in zip(*(rows[n].tolist() for n in names), strict=True)]
 
 
-def bundles(rows: Iterable[Row]) -> list[tuple[Row, ...]]:
+def bundles(rows: Iterable[CatalogRow]) -> list[tuple[CatalogRow, ...]]:
     """Gather the channels that were recorded together, in channel order.
 
     Where a take has several files on a channel, the first of each channel go together, then the second, and so on.
     """
-    takes: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    takes: dict[str, dict[int, list[CatalogRow]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         takes[row["take"]][row["channel"]].append(row)
     return [
@@ -38,13 +37,13 @@ def bundles(rows: Iterable[Row]) -> list[tuple[Row, ...]]:
     ]
 
 
-def identity(rows: Sequence[Row]) -> str:
+def identity(rows: Sequence[CatalogRow]) -> str:
     """What a bundle is ranked by. Folders and extensions are left out, so a converted corpus gives the same plan."""
     name = rows[0]["path"].rpartition("/")[2].rpartition(".")[0]
     return f"{rows[0]['take']}\x1f{name}\x1f{','.join(str(row['channel']) for row in rows)}"
 
 
-def read_headers(catalog: Catalog, rows: Iterable[Row], workers: Workers) -> None:
+def read_headers(catalog: Catalog, rows: Iterable[CatalogRow], workers: Workers) -> None:
     """Add the headers of these rows' files to `catalog.headers`.
 
     Raises:
@@ -55,11 +54,11 @@ def read_headers(catalog: Catalog, rows: Iterable[Row], workers: Workers) -> Non
         return
     assert catalog.corpus is not None, "a catalog without a corpus has all its headers"
     sources = {path: catalog.corpus.source(path) for path in paths}
-    found = headers.read_headers(sources.values(), workers)
+    found = memo.read_headers(sources.values(), workers)
     catalog.headers.update((path, found[source]) for path, source in sources.items())
 
 
-def whole(rows: Sequence[Row], catalog: Catalog) -> Excerpt:
+def whole(rows: Sequence[CatalogRow], catalog: Catalog) -> Excerpt:
     """All that a bundle's channels have in common. `read_headers` must have seen the rows.
 
     Raises:

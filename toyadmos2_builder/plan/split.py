@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from toyadmos2_builder.base.errors import Fault
 from toyadmos2_builder.plan.balance import Condition, quotas
 from toyadmos2_builder.plan.candidates import Candidate, Demand
 from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, spread, ties_of, without
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.words import ACROSS, SIDE
 
 
-class Split:
+class Filling:
     """What each side has been given so far. Call `fill` for each domain in written order, then `finish`.
 
     A domain never looks at later ones, so appending a domain changes no clip with a stated count.
@@ -22,7 +24,7 @@ class Split:
         #: Kept for a `train: all`. Only a later domain's stated test count can take it away.
         self.reserved: set[str] = set()
         self.chosen: list[tuple[Demand, list[Candidate]]] = []
-        self.shortfalls: list[str] = []
+        self.shortfalls: list[Fault] = []
 
     def fill(self, train: Demand, tests: Sequence[Demand]) -> None:
         """Meet a domain's stated counts, or add to `shortfalls`.
@@ -67,11 +69,11 @@ class Split:
                         self._fall_short(demand, 0)
 
     def _open(self, demand: Demand) -> list[Candidate]:
-        return without(demand.candidates, self.sides["test" if demand.split == "train" else "train"])
+        return without(demand.candidates, self.sides[ACROSS[SIDE[demand.split]]])
 
     def _give(self, demand: Demand, picked: list[Candidate]) -> None:
         self.chosen.append((demand, picked))
-        self.sides[demand.split] |= ties_of(picked)
+        self.sides[SIDE[demand.split]] |= ties_of(picked)
         self.reserved -= self.sides["test"]
 
     def _training_cost(self, candidate: Candidate) -> int:
@@ -129,8 +131,9 @@ class Split:
             why += "; a take must have every selected channel"
         keys = ("train",) if demand.split == "train" else ("test", demand.label)
         self.shortfalls.append(
-            f"{self.spec.where('machines', domain.machine, domain.name, *keys)}: {domain.machine} {domain.name} asks "
-            f"for {asked} {what}, but {available:,} are available ({why})."
+            self.spec.where("machines", domain.machine, domain.name, *keys).fault(
+                f"{domain.machine} {domain.name} asks for {asked} {what}, but {available:,} are available ({why})."
+            )
         )
 
 

@@ -4,26 +4,28 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from importlib.metadata import version
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.audio.decode import scan
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.render.folder import BuildFolder, texts
-from toyadmos2_builder.render.mixer import Gains, Job, Output, Settings
+from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, PartColumns, parts_in
+from toyadmos2_builder.corpus.memo import remembered
+from toyadmos2_builder.render.journal import Journal
+from toyadmos2_builder.render.mixer import Mixture, Output, Settings
 from toyadmos2_builder.render.reader import KEPT_SAMPLES, LONG_SAMPLES, Part, Recording, prepare
+from toyadmos2_builder.render.store import Store, texts
 from toyadmos2_builder.spec.model import Spec
 
 #: Finds a recording by its machine and its path in the manifest.
 Locate = Callable[[str, str], Recording]
 
-_SIGNAL = ("recording", "channel", "start", "source_frames", "source_rate")
-_NOISE = ("noise_recording", "noise_channel", "noise_start", "noise_frames", "noise_rate")
 BLOCK_ROWS = 4096
 #: A task is at most this many clips: about a second of work, and 16,000 futures for a million clips.
 _BATCH_CLIPS = 64
@@ -43,52 +45,70 @@ class JobMaker:
     def __init__(self, rows: pa.Table, spec: Spec, locate: Locate) -> None:
         self.settings = Settings(spec.sample_rate, spec.resampler, spec.level == "clip", spec.gain == "balanced")
         self._libraries = library_versions(spec.resampler)
-        gains = [name for name in Gains._fields if name in rows.column_names]
-        self._rows = rows.select(["path", "machine", "snr_db", "snr_offset_db", "level_rms", *_SIGNAL, *_NOISE, *gains])
+        self._parts = parts_in(rows.column_names)
+        wanted = [name for part in self._parts for name in (*_recipe_columns(part), part.gain)]
+        shared = ["path", "machine", "snr_db", "snr_offset_db", "level_rms"]
+        self._rows = rows.select([*shared, *(name for name in wanted if name in rows.column_names)])
         self._locate = lru_cache(BLOCK_ROWS)(locate)
         self._prepared: dict[Recording, Recording] = {}
 
-    def keys(self) -> pa.Array:
-        """For each row, a hash of all that its WAV depends on."""
+    def keys(self, journal: Journal, workers: Workers) -> pa.Array:
+        """For each row, a hash of its WAV's recipe: all that the samples depend on, and nothing else."""
+        self._note_editions(journal, workers)
 
         @lru_cache(BLOCK_ROWS)
-        def state(machine: str, path: str) -> str:
-            source = self._locate(machine, path).source
-            return f"{source} {source.stamp()}"
+        def edition(machine: str, path: str) -> str:
+            known = journal.recording(recording_name(machine, path))
+            assert known is not None
+            return known[-1]
 
         # NumPy's release is left out: its arithmetic here is IEEE's, and an upgrade should not render all again.
         shared = repr((self.settings[:3], {**self._libraries, "numpy": ""}))
 
         def key(row: Mapping[str, Any]) -> str:
-            paths = [*row["recording"], *(row["noise_recording"] or ())]
-            recipe = (
-                shared,
-                row["path"],
-                [row[name] for name in (*_SIGNAL, *_NOISE)],
-                [state(row["machine"], path) for path in paths],
-                self._output("", row),
-                row["snr_db"] is not None and self.settings.balanced,
-            )
+            parts = [
+                (
+                    [edition(row["machine"], path) for path in row[part.recording] or ()],
+                    [row[it] for it in _recipe_columns(part)[1:]],
+                )
+                for part in self._parts
+            ]
+            recipe = (shared, parts, self._output("", row), row["snr_db"] is not None and self.settings.balanced)
             return hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
 
         blocks = self._rows.to_batches(BLOCK_ROWS)
         return pa.concat_arrays([pa.array(map(key, block.to_pylist()), pa.string()) for block in blocks])
 
-    def prepare_long(self, pending: np.ndarray, folder: BuildFolder, workers: Workers) -> None:
+    def _note_editions(self, journal: Journal, workers: Workers) -> None:
+        """Give each recording a new edition, unless its stamp, or failing that its hash, is as it was."""
+        changed = []
+        for name in {name for part in self._parts for name, _ in self._named(part.recording, None)}:
+            source = self._locate(*name.rsplit("\0", 1)).source
+            stamp, known = f"{source!a} {source.stamp()}", journal.recording(name)
+            before, sha256, edition = known or ("", None, "")
+            if before != stamp:
+                changed.append((name, source, stamp, sha256, edition))
+        hashes = remembered(
+            _hash, (source for _, source, _, sha256, _ in changed if sha256), workers, "Hashing recordings"
+        )
+        journal.note_recordings(
+            (name, stamp, sha256, edition) if sha256 and hashes[source][0] == sha256 else (name, stamp, None, stamp)
+            for name, source, stamp, sha256, edition in changed
+        )
+
+    def prepare_long(self, pending: np.ndarray, store: Store, workers: Workers) -> None:
         """Hash each long recording once, so that jobs can read their parts of it alone."""
-        used = chain(self._used("recording", pending), self._used("noise_recording", pending))
+        used = (pair for part in self._parts for pair in self._used(part.recording, pending))
         long = sorted({recording for recording, _ in used if recording.samples > LONG_SAMPLES}, key=str)
-        folder.spools.mkdir(exist_ok=True)
+        store.spools.mkdir(exist_ok=True)
         tasks = {
-            recording if recording.header.seekable else recording._replace(spool=str(folder.spools / str(n))): recording
+            recording if recording.header.seekable else recording._replace(spool=str(store.spools / str(n))): recording
             for n, recording in enumerate(long)
         }
-        with progress("Reading long recordings", len(tasks)) as advance:
-            for task, prepared in workers.run(prepare, tasks):
-                self._prepared[tasks[task]] = prepared
-                advance(1)
+        for task, prepared in workers.map(prepare, list(tasks), "Reading long recordings", 1):
+            self._prepared[tasks[task]] = prepared
 
-    def batches(self, pending: np.ndarray, keys: pa.Array, workers: int) -> Iterator[list[Job]]:
+    def batches(self, pending: np.ndarray, keys: pa.Array, workers: int) -> Iterator[list[Mixture]]:
         """Jobs in an order that puts the users of a file together. The last batches are short, to end together."""
         rows = self._rows.append_column("key", keys)
         order, left = self._order(pending)
@@ -106,9 +126,9 @@ class JobMaker:
         """The pending rows by file, position in it and clip; and the number of their clips."""
         rows = self._rows
         clip_of = _numbered(pc.replace_substring_regex(rows["path"], "^[^/]*/[^/]*/", ""))
-        by_noise = self._noise_saves_more(pending)
-        files = pc.list_element(rows["noise_recording" if by_noise else "recording"], 0)
-        starts = rows["noise_start" if by_noise else "start"].fill_null(0).to_numpy()
+        part = NOISE if self._noise_saves_more(pending) else SIGNAL
+        files = pc.list_element(rows[part.recording], 0)
+        starts = rows[part.start].fill_null(0).to_numpy()
         # A clean row has no noise, so each row goes by the greatest value among its clip's rows.
         file_of, start_of = np.zeros((2, clip_of.max() + 1), np.int64)
         np.maximum.at(file_of, clip_of, _numbered(pc.binary_join_element_wise(rows["machine"], files, "/")))
@@ -116,13 +136,16 @@ class JobMaker:
         order = np.lexsort((clip_of, start_of[clip_of], file_of[clip_of]))
         return order[pending[order]], len(np.unique(clip_of[pending]))
 
-    def _used(self, column: str, pending: np.ndarray) -> Iterator[tuple[Recording, int]]:
-        """The recordings in a column of the pending rows, with the number of times that each stands there."""
-        rows = self._rows.select(["machine", column]).filter(pending).combine_chunks()
+    def _named(self, column: str, pending: np.ndarray | None) -> Iterator[tuple[str, int]]:
+        """The `recording_name`s in a column of the pending rows, with the number of times that each stands there."""
+        rows = self._rows.select(["machine", column])
+        rows = (rows if pending is None else rows.filter(pending)).combine_chunks()
         machines = rows["machine"].take(pc.list_parent_indices(rows[column]))
         counts = pc.value_counts(pc.binary_join_element_wise(machines, pc.list_flatten(rows[column]), "\0"))
-        for name, count in zip(texts(counts.field("values")), counts.field("counts").to_numpy(), strict=True):
-            yield self._locate(*name.rsplit("\0", 1)), int(count)
+        return zip(texts(counts.field("values")), counts.field("counts").to_numpy(), strict=True)
+
+    def _used(self, column: str, pending: np.ndarray) -> Iterator[tuple[Recording, int]]:
+        return ((self._locate(*name.rsplit("\0", 1)), int(count)) for name, count in self._named(column, pending))
 
     def _noise_saves_more(self, pending: np.ndarray) -> bool:
         """Whether grouping by noise file spares more decoding than grouping by machine recording, as cuts would."""
@@ -137,25 +160,40 @@ class JobMaker:
                     total += recording.samples
             return again, total
 
-        signal, _ = sizes("recording", len(snrs))
-        noise, all_noise = sizes("noise_recording", len(snrs) - snrs.null_count)
+        signal, _ = sizes(SIGNAL.recording, len(snrs))
+        noise, all_noise = sizes(NOISE.recording, len(snrs) - snrs.null_count)
         return not signal or (all_noise > KEPT_SAMPLES and noise > signal)
 
-    def _job(self, rows: list[Mapping[str, Any]]) -> Job:
-        noisy = next((row for row in rows if row["snr_db"] is not None), None)
-        outputs = tuple(self._output(row["key"], row) for row in rows)
-        return Job(self._part(rows[0], _SIGNAL), self._part(noisy, _NOISE) if noisy else None, outputs)
+    def _job(self, rows: list[Mapping[str, Any]]) -> Mixture:
+        noisy = next((row for row in rows if row["snr_db"] is not None), rows[0])
+        signal, *noises = (self._part(noisy, part) for part in self._parts)
+        return Mixture(signal, tuple(filter(None, noises)), tuple(self._output(row["key"], row) for row in rows))
 
-    def _part(self, row: Mapping[str, Any], columns: tuple[str, ...]) -> Part:
-        paths, channels, *stretch = (row[name] for name in columns)
+    def _part(self, row: Mapping[str, Any], part: PartColumns) -> Part | None:
+        paths, channels, start, frames, rate, offsets = (row[name] for name in _recipe_columns(part))
+        if paths is None:
+            return None
         found = (self._locate(row["machine"], path) for path in paths)
-        return Part(tuple(self._prepared.get(recording, recording) for recording in found), tuple(channels), *stretch)
+        recordings = tuple(self._prepared.get(recording, recording) for recording in found)
+        return Part(recordings, tuple(channels), start, frames, rate, tuple(offsets))
 
     def _output(self, key: str, row: Mapping[str, Any]) -> Output:
         snr_db = None if row["snr_db"] is None else row["snr_db"] + row["snr_offset_db"]
         level_rms = row["level_rms"] if snr_db is not None or self.settings.level_each_clip else None
-        gains = Gains(*(row[name] for name in Gains._fields)) if "signal_gain" in row else None
+        gains = tuple(row[part.gain] for part in self._parts) if SIGNAL.gain in row else None
         return Output(key, snr_db, level_rms, gains)
+
+
+def recording_name(machine: str, path: str) -> str:
+    return f"{machine}\0{path}"
+
+
+def _recipe_columns(part: PartColumns) -> tuple[str, ...]:
+    return part.recording, part.channel, part.start, part.frames, part.rate, part.offset
+
+
+def _hash(source: Source) -> list[str]:
+    return [scan(source)[1]]
 
 
 def _numbered(values: pa.ChunkedArray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,34 +12,51 @@ from toyadmos2_builder.render.mixer import Measured
 _SETUP = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA synchronous = OFF;
-CREATE TABLE IF NOT EXISTS rendered (key TEXT PRIMARY KEY, stamp TEXT, measured TEXT);
+CREATE TABLE IF NOT EXISTS recipes (key TEXT PRIMARY KEY, measured TEXT);
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, key TEXT, stamp TEXT);
+CREATE INDEX IF NOT EXISTS files_by_key ON files (key);
+CREATE TABLE IF NOT EXISTS recordings (name TEXT PRIMARY KEY, stamp TEXT, sha256 TEXT, edition TEXT);
 CREATE TABLE IF NOT EXISTS owned (path TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 
 
 class Journal:
-    """A WAV's key is a hash of all that it depends on. Its stamp shows that the file is still as it was written."""
+    """A WAV's key is a hash of its recipe, in which a recording stands as its edition: a name for its content.
+
+    A stamp that is as it was shows that a file is too. One that is not is only a reason to look at the samples.
+    """
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def stamp(self, key: str) -> str | None:
-        row = self._database.execute("SELECT stamp FROM rendered WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+    def recording(self, name: str) -> tuple[str, str | None, str] | None:
+        """A recording's stamp, its hash if that is known, and its edition."""
+        return self._database.execute("SELECT stamp, sha256, edition FROM recordings WHERE name = ?", [name]).fetchone()
+
+    def note_recordings(self, rows: Iterable[tuple[str, str, str | None, str]]) -> None:
+        self._write("INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?)", rows)
+
+    def note_hashes(self, hashes: Iterable[tuple[str | None, str]]) -> None:
+        self._write("UPDATE recordings SET sha256 = ? WHERE name = ?", hashes)
 
     def measured(self, key: str) -> Measured:
-        (text,) = self._database.execute("SELECT measured FROM rendered WHERE key = ?", (key,)).fetchone()
+        (text,) = self._database.execute("SELECT measured FROM recipes WHERE key = ?", [key]).fetchone()
         return Measured(*json.loads(text))
 
-    def record(self, results: Iterable[tuple[str, str, Measured]]) -> None:
-        """Store keys with their stamps and measurements."""
-        rows = ((key, stamp, json.dumps(measured)) for key, stamp, measured in results)
-        with self._database:
-            self._database.executemany("INSERT OR REPLACE INTO rendered VALUES (?, ?, ?)", rows)
+    def note_measured(self, results: Mapping[str, Measured]) -> None:
+        self._write("INSERT OR REPLACE INTO recipes VALUES (?, ?)", ((k, json.dumps(it)) for k, it in results.items()))
 
-    def restamp(self, stamps: Iterable[tuple[str, str]]) -> None:
+    def files(self, key: str) -> dict[str, str]:
+        """The paths in the folder at which a WAV was put, with their stamps."""
+        return dict(self._database.execute("SELECT path, stamp FROM files WHERE key = ?", [key]))
+
+    def note_files(self, rows: Iterable[tuple[str, str | None, str]]) -> None:
+        """Store paths with their keys and stamps. A file that is no longer what it was has no key."""
+        self._write("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
+
+    def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._database:
-            self._database.executemany("UPDATE rendered SET stamp = ? WHERE key = ?", ((s, k) for k, s in stamps))
+            self._database.executemany(statement, rows)
 
     def owns(self, path: str) -> bool:
         return self._database.execute("SELECT 1 FROM owned WHERE path = ?", (path,)).fetchone() is not None
@@ -48,8 +65,7 @@ class Journal:
         return self._database.execute("SELECT 1 FROM owned").fetchone() is not None
 
     def own(self, paths: Iterable[str]) -> None:
-        with self._database:
-            self._database.executemany("INSERT OR IGNORE INTO owned VALUES (?)", ((path,) for path in paths))
+        self._write("INSERT OR IGNORE INTO owned VALUES (?)", ((path,) for path in paths))
 
     def outdated(self, current: Iterable[tuple[str, str]]) -> Iterator[str]:
         """Note the keys and paths that are wanted now, and yield the owned paths that are not among them."""
@@ -62,8 +78,8 @@ class Journal:
     def forget_outdated(self) -> None:
         """Drop all that `outdated` was not told of."""
         with self._database:
-            self._database.execute("DELETE FROM owned WHERE path NOT IN (SELECT path FROM current)")
-            self._database.execute("DELETE FROM rendered WHERE key NOT IN (SELECT key FROM current)")
+            for table, column in (("owned", "path"), ("files", "path"), ("recipes", "key")):
+                self._database.execute(f"DELETE FROM {table} WHERE {column} NOT IN (SELECT {column} FROM current)")
 
 
 @contextmanager

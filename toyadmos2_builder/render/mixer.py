@@ -24,27 +24,28 @@ class Settings(NamedTuple):
     balanced: bool
 
 
-class Gains(NamedTuple):
-    signal_gain: float
-    noise_gain: float
-    peak_scale: float
-
-
 class Output(NamedTuple):
     """One WAV of a clip. `snr_db` includes the domain's offset. A rebuild gives the `gains` that it must repeat."""
 
     key: str
     snr_db: float | None
     level_rms: float | None
-    gains: Gains | None
+    #: One for each part.
+    gains: tuple[float, ...] | None
 
 
-class Job(NamedTuple):
-    """One clip, and the WAVs of it that are still to be made. Their noise is None if they are all clean."""
+class Mixture(NamedTuple):
+    """One clip, and the WAVs of it that are still to be made. The machine is None in a clip of noise alone."""
 
-    signal: Part
-    noise: Part | None
+    signal: Part | None
+    #: Empty if the WAVs are all clean.
+    noises: tuple[Part, ...]
     outputs: tuple[Output, ...]
+
+    @property
+    def lead(self) -> Part:
+        """The part whose length and rate the others are given."""
+        return self.signal or self.noises[0]
 
 
 class Measured(NamedTuple):
@@ -53,14 +54,14 @@ class Measured(NamedTuple):
     rms: float
     sha256: str
     measured_snr_db: float | None
-    recording_sha256: list[str]
-    noise_sha256: list[str] | None
-    noise_rms: float | None
-    signal_rms: float
-    signal_peak: float
-    signal_gain: float
-    noise_gain: float
+    signal_peak: float | None
     peak_scale: float
+    #: The hashes, the RMS and the gain of the machine, and then of each noise.
+    parts: list[tuple[list[str] | None, float | None, float]]
+
+
+#: What `Measured.parts` has for a part that a clip lacks.
+ABSENT = (None, None, 0.0)
 
 
 class _Sound(NamedTuple):
@@ -74,32 +75,32 @@ class _Sound(NamedTuple):
     output_peak: float
 
 
-def render_jobs(settings: Settings, folder: str, jobs: Sequence[Job]) -> dict[str, Measured]:
+def render_jobs(settings: Settings, folder: str, jobs: Sequence[Mixture]) -> dict[str, Measured]:
     """Write each output to `folder` under its key. A job whose noise is silent is left out of the result.
 
     Raises:
         AudioError: a recording is damaged, or is silent where it must be brought to a level.
     """
     # Jobs with one excerpt are next to each other, and then it is read and resampled once.
-    fits = [(job.noise, job.signal.frames, job.signal.rate) for job in jobs]
+    fits = [(job.noises, job.lead.frames, job.lead.rate) for job in jobs]
     fresh = [place == 0 or fit != fits[place - 1] for place, fit in enumerate(fits)]
-    noises = (job.noise for job, new in zip(jobs, fresh, strict=True) if new and job.noise)
-    reader = Reader([*(job.signal for job in jobs), *noises])
+    read = (part for job, new in zip(jobs, fresh, strict=True) for part in (job.signal, *(job.noises if new else ())))
+    reader = Reader(filter(None, read))
     results = {}
-    noise = None
+    noises: list[_Sound] = []
     for job, new in zip(jobs, fresh, strict=True):
         if new:
-            noise = _load(reader, job.noise, job.signal, settings) if job.noise else None
-        if noise and noise.source_rms < SILENCE_RMS:
+            noises = [_load(reader, part, job.lead, settings) for part in job.noises]
+        if any(noise.source_rms < SILENCE_RMS for noise in noises):
             continue
-        signal = _load(reader, job.signal, job.signal, settings)
-        if settings.level_each_clip and signal.source_rms < SILENCE_RMS:
+        signal = job.signal and _load(reader, job.signal, job.lead, settings)
+        if signal and settings.level_each_clip and signal.source_rms < SILENCE_RMS:
             raise AudioError(
-                f"{job.signal.recordings[0].source} is silent from sample {job.signal.start:,} on channel "
-                f"{job.signal.channels[0]}, so mix.level: clip cannot bring it to a level. Exclude it in the spec."
+                f"{job.lead.recordings[0].source} is silent from sample {job.lead.start:,} on channel "
+                f"{job.lead.channels[0]}, so mix.level: clip cannot bring it to a level. Exclude it in the spec."
             )
         for output in job.outputs:
-            results[output.key] = _write(output, signal, None if output.snr_db is None else noise, settings, folder)
+            results[output.key] = _write(output, signal, [] if output.snr_db is None else noises, settings, folder)
     return results
 
 
@@ -109,44 +110,54 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
     needed = -(-like.frames * part.rate // like.rate)
     if len(stored) < needed:
         stored = np.resize(stored, (needed, stored.shape[1]))
-    samples = resample(as_float(stored, np.float64), part.rate, like.rate, settings.resampler)[: like.frames]
+    samples = as_float(stored, np.float64) - part.offsets if any(part.offsets) else as_float(stored, np.float64)
+    samples = resample(samples, part.rate, like.rate, settings.resampler)[: like.frames]
     output = resample(samples, like.rate, settings.sample_rate, settings.resampler)
-    level = _steady(rms(samples, any_order=stored.dtype == np.int16 and part.rate == like.rate))
+    level = _steady(
+        rms(samples, any_order=stored.dtype == np.int16 and part.rate == like.rate and not any(part.offsets))
+    )
     return _Sound(output, hashes, level, peak(stored), rms(output, any_order=True), peak(output))
 
 
-def _write(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings, folder: str) -> Measured:
-    gains = output.gains or _gains(output, signal, noise, settings)
-    sounds = (signal, noise) if noise else (signal,)
+def _write(
+    output: Output, signal: _Sound | None, noises: Sequence[_Sound], settings: Settings, folder: str
+) -> Measured:
+    gains = output.gains or _gains(output, signal, noises, settings)
+    parts = [(sound, gain) for sound, gain in zip((signal, *noises), gains, strict=False) if sound]
+    scale = 1.0
     # Most clips are far from full scale, which their parts' peaks show without adding them up.
-    if sum(gain * sound.output_peak for sound, gain in zip(sounds, gains, strict=False)) > 0.999:
-        scale = headroom_scale(gains.signal_gain * signal.samples + (gains.noise_gain * noise.samples if noise else 0))
-        gains = Gains(*(gain * _steady(scale) for gain in gains))
-    pcm, level = mix([(sound.samples, gain) for sound, gain in zip(sounds, gains, strict=False)])
+    if sum(gain * sound.output_peak for sound, gain in parts) > 0.999:
+        scale = _steady(headroom_scale(np.sum([gain * sound.samples for sound, gain in parts], axis=0)))
+        parts = [(sound, gain * scale) for sound, gain in parts]
+    pcm, level = mix([(sound.samples, gain) for sound, gain in parts])
     # A cluster may run a task twice at once, so the file gets its name only when it is whole.
     file = os.path.join(folder, output.key)
     unfinished = f"{file}.{secrets.token_hex(4)}"
     write_wav(unfinished, pcm, settings.sample_rate)
     os.replace(unfinished, file)
-    heard = (gains.signal_gain * signal.output_rms, gains.noise_gain * noise.output_rms if noise else 0)
+    machine, *noise = [0.0] * (signal is None) + [gain * sound.output_rms for sound, gain in parts]
+    snr_db = round(20 * math.log10(machine / math.hypot(*noise)), 6) + 0.0 if machine and any(noise) else None
+    facts = [(sound.hashes, sound.source_rms, gain) for sound, gain in parts]
     return Measured(
         level,
         pcm_sha256(pcm),
-        round(20 * math.log10(heard[0] / heard[1]), 6) + 0.0 if all(heard) else None,
-        signal.hashes,
-        noise.hashes if noise else None,
-        noise.source_rms if noise else None,
-        signal.source_rms,
-        signal.source_peak,
-        *gains,
+        snr_db,
+        signal.source_peak if signal else None,
+        scale,
+        [*[ABSENT] * (signal is None), *facts],
     )
 
 
-def _gains(output: Output, signal: _Sound, noise: _Sound | None, settings: Settings) -> Gains:
-    ratio = noise_ratio(output.level_rms, noise.source_rms, output.snr_db) if noise else 0.0
-    levelling = output.level_rms / signal.source_rms if settings.level_each_clip and output.level_rms else 1.0
+def _gains(output: Output, signal: _Sound | None, noises: Sequence[_Sound], settings: Settings) -> tuple[float, ...]:
+    """Several noises share one gain, and their powers add."""
+    ratio = (
+        noise_ratio(output.level_rms, math.hypot(*(it.source_rms for it in noises)), output.snr_db) if noises else 0.0
+    )
+    levelling = (
+        output.level_rms / signal.source_rms if signal and settings.level_each_clip and output.level_rms else 1.0
+    )
     share = 1 / (1 + ratio) if settings.balanced else 1.0
-    return Gains(levelling * share, ratio * share, 1.0)
+    return levelling * share, *[ratio * share] * len(noises)
 
 
 def _steady(value: float) -> float:

@@ -31,13 +31,15 @@ class Recording(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The machine's or the noise's share of a clip, with a recording and a channel per output channel."""
+    """The machine's or a noise's share of a clip, with a recording and a channel per output channel."""
 
     recordings: tuple[Recording, ...]
     channels: tuple[int, ...]
     start: int
     frames: int
     rate: int
+    #: What is taken from each channel.
+    offsets: tuple[float, ...]
 
 
 def prepare(recording: Recording) -> Recording:

@@ -1,85 +1,88 @@
 """Render a table of planned rows: find what is not made yet, share it out among the workers, and gather the results."""
 
-import shutil
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.audio.wav import HEADER_BYTES
-from toyadmos2_builder.base.errors import FolderError
-from toyadmos2_builder.base.files import file_stamp, human_bytes
+from toyadmos2_builder.audio.wav import wav_size
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.manifest.schema import manifest_schema
-from toyadmos2_builder.render.folder import BuildFolder, texts
-from toyadmos2_builder.render.jobs import BLOCK_ROWS, JobMaker, Locate
-from toyadmos2_builder.render.mixer import Measured, render_jobs
+from toyadmos2_builder.benchmark.guard import check_room
+from toyadmos2_builder.benchmark.manifest.parts import parts_in
+from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
+from toyadmos2_builder.benchmark.wavs import wavs_of
+from toyadmos2_builder.corpus.sources import recorded_hashes
+from toyadmos2_builder.render.jobs import BLOCK_ROWS, JobMaker, Locate, recording_name
+from toyadmos2_builder.render.mixer import ABSENT, Measured, render_jobs
+from toyadmos2_builder.render.store import Store, texts
 from toyadmos2_builder.spec.model import Spec
 
 
-class SilentNoise(Exception):
-    """Some rows were not rendered, because their noise excerpts are silent. All others are made."""
-
-    def __init__(self, rows: list[int], made: int) -> None:
-        self.rows, self.made = rows, made
-
-
 class Rendered(NamedTuple):
-    """The rows in path order with all the manifest's columns, their keys, and how many WAVs had to be made."""
+    """The rows in path order with all the manifest's columns, their keys, and how many WAVs had to be made.
+
+    Where noise excerpts are silent, `silent` has the positions of those rows, and the table is as it was given.
+    """
 
     table: pa.Table
     keys: pa.Array
     made: int
+    silent: Sequence[int] = ()
 
 
-def render(rows: pa.Table, spec: Spec, locate: Locate, folder: BuildFolder, workers: Workers) -> Rendered:
-    """Make each row's WAV in the folder's staging area, unless it is made already. Rows that have gains keep them.
+def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Workers) -> Rendered:
+    """Make each row's WAV in the store's staging area, unless it is made already. Rows that have gains keep them.
 
     Raises:
-        SilentNoise: the plan must give some rows another excerpt.
         AudioError: a recording is damaged.
         FolderError: the disk is too small, or other files are in the way.
     """
     work = JobMaker(rows, spec, locate)
-    keys = work.keys()
-    pending = np.fromiter((not folder.has(*pair) for pair in zip(texts(keys), texts(rows["path"]), strict=True)), bool)
-    folder.keep_staged(keys.filter(~pending))
+    keys = work.keys(store.journal, workers)
+    columns = dict(zip(rows.column_names, rows.columns, strict=True))
+    # The store knows the hashes.
+    lacking = ~np.fromiter(map(store.has, texts(keys), wavs_of(pa.table({**columns, "sha256": keys}))), bool)
+    store.keep_staged(keys.filter(~lacking))
+    # Rows may share a recipe, as when two domains test on one clip.
+    pending = lacking & (pc.index_in(keys, keys).to_numpy() == np.arange(len(keys)))
+    store.check_vacant(texts(rows["path"]))
     if pending.any():
-        folder.check_free(texts(rows["path"].filter(pending)))
-        _check_space(rows.select(["frames", "channel"]).filter(pending), folder)
-        work.prepare_long(pending, folder, workers)
-        task = partial(render_jobs, work.settings, str(folder.staged))
+        check_room(store.path, int(wav_size(*(rows[it].to_numpy()[lacking] for it in ("frames", "channels"))).sum()))
+        work.prepare_long(pending, store, workers)
+        task = partial(render_jobs, work.settings, str(store.staged))
         with progress("Rendering WAVs", int(pending.sum())) as advance:
             for _, results in workers.run(task, work.batches(pending, keys, workers.count)):
-                folder.journal.record((key, file_stamp(f"{folder.staged}/{key}"), it) for key, it in results.items())
+                store.note_rendered(results)
                 advance(len(results))
-        unmade = pending & ~pc.is_in(keys, folder.staged_keys()).to_numpy(zero_copy_only=False)
+        unmade = lacking & ~pc.is_in(keys, store.staged_keys()).to_numpy(zero_copy_only=False)
         if unmade.any():
-            raise SilentNoise(np.flatnonzero(unmade).tolist(), int(pending.sum() - unmade.sum()))
+            return Rendered(rows, keys, int(lacking.sum() - unmade.sum()), np.flatnonzero(unmade).tolist())
     order = pc.sort_indices(rows["path"])
     keys = keys.take(order)
-    return Rendered(_with_measurements(rows.take(order), keys, folder), keys, int(pending.sum()))
+    table = _with_measurements(rows.take(order), keys, store)
+    # A recording that changed while it was read has several hashes, and so none.
+    hashes = recorded_hashes(table).items() if pending.any() else ()
+    store.journal.note_hashes((min(it) if len(it) == 1 else None, recording_name(*key)) for key, it in hashes)
+    return Rendered(table, keys, int(lacking.sum()))
 
 
-def _check_space(rows: pa.Table, folder: BuildFolder) -> None:
-    samples = pc.sum(pc.multiply(rows["frames"], pc.list_value_length(rows["channel"]))).as_py()
-    needed, free = 2 * samples + HEADER_BYTES * len(rows), shutil.disk_usage(folder.path).free
-    if needed > free:
-        raise FolderError(
-            f"{folder.path}: the new WAVs need {human_bytes(needed)}, and the disk has {human_bytes(free)} free. "
-            "Free some space, or build on another disk."
-        )
+def _with_measurements(rows: pa.Table, keys: pa.Array, store: Store) -> pa.Table:
+    parts, fields = parts_in(rows.column_names), manifest_schema(rows.column_names)
+    names = [*Measured._fields[:-1], *(name for part in parts for name in (part.sha256, part.rms, part.gain))]
+    schema = pa.schema([fields.field(name) for name in names])
 
+    def values(key: str) -> list[object]:
+        *shared, own = store.journal.measured(key)
+        return [*shared, *chain(*own, *[ABSENT] * (len(parts) - len(own)))]
 
-def _with_measurements(rows: pa.Table, keys: pa.Array, folder: BuildFolder) -> pa.Table:
-    schema = pa.schema([manifest_schema().field(name) for name in Measured._fields])
     blocks = []
     for start in range(0, len(keys), BLOCK_ROWS):
-        columns = zip(*map(folder.journal.measured, keys.slice(start, BLOCK_ROWS).to_pylist()), strict=True)
+        columns = zip(*map(values, keys.slice(start, BLOCK_ROWS).to_pylist()), strict=True)
         blocks.append(pa.record_batch([list(column) for column in columns], schema=schema))
     measured = pa.Table.from_batches(blocks)
-    planned = {name: rows[name] for name in rows.column_names}
-    return pa.table(planned | {name: measured[name] for name in measured.column_names})
+    return pa.table({name: table[name] for table in (rows, measured) for name in table.column_names})

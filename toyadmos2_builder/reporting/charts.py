@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toyadmos2_builder.metrics.bootstrap import Estimate
 from toyadmos2_builder.metrics.roc import roc_curve
 from toyadmos2_builder.reporting.pages import short
 
@@ -24,16 +25,7 @@ _BINS = 24
 _ROC_CORNERS = 60
 
 
-class Estimate(NamedTuple):
-    """An AUC with its 95% interval. The interval's ends are NaN where there is none."""
-
-    auc: float
-    low: float
-    high: float
-    reliable: bool = True
-
-
-class Series(NamedTuple):
+class Curve(NamedTuple):
     """One line or area. `style` is an index of `MARKERS`, or None for the grey of normal clips."""
 
     name: str
@@ -52,7 +44,7 @@ class Chart:
     y_label: str
     x_ticks: Sequence[tuple[float, str]]
     y_ticks: Sequence[tuple[float, str]]
-    series: Sequence[Series]
+    series: Sequence[Curve]
     guide: str = ""
 
 
@@ -64,11 +56,11 @@ def auc_chart(x_label: str, steps: Sequence[str], lines: Mapping[str, Sequence[E
     for style, (name, estimates) in enumerate(lines.items()):
         shift = (style - (len(lines) - 1) / 2) * apart
         points = [(_x(at + shift), found) for at, found in zip(places, estimates, strict=True) if found]
-        corners = [f"{x} {_y(found.auc)}" for x, found in points]
-        whiskers = "".join(f"M{x} {_y(found.low)}V{_y(found.high)}" for x, found in points if found.low <= found.high)
+        corners = [f"{x} {_y(found.value)}" for x, found in points]
+        whiskers = "".join(f"M{x} {_y(found.low)}V{_y(found.high)}" for x, found in points)
         if corners:
             markers = "".join(f"M{corner}{MARKERS[style]}" for corner in corners)
-            series.append(Series(name, style, "M" + "L".join(corners), markers, whiskers))
+            series.append(Curve(name, style, "M" + "L".join(corners), markers, whiskers))
     every = -(-len(steps) // 6)
     room = max(6, 40 * every // len(steps))
     x_ticks = [(_x(at), short(step, room)) for at, step in zip(places[::every], steps[::every], strict=True)]
@@ -90,7 +82,7 @@ def histogram_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> 
         floor = 1 - (row + 1) / len(groups)
         heights = floor + 0.85 / len(groups) * counts / counts.max()
         steps = "".join(f"V{_y(height)}H{_x((index + 1) / bins)}" for index, height in enumerate(heights))
-        series.append(Series(name, style, area=f"M{LEFT} {_y(floor)}{steps}V{_y(floor)}z"))
+        series.append(Curve(name, style, area=f"M{LEFT} {_y(floor)}{steps}V{_y(floor)}z"))
         y_ticks.append((_y(floor), short(name, 7)))
     digits = int(np.clip(np.ceil(np.log10(max(abs(low), abs(high)) / (high - low))) + 2, 3, 8))
     x_ticks = [(_x(at), _rounded(low + at * (high - low), digits)) for at in (0.1, 0.5, 0.9)]
@@ -108,7 +100,7 @@ def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
         line = "M" + "L".join(f"{_x(false_alarms[index]):.0f} {_y(found[index]):.0f}" for index in kept)
         at = 0.7 + 0.12 * style
         marker = f"M{_x(np.interp(at, walked, false_alarms))} {_y(np.interp(at, walked, found))}{MARKERS[style]}"
-        series.append(Series(name, style, line, marker))
+        series.append(Curve(name, style, line, marker))
     x_ticks, y_ticks = ([(place(at), f"{at:.0%}") for at in (0, 0.5, 1)] for place in (_x, _y))
     guide = f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}"
     return Chart("False alarms", "Anomalies found", x_ticks, y_ticks, series, guide)

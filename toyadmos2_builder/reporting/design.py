@@ -10,10 +10,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Outline, Place, sources_of
-from toyadmos2_builder.reporting.pages import short, snr_title
+from toyadmos2_builder.reporting.pages import short
+from toyadmos2_builder.task.snr import Snr
+from toyadmos2_builder.task.words import natural
 
 MAX_COLUMNS = 8
 #: An attribute with more values than this in one machine names recordings rather than conditions.
@@ -41,14 +43,14 @@ class DomainRow:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignTable:
     machine: str
     columns: Sequence[str]
     rows: Sequence[DomainRow]
 
 
-def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[Design]:
-    """A table per machine. `clips` are the manifest's rows with `snr` labels."""
+def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[DesignTable]:
+    """A table per machine. `clips` are the manifest's rows with their `snr`."""
     if not shown.places:
         return []
     # All SNRs share their clips, and the noisiest has the noise too.
@@ -63,7 +65,7 @@ def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[D
     return tables
 
 
-def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str], levels: Sequence[str]) -> Design:
+def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str], levels: Sequence[str]) -> DesignTable:
     conditions = {place: _conditions(clips) for place, clips in rows.items()}
     sources = {place: sources_of(place, rows) for place in rows if place.role == "target"}
 
@@ -101,7 +103,7 @@ def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str]
                 {level: int(damage[level]) for level in levels if level in damage},
             )
         )
-    return Design(machine, [short(name) for _, name in kept], table)
+    return DesignTable(machine, [short(name) for _, name in kept], table)
 
 
 def _count(clips: pd.DataFrame) -> Count:
@@ -116,9 +118,11 @@ def _conditions(clips: pd.DataFrame) -> dict[tuple[str, str], set[str]]:
         **{("catalog", name): set(normal[ATTRIBUTE_PREFIX + name].dropna()) for name in attributes},
         ("catalog", "channel"): {"+".join(map(str, channels)) for channels in normal["channel"]},
         ("mix", "noise"): set(clips["noise_kind"].dropna()) - {""},
-        ("mix", "SNR offset"): {snr_title(f"{offset:+g}") for offset in clips["snr_offset_db"].unique() if offset},
+        ("mix", "SNR offset"): {
+            "+" * int(offset > 0) + Snr.of(offset).title for offset in clips["snr_offset_db"].unique() if offset
+        },
     }
 
 
 def _values(values: set[str]) -> str:
-    return listing((short(value, 24) for value in sorted(values, key=lambda value: (len(value), value))), 5) or "none"
+    return listing((short(value, 24) for value in sorted(values, key=natural)), 5) or "none"

@@ -12,17 +12,17 @@ from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log, progress
 from toyadmos2_builder.base.tables import write_csv
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.layout import parse_snr, snr_label
-from toyadmos2_builder.manifest.partial import read_left_out
-from toyadmos2_builder.reporting.maps.excerpts import Excerpt, benchmark_excerpts, external_excerpts
+from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.reporting.maps.excerpts import Snippet, benchmark_excerpts, external_excerpts
 from toyadmos2_builder.reporting.maps.features import Features, embedding_features, spectral_features
 from toyadmos2_builder.reporting.maps.folder import MEASURES, PAGE, replacing
 from toyadmos2_builder.reporting.maps.points import Points, draw_points, joined
 from toyadmos2_builder.reporting.maps.projection import MIN_POINTS, project
-from toyadmos2_builder.reporting.maps.views import Fit, View, benchmark_view, machine_views
-from toyadmos2_builder.reporting.outline import Place, by_machine, outline, places_of, snrs_of, with_snr_labels
+from toyadmos2_builder.reporting.maps.views import Fit, Measures, View, benchmark_view, machine_views
+from toyadmos2_builder.reporting.outline import PLACE, Place, by_machine, outline, places_of
 from toyadmos2_builder.reporting.pages import short
+from toyadmos2_builder.task.choosing import choose_snrs
+from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
 
 FOLDER = "inspect"
 #: The page draws every point, and past this a browser no longer keeps up with the pointer.
@@ -30,20 +30,7 @@ MAX_POINTS = 50_000
 MAX_STACK = 100
 #: Outside audio gets one point in this many.
 _EXTERNAL_SHARE = 5
-_COLUMNS = (
-    "features",
-    "stack",
-    "snr",
-    "scope",
-    "machine",
-    "section",
-    "domain",
-    "sep",
-    "dsup",
-    "shift",
-    "points",
-    "png",
-)
+_COLUMNS = ("features", "stack", "snr", "scope", *PLACE, *Measures._fields, "points", "png")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +48,7 @@ def inspect(
     features: str | Sequence[str] = (),
     embeddings: StrPath | Sequence[StrPath] = (),
     stacks: int | Sequence[int] = (5,),
-    snr: str | float | None = None,
+    snr: GivenSnr = None,
     external: StrPath | Sequence[StrPath] = (),
     points: int = 5000,
     clips: int = 50,
@@ -73,7 +60,7 @@ def inspect(
         benchmark: a benchmark folder with its WAVs. It needs no results.
         out: the folder to write; by default `inspect` in the benchmark's.
         features: `log-mel`, `log-stft` or both. Without these or `embeddings`, log-mel.
-        embeddings: `l3`, Hugging Face audio encoders, or tables of your own.
+        embeddings: Hugging Face audio encoders, or tables of your own.
         stacks: how many consecutive frames make a point. A table with a row per clip always has 1.
         snr: `clean` or a number; by default the cleanest whose WAVs are here.
         external: folders of outside audio, to lie under every map.
@@ -93,8 +80,8 @@ def inspect(
     sizes = [stacks] if isinstance(stacks, int) else sorted(set(stacks))
     _check_ranges(sizes, points, clips)
     benchmark = load(benchmark)
-    rate, places = benchmark.spec.sample_rate, places_of(benchmark)
-    label, rows = _rows_at(benchmark, snr)
+    rate, places = benchmark.spec.sample_rate, places_of(benchmark.manifest)
+    mapped, rows = _rows_at(benchmark, snr)
     excerpts = benchmark_excerpts(benchmark, rows, places, clips, seed)
     outside = [one for folder in as_names(external) for one in external_excerpts(Path(folder), rate, clips, seed)]
     kinds = [spectral_features(name, rate) for name in as_names(features or (() if embeddings else "log-mel"))]
@@ -106,10 +93,10 @@ def inspect(
     with replacing(folder) as staging:
         log.info("UMAP compiles when it is first used, which can take a few minutes")
         fits = [fit for kind in kinds for fit in mapper.fits(kind, [1] if kind.one_per_clip else sizes)]
-        pictures = write_page(staging, benchmark, fits, label, seed=seed, points=points, clips=clips)
+        pictures = write_page(staging, benchmark, fits, mapped, seed=seed, points=points, clips=clips)
         maps = zip(((fit, view) for fit in fits for view in fit.views), pictures, strict=True)
-        table = [_measures_row(fit, view, label, picture) for (fit, view), picture in maps]
-        write_csv(staging / MEASURES, _COLUMNS, [["" if cell is None else cell for cell in row] for row in table])
+        table = [_measures_row(fit, view, mapped, picture) for (fit, view), picture in maps]
+        write_csv(staging / MEASURES, _COLUMNS, table)
     measures = pd.DataFrame(table, columns=_COLUMNS).astype(dict.fromkeys(("sep", "dsup", "shift"), float))
     return Inspection(folder / PAGE, measures)
 
@@ -118,8 +105,8 @@ def inspect(
 class _Mapper:
     places: Sequence[Place]
     levels: Sequence[str]
-    excerpts: Sequence[Excerpt]
-    outside: Sequence[Excerpt]
+    excerpts: Sequence[Snippet]
+    outside: Sequence[Snippet]
     cap: int
     seed: int
 
@@ -152,7 +139,7 @@ class _Mapper:
         return [fit for stack in stacks for fit in fits[stack]]
 
     def _draw(
-        self, name: str, excerpts: Sequence[Excerpt], features: Features, stacks: Sequence[int], cap: int
+        self, name: str, excerpts: Sequence[Snippet], features: Features, stacks: Sequence[int], cap: int
     ) -> dict[int, Points]:
         with progress(f"Taking {short(features.name)} from the clips of {short(name)}", len(excerpts)) as done:
             return draw_points(excerpts, features, stacks, cap, self.seed, done)
@@ -174,30 +161,18 @@ def _check_ranges(stacks: Sequence[int], points: int, clips: int) -> None:
         raise BuilderError(f"clips is {clips}; expected 1 or more. Leave it out for the default.")
 
 
-def _rows_at(benchmark: Benchmark, snr: str | float | None) -> tuple[str, pd.DataFrame]:
-    """The label of the SNR to map, and its rows, without those that a partial download left out."""
-    clips = with_snr_labels(benchmark.clips)
-    if left_out := read_left_out(benchmark.folder):
-        clips = clips[~left_out.mask(benchmark.manifest.table)]
-        if clips.empty:
-            raise BuilderError(f"{benchmark.folder}: {left_out.describe()}. Build it from the corpus, then inspect it.")
-    labels = [label for label in snrs_of(benchmark) if (clips["snr"] == label).any()]
-    label = labels[0] if snr is None else snr_label(parse_snr(snr))
-    if label not in labels:
-        raise BuilderError(f"{benchmark.folder} has no clips at the SNR {label}. Choose from: {listing(labels)}.")
-    return label, clips[clips["snr"] == label]
+def _rows_at(benchmark: Benchmark, asked: GivenSnr) -> tuple[Snr, pd.DataFrame]:
+    """The SNR to map, and its rows, without those that a partial download left out."""
+    clips = benchmark.clips[benchmark.present]
+    if clips.empty and (left_out := benchmark.left_out):
+        raise BuilderError(f"{benchmark.folder}: {left_out.describe()}. Build it from the corpus, then inspect it.")
+    snrs = snrs_of(clips["snr_db"])
+    snr = choose_snrs(asked, snrs.unique(), benchmark.folder)[0]
+    return snr, clips[snrs == snr]
 
 
-def _measures_row(fit: Fit, view: View, snr: str, picture: str) -> list[object]:
+def _measures_row(fit: Fit, view: View, snr: Snr, picture: str) -> list[object]:
     place = [*view.key, "", "", ""][:3]
     numbers = [None if number is None else round(number, 4) for number in view.measures]
-    return [
-        fit.features,
-        fit.stack,
-        snr if snr == "clean" else float(snr),
-        view.scope,
-        *place,
-        *numbers,
-        len(fit.positions),
-        picture,
-    ]
+    shown = str(snr) if snr.db is None else snr.db
+    return [fit.features, fit.stack, shown, view.scope, *place, *numbers, len(fit.positions), picture]

@@ -13,12 +13,12 @@ from PIL import Image
 from toyadmos2_builder.audio.features import HOP, log_mel
 from toyadmos2_builder.audio.mix import rms
 from toyadmos2_builder.base.errors import AudioError
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.partial import read_left_out
-from toyadmos2_builder.reporting.outcome import Outcome
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import MAX_DOMAINS, PLACE, Outline, Place, by_machine
-from toyadmos2_builder.reporting.pages import data_url, snr_title
+from toyadmos2_builder.reporting.pages import data_url
+from toyadmos2_builder.reporting.performance import Performance
 from toyadmos2_builder.reporting.sound import doublings, first_channel, flac
+from toyadmos2_builder.task.snr import Snr
 
 MAX_SAMPLES = MAX_DOMAINS
 MAX_SECONDS = 15
@@ -28,7 +28,7 @@ _MELS, _COLUMNS, _SHADES = 96, 240, 32
 _RAMP = ((16, 18, 38), (66, 38, 110), (160, 54, 112), (236, 116, 74), (252, 240, 178))
 
 
-class Sample(NamedTuple):
+class Example(NamedTuple):
     """`row` is the clip's row of the manifest, with its `score` if it has one. `seconds` is how much of it is here."""
 
     title: str
@@ -48,7 +48,7 @@ class Listening:
 
     machine: str
     gain_db: float
-    domains: dict[Place, list[Sample]]
+    domains: dict[Place, list[Example]]
 
 
 class _Heard(NamedTuple):
@@ -58,19 +58,17 @@ class _Heard(NamedTuple):
 
 
 def listening(
-    benchmark: Benchmark, clips: pd.DataFrame, shown: Outline, outcome: Outcome | None, budget_bytes: int
+    benchmark: Benchmark, clips: pd.DataFrame, shown: Outline, performance: Performance | None, budget_bytes: int
 ) -> list[Listening]:
     """Samples whose pictures and sounds take at most `budget_bytes`. A WAV that is missing or changed gives none."""
     most = MAX_SAMPLES // max(1, len(shown.places))
-    if left_out := read_left_out(benchmark.folder):
-        clips = clips[~left_out.mask(benchmark.manifest.table)]
-    domains = dict(iter(clips.groupby(PLACE)))
+    domains = dict(iter(clips[benchmark.present].groupby(PLACE)))
     heard = {}
     for place in shown.places:
         rows = domains.get(place.key, clips[:0])
         present = set(rows["snr"].unique())
         snrs = [snr for snr in shown.snrs if snr in present]
-        if snrs and (found := _read(benchmark, _choose(place, rows, snrs, outcome)[:most])):
+        if snrs and (found := _read(benchmark, _choose(place, rows, snrs, performance)[:most])):
             heard[place] = found
     share = budget_bytes // max(1, sum(map(len, heard.values())))
     machines = []
@@ -87,9 +85,11 @@ def listening(
     return machines
 
 
-def _choose(place: Place, clips: pd.DataFrame, snrs: Sequence[str], outcome: Outcome | None) -> list[tuple[str, Any]]:
+def _choose(
+    place: Place, clips: pd.DataFrame, snrs: Sequence[Snr], performance: Performance | None
+) -> list[tuple[str, Any]]:
     """Titled rows in pairs of an anomaly and a normal clip, with those that say most first."""
-    scored = next((rows for snr in snrs if len(rows := outcome.scored(place, snr))), None) if outcome else None
+    scored = next((rows for snr in snrs if len(rows := performance.scored(place, snr))), None) if performance else None
     rows = clips[clips["snr"] == snrs[0]].sort_values(["split", "path"]) if scored is None else scored
     normal, anomaly = (rows[rows["label"] == label] for label in ("normal", "anomaly"))
     if scored is None:
@@ -97,10 +97,8 @@ def _choose(place: Place, clips: pd.DataFrame, snrs: Sequence[str], outcome: Out
     else:
         worst = [("Worst miss", anomaly[:1]), ("Worst false alarm", normal[-1:])]
         plain = [("Clearest anomaly", anomaly[-1:]), ("Typical normal", normal[(len(normal) - 1) // 2 :][:1])]
-    noisiest = clips[clips["snr"] == snrs[-1]] if outcome is None else outcome.scored(place, snrs[-1])
-    noisy = [
-        (f"{title}, {snr_title(snrs[-1])}", noisiest[noisiest["clip_id"].isin(row["clip_id"])]) for title, row in plain
-    ]
+    noisiest = clips[clips["snr"] == snrs[-1]] if performance is None else performance.scored(place, snrs[-1])
+    noisy = [(f"{title}, {snrs[-1].title}", noisiest[noisiest["clip_id"].isin(row["clip_id"])]) for title, row in plain]
     chosen: dict[str, tuple[str, Any]] = {}
     for title, found in (*worst, *plain, *noisy):
         for row in found[:1].itertuples():
@@ -127,7 +125,7 @@ def _spectrum(clip: _Heard) -> np.ndarray:
     return np.maximum.reduceat(frames, np.unique(np.arange(_COLUMNS) * len(frames) // _COLUMNS))
 
 
-def _sample(clip: _Heard, spectrum: np.ndarray, doubled: int, top_db: float, share: int) -> Sample:
+def _sample(clip: _Heard, spectrum: np.ndarray, doubled: int, top_db: float, share: int) -> Example:
     """Encode a clip, and as much of its start as fits if the whole does not."""
     rate, frames = clip.row.sample_rate, len(clip.samples)
     while True:
@@ -136,7 +134,7 @@ def _sample(clip: _Heard, spectrum: np.ndarray, doubled: int, top_db: float, sha
         sound = data_url("audio/flac", flac(clip.samples[:frames], rate, doubled))
         size = len(picture) + len(sound)
         if size <= share or frames == 1:
-            return Sample(clip.title, clip.row, frames / rate, picture, sound)
+            return Example(clip.title, clip.row, frames / rate, picture, sound)
         frames = max(1, int(0.97 * frames * share / size))
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
+from toyadmos2_builder.base.errors import counted
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.version import VERSION
-from toyadmos2_builder.checks.findings import counted
-from toyadmos2_builder.manifest.layout import snr_label
 
 NAME_CHARACTERS = 48
 
@@ -35,20 +35,9 @@ def data_url(media_type: str, data: bytes) -> str:
 
 
 def short(text: object, limit: int = NAME_CHARACTERS) -> str:
-    """A name on one line, with its middle left out if it is long: names mostly differ at an end.
-
-    Characters that do not print, among them those that reverse the text after them, become spaces.
-    """
-    text = str(text)
-    if len(text) > limit:
-        text = f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}"
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def snr_title(snr: str | float | None) -> str:
-    """`clean`, `6 dB` or `-6 dB` with a true minus sign, from an SNR or its `snr_label`."""
-    label = snr if isinstance(snr, str) else snr_label(snr)
-    return label if label == "clean" else f"{label.replace('-', chr(0x2212))} dB"
+    """A name on one line, with its middle left out if it is long: names mostly differ at an end."""
+    text = printable(" ".join(str(text).split()))
+    return f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}" if len(text) > limit else text
 
 
 @cache
@@ -62,7 +51,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "short": short,
-        "snr": snr_title,
         "counted": counted,
         "policy_hash": policy_hash,
         "thousands": "{:,}".format,

@@ -2,11 +2,13 @@
 
 from statistics import fmean
 
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.corpus.toyadmos2 import catalog_names
-from toyadmos2_builder.manifest.benchmark import Benchmark
 from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.task.snr import CLEAN, Snr
+from toyadmos2_builder.task.words import DAMAGE_LEVELS
 
-_SNRS = ("clean", "6", "0", "-6")
+_SNRS = (CLEAN, Snr(6), Snr(0), Snr(-6))
 _MACHINES = ("ToyCar", "ToyTrain")
 #: AUC in hundredths, at each of `_SNRS`, for each of `_MACHINES`.
 _TABLE_4 = {
@@ -31,10 +33,10 @@ _BESIDE_THE_DESIGN = {"name", "version", "description", "seed", "accept", "publi
 _CORPUS_RATE, _SHORTEST_SECONDS = 48000, 10
 
 
-def paper_auc(machine: str, domain: str, snr: str, damage: str | None) -> float:
+def paper_auc(machine: str, domain: str, snr: Snr, damage: str | None) -> float:
     """One cell of Table 4, or without `damage` the mean of a domain's three."""
     if damage is None:
-        return fmean(paper_auc(machine, domain, snr, level) for level in ("low", "mid", "high"))
+        return fmean(paper_auc(machine, domain, snr, level) for level in DAMAGE_LEVELS)
     return _TABLE_4[domain, damage][_MACHINES.index(machine)][_SNRS.index(snr)] / 100
 
 

@@ -12,19 +12,21 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.base.files import StrPath, write_text
+from toyadmos2_builder.benchmark.layout import REPORT
+from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL
+from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.benchmark.results import score_files
 from toyadmos2_builder.checks.findings import Validation
-from toyadmos2_builder.checks.validate import validate_benchmark
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.layout import REPORT
-from toyadmos2_builder.manifest.results import score_files
+from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.reporting import charts, listening
 from toyadmos2_builder.reporting.design import designs
 from toyadmos2_builder.reporting.figures import figures
-from toyadmos2_builder.reporting.outcome import Outcome, read_outcome
-from toyadmos2_builder.reporting.outline import PLACE, Outline, outline, with_snr_labels
+from toyadmos2_builder.reporting.outline import PLACE, Outline, outline
 from toyadmos2_builder.reporting.pages import asset, render
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
+from toyadmos2_builder.reporting.performance import Performance, read_performance
 from toyadmos2_builder.reporting.verdict import verdict
+from toyadmos2_builder.task.snr import snrs_of
 
 #: For pictures and sounds. The limits in `outline` and `figures` keep the rest under 5 MB, and so the page under 15.
 MEDIA_BYTES = 10_000_000
@@ -33,7 +35,7 @@ _CLIP_COLUMNS = [*PLACE, "split", "label", "damage", "snr", "clip_id", "path", "
 #: Where a page notes the options that it was written with.
 _OPTIONS = re.compile(r'<meta name="toyadmos2-report" data-audio="(true|false)" data-detector="([^"]*)">')
 #: In a DataFrame every list is an array of its own, so these would take more memory than all other columns.
-_UNSHOWN_LISTS = ["recording_sha256", "noise_recording", "noise_channel", "noise_sha256"]
+_UNSHOWN_LISTS = [SIGNAL.sha256, SIGNAL.offset, *NOISE.lists]
 
 
 def report(
@@ -56,9 +58,9 @@ def report(
     validation = _validation(benchmark)
     manifest = benchmark.manifest
     benchmark = replace(benchmark, manifest=replace(manifest, table=manifest.table.drop_columns(_UNSHOWN_LISTS)))
-    clips, shown = with_snr_labels(benchmark.clips), outline(benchmark)
+    clips, shown = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"])), outline(benchmark)
     brief = clips[_CLIP_COLUMNS]
-    outcome = read_outcome(benchmark, brief, detector)
+    performance = read_performance(benchmark, brief, detector)
     page = render(
         "report.html",
         style=asset("base.css", "report.css"),
@@ -67,13 +69,13 @@ def report(
         shown=shown,
         totals=_totals(clips),
         validation=validation,
-        verdict=verdict(validation, outcome, shown),
+        verdict=verdict(validation, performance, shown),
         designs=designs(benchmark, clips, shown),
-        outcome=outcome,
-        **(_results(benchmark, outcome, shown) if outcome else {}),
+        performance=performance,
+        **(_results(benchmark, performance, shown) if performance else {}),
         audio=audio,
         detector=detector,
-        machines_heard=listening.listening(benchmark, brief, shown, outcome, MEDIA_BYTES) if audio else [],
+        machines_heard=listening.listening(benchmark, brief, shown, performance, MEDIA_BYTES) if audio else [],
         range_db=listening.RANGE_DB,
         frame=charts,
     )
@@ -107,7 +109,7 @@ def _validation(benchmark: Benchmark) -> Validation:
         replace(
             finding,
             message=finding.message.replace(home, ""),
-            examples=tuple(example.replace(home, "") for example in finding.examples),
+            cases=tuple(case._replace(text=case.text.replace(home, "")) for case in finding.cases),
         )
         for finding in validation.findings
     )
@@ -122,15 +124,15 @@ def _totals(clips: pd.DataFrame) -> dict[str, Any]:
         "snrs": clips["snr"].nunique(),
         "wavs": len(clips),
         "seconds": (clips["frames"] / clips["sample_rate"]).sum(),
-        "stacked": any(len(channels) > 1 for channels in clips["channel"]),
+        "stacked": (clips["channels"] > 1).any(),
     }
 
 
-def _results(benchmark: Benchmark, outcome: Outcome, shown: Outline) -> dict[str, Any]:
-    beside_paper = is_papers_benchmark(benchmark, outcome.detector)
+def _results(benchmark: Benchmark, performance: Performance, shown: Outline) -> dict[str, Any]:
+    beside_paper = is_papers_benchmark(benchmark, performance.detector)
     return {
         "beside_paper": beside_paper,
-        "figures": figures(outcome, shown, beside_paper=beside_paper),
-        "leaderboard": list(outcome.leaderboard.itertuples()),
-        "settings": ", ".join(f"{key}={json.dumps(value)}" for key, value in sorted(outcome.settings.items())),
+        "figures": figures(performance, shown, beside_paper=beside_paper),
+        "leaderboard": list(performance.leaderboard.itertuples()),
+        "settings": ", ".join(f"{key}={json.dumps(value)}" for key, value in sorted(performance.settings.items())),
     }

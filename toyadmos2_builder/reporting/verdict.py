@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.checks.findings import Finding, Validation, counted
-from toyadmos2_builder.reporting.outcome import Outcome
+from toyadmos2_builder.base.errors import counted, listing
+from toyadmos2_builder.checks.findings import Finding, Validation
 from toyadmos2_builder.reporting.outline import Outline
-from toyadmos2_builder.reporting.pages import short, snr_title
+from toyadmos2_builder.reporting.pages import short
+from toyadmos2_builder.reporting.performance import Performance
 
 #: The least mean AUC, as printed, that earns each word.
 GRADES = ((0.95, "easy"), (0.8, "fairly easy"), (0.65, "moderately hard"), (0.55, "hard"), (0.0, "very hard"))
@@ -32,16 +32,18 @@ class Verdict:
     judgements: Sequence[Judgement]
 
 
-def verdict(validation: Validation, outcome: Outcome | None, shown: Outline) -> Verdict:
+def verdict(validation: Validation, performance: Performance | None, shown: Outline) -> Verdict:
     """Judge a benchmark. Errors outweigh all else in the headline, and warnings qualify its difficulty."""
-    difficulty = _difficulty(outcome, shown)
+    difficulty = _difficulty(performance, shown)
     skipped = dict(validation.skipped)
     open_warnings = [finding for finding in validation.warnings if finding.accepted is None]
     if validation.errors:
         headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
     else:
-        hard = f", and {difficulty.answer.lower()} for the detector {short(outcome.detector)}" if outcome else ""
-        hard += " where it was scored" if outcome and outcome.unscored else ""
+        hard = (
+            f", and {difficulty.answer.lower()} for the detector {short(performance.detector)}" if performance else ""
+        )
+        hard += " where it was scored" if performance and performance.results.unscored else ""
         so_far = " as far as it can be checked" if "leakage" in skipped else ""
         headline = f"This benchmark is sound{so_far}{hard}."
         if open_warnings:
@@ -79,27 +81,25 @@ def _audit(validation: Validation, open_warnings: Sequence[Finding], skipped: Ma
 
 def _gist(findings: Sequence[Finding]) -> list[str]:
     if len(findings) == 1:
-        return [
-            short(text.partition("; see audio/")[0], 300) for text in (findings[0].message, *findings[0].examples[:1])
-        ]
+        return [short(text, 300) for text in (findings[0].message, *(case.text for case in findings[0].cases[:1]))]
     rest = [f"And {len(findings) - 2:,} more, under Checks."] if len(findings) > 2 else []
     return [short(finding.message, 300) for finding in findings[:2]] + rest
 
 
-def _difficulty(outcome: Outcome | None, shown: Outline) -> Judgement:
+def _difficulty(performance: Performance | None, shown: Outline) -> Judgement:
     question = "How hard is it?"
-    if outcome is None:
+    if performance is None:
         return Judgement(question, "plain", "Not scored", ["There are no detector's results for these clips."])
-    cells = outcome.metrics[outcome.metrics["average"]]
+    cells = performance.domains
     by_role = cells.groupby("role")["auc"].mean()
     means = " and ".join(f"{auc:.2f} in {role} domains" for role, auc in by_role.items())
-    details = [f"The mean AUC of {short(outcome.detector)} is {means}; 0.5 is chance."]
+    details = [f"The mean AUC of {short(performance.detector)} is {means}; 0.5 is chance."]
     by_snr = cells.groupby("snr")["auc"].mean()
-    if outcome.unscored:
-        pairs = len(cells) + outcome.unscored
+    if performance.results.unscored:
+        pairs = len(cells) + performance.results.unscored
         details.append(f"It has scores for only {len(cells):,} of the {pairs:,} pairs of a domain and an SNR.")
     elif len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
-        first, last = (f"{by_snr[snr]:.2f} ({snr_title(snr)})" for snr in (snrs[0], snrs[-1]))
+        first, last = (f"{by_snr[snr]:.2f} ({snr.title})" for snr in (snrs[0], snrs[-1]))
         details.append(f"Over all domains, noise takes it from {first} to {last}.")
     details += _hardest(cells, shown)
     mean = round(cells["auc"].mean(), 2)

@@ -1,1 +1,1 @@
-"""Running detectors on a benchmark, and evaluating anyone's scores."""
+"""Running detectors on a benchmark."""

@@ -6,17 +6,14 @@ import numpy as np
 import pandas as pd
 
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.base import THRESHOLD_QUANTILE, DetectorError
 from toyadmos2_builder.detectors.ensemble import standardised
 from toyadmos2_builder.detectors.registry import ENSEMBLE
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.scoring.cells import cells_of
+from toyadmos2_builder.evaluation.measure import judge_of
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Outcome
 from toyadmos2_builder.scoring.training import Outcomes
-
-#: Scores times combinations that are ranked at once.
-_BLOCK = 2**21
 
 
 def fuse(outcomes: Outcomes, members: Sequence[str], weights: np.ndarray) -> Outcomes:
@@ -60,14 +57,8 @@ def search(development: Benchmark, outcomes: Outcomes, members: Sequence[str], g
     for seed, group in _shared(outcomes, members):
         test = _standardised(outcomes, members, seed, group)[1]
         scores.setdefault(seed, []).append(pd.DataFrame(test.T, [row.path for row in group.test]))
-    aucs = []
-    for machine in cells_of(development):
-        for frames in scores.values():
-            values = pd.concat(frames).reindex(machine.paths).to_numpy()
-            for domain in machine.domains:
-                if domain.complete and not np.isnan(values[domain.normal]).any():
-                    each = [_aucs(grid, values[domain.normal], values[rows]) for rows in domain.anomalies.values()]
-                    aucs.append(np.mean(each, axis=0))
+    judge, paths = judge_of(development)
+    aucs = [it for own in scores.values() for it in judge.weighed(grid, pd.concat(own).reindex(paths).to_numpy().T)]
     if not aucs:
         raise DetectorError(
             f"ensemble: no domain of {development.folder} has both normal and anomalous test clips, so weights "
@@ -87,13 +78,3 @@ def _standardised(outcomes: Outcomes, members: Sequence[str], seed: int, group: 
         np.array([standardised(each.training, each.training) for each in own]),
         np.array([standardised(each.test, each.training) for each in own]),
     )
-
-
-def _aucs(grid: np.ndarray, normal: np.ndarray, anomaly: np.ndarray) -> np.ndarray:
-    """A cell's AUC under every row of weights, from the sum of the anomalies' ranks."""
-    from scipy.stats import rankdata
-
-    both, count = np.concatenate([anomaly, normal]).T, len(anomaly)
-    blocks = np.array_split(grid, min(len(grid), 1 + len(grid) * both.shape[1] // _BLOCK))
-    ranks = np.concatenate([rankdata(block @ both, axis=1)[:, :count].sum(axis=1) for block in blocks])
-    return (ranks - count * (count + 1) / 2) / (count * len(normal))

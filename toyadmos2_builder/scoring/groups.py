@@ -8,18 +8,17 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import BuilderError, listing
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.cache import content_key
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.layout import snr_folder
-from toyadmos2_builder.manifest.partial import read_left_out
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.task.snr import Snr, snrs_of
 
 
 class NothingToScoreError(BuilderError):
     """No machine of a benchmark has both training and test clips."""
 
 
-class Row(NamedTuple):
+class ClipFacts(NamedTuple):
     """What a worker needs of a manifest's row. A test row has no take and no attributes."""
 
     path: str
@@ -39,15 +38,14 @@ class Group:
     """One machine at one SNR. Test rows are in the order of their hashes, which says nothing of their labels."""
 
     machine: str
-    #: As its folder is named: `clean`, `6dB`.
-    snr: str
-    train: tuple[Row, ...]
-    test: tuple[Row, ...]
+    snr: Snr
+    train: tuple[ClipFacts, ...]
+    test: tuple[ClipFacts, ...]
     #: False if some of its WAVs were left out of this folder on purpose.
     present: bool = True
 
     def __str__(self) -> str:
-        return f"{self.machine} at {self.snr}"
+        return f"{self.machine} at {self.snr.folder}"
 
     @property
     def scorable(self) -> bool:
@@ -68,15 +66,11 @@ def groups_of(benchmark: Benchmark) -> list[Group]:
     Raises:
         NothingToScoreError: none can be.
     """
-    clips, left_out = benchmark.clips, read_left_out(benchmark.folder)
-    folders = {snr: snr_folder(snr) for snr in clips["snr_db"].dropna().unique()}
-    clips = clips.assign(
-        snr=clips["snr_db"].map(folders).astype(object).fillna(snr_folder(None)),
-        absent=left_out.mask(benchmark.manifest.table) if left_out else False,
-    )
+    left_out = benchmark.left_out
+    clips = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"]), present=benchmark.present)
     groups = [
-        Group(machine, snr, _training_rows(rows), _test_rows(rows), present=not rows["absent"].any())
-        for (machine, snr), rows in clips.groupby(["machine", "snr"])
+        Group(machine, snr, _training_rows(rows), _test_rows(rows), present=rows["present"].all())
+        for (machine, snr), rows in clips.groupby(["machine", "snr"], observed=True)
     ]
     if not any(group.scorable for group in groups):
         if left_out:
@@ -93,15 +87,17 @@ def groups_of(benchmark: Benchmark) -> list[Group]:
     return groups
 
 
-def _training_rows(rows: pd.DataFrame) -> tuple[Row, ...]:
+def _training_rows(rows: pd.DataFrame) -> tuple[ClipFacts, ...]:
     rows = rows[rows["split"] == "train"]
     names = attribute_names(rows.columns)
     cells = rows[[ATTRIBUTE_PREFIX + name for name in names]].fillna("").to_numpy()
     attributes = [tuple((name, text) for name, text in zip(names, texts, strict=True) if text) for texts in cells]
-    columns = [rows[name].tolist() for name in Row._fields[:-1]]
-    return tuple(map(Row._make, zip(*columns, attributes, strict=True)))
+    columns = [rows[name].tolist() for name in ClipFacts._fields[:-1]]
+    return tuple(map(ClipFacts._make, zip(*columns, attributes, strict=True)))
 
 
-def _test_rows(rows: pd.DataFrame) -> tuple[Row, ...]:
+def _test_rows(rows: pd.DataFrame) -> tuple[ClipFacts, ...]:
     rows = rows[rows["split"] == "test"].sort_values(["sha256", "section", "domain", "path"])
-    return tuple(Row(*cells) for cells in zip(*(rows[name].tolist() for name in Row._fields[:-2]), strict=True))
+    return tuple(
+        ClipFacts(*cells) for cells in zip(*(rows[name].tolist() for name in ClipFacts._fields[:-2]), strict=True)
+    )

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from toyadmos2_builder.audio.wav import as_float
+from toyadmos2_builder.benchmark.layout import WORK
+from toyadmos2_builder.benchmark.wavs import read_pcm
 from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, TrainingClip
 from toyadmos2_builder.detectors.cache import ArrayStore
 from toyadmos2_builder.detectors.embedding_table import read_embeddings
 from toyadmos2_builder.detectors.registry import Choice
-from toyadmos2_builder.manifest.benchmark import read_clip
-from toyadmos2_builder.manifest.layout import WORK
-from toyadmos2_builder.scoring.groups import Group, Row
+from toyadmos2_builder.scoring.groups import ClipFacts, Group
 
 #: The models and scores that a benchmark folder keeps for later calls. An autoencoder takes 1 MB.
 KEPT_BYTES = 2 * 10**9
@@ -32,7 +33,7 @@ class Outcome(NamedTuple):
     threshold: float
 
 
-class Part(NamedTuple):
+class Entrant(NamedTuple):
     """A detector in a job, with a key in the store for each group's outcome, and its table of embeddings if any."""
 
     choice: Choice
@@ -42,20 +43,20 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """It names its clips and detectors, and holds neither audio nor code. Several parts share `model_key`'s model."""
+    """It names its clips and detectors, and holds neither audio nor code. Its entrants share `model_key`'s model."""
 
     folder: Path
     seed: int
     groups: tuple[Group, ...]
-    parts: tuple[Part, ...]
+    entrants: tuple[Entrant, ...]
     model_key: str | None
     fresh: bool
 
     @property
     def paths(self) -> list[Path]:
         """What a worker must be able to see."""
-        code = [part.choice.origin[0] for part in self.parts if isinstance(part.choice.origin, tuple)]
-        return [self.folder, *code, *(part.table for part in self.parts if part.table)]
+        code = [entrant.choice.origin[0] for entrant in self.entrants if isinstance(entrant.choice.origin, tuple)]
+        return [self.folder, *code, *(entrant.table for entrant in self.entrants if entrant.table)]
 
 
 def kept(folder: Path) -> ArrayStore:
@@ -75,31 +76,31 @@ def run_job(job: Job) -> dict[str, Outcome]:
         DetectorError: a detector fails, or gives a score that is not a finite number.
         AudioError: a WAV is missing, or is not what the manifest says.
     """
-    store, first = kept(job.folder), job.parts[0].choice
+    store, first = kept(job.folder), job.entrants[0].choice
     train = [row for group in job.groups for row in group.train]
     test = [row for group in job.groups for row in group.test]
-    embeddings = _embeddings(job.parts[0].table, [*train, *test])
+    embeddings = _embeddings(job.entrants[0].table, [*train, *test])
     clips = [_training_clip(job.folder, row, embeddings.get(row.path)) for row in train]
     doing = f"training on {', '.join(map(str, job.groups))}"
     with first.blamed():
         detectors = [first.make(job.seed)]
-        detectors += [part.choice.make(job.seed, detectors[0].model) for part in job.parts[1:]]
+        detectors += [entrant.choice.make(job.seed, detectors[0].model) for entrant in job.entrants[1:]]
     with _one_thread():
         if job.model_key:
             with first.blamed(doing):
                 _train_or_restore(detectors[0], clips, store, job.model_key, fresh=job.fresh)
         training = []
-        for part, detector in zip(job.parts, detectors, strict=True):
-            with part.choice.blamed(doing):
+        for entrant, detector in zip(job.entrants, detectors, strict=True):
+            with entrant.choice.blamed(doing):
                 (detector.calibrate if job.model_key else detector.fit)(list(clips))
                 training.append(_numbers(detector.training_scores(list(clips)), train))
         scores = np.array([_score_row(job, detectors, row, embeddings.get(row.path)) for row in test]).T
     outcomes = {}
-    for part, detector, own_training, own_test in zip(job.parts, detectors, training, scores, strict=True):
+    for entrant, detector, own_training, own_test in zip(job.entrants, detectors, training, scores, strict=True):
         trainings = np.split(own_training, np.cumsum([len(group.train) for group in job.groups]))
         tests = np.split(own_test, np.cumsum([len(group.test) for group in job.groups]))
-        for key, of_training, of_test in zip(part.keys, trainings, tests, strict=False):
-            with part.choice.blamed(doing):
+        for key, of_training, of_test in zip(entrant.keys, trainings, tests, strict=False):
+            with entrant.choice.blamed(doing):
                 threshold = _number(detector.threshold(of_training.copy()), "its threshold")
             outcomes[key] = Outcome(of_training, of_test, threshold)
             store.put(key, outcomes[key]._asdict())
@@ -131,34 +132,34 @@ def _train_or_restore(
         store.put(key, backend.model.state())
 
 
-def _embeddings(table: Path | None, rows: Sequence[Row]) -> Mapping[str, np.ndarray]:
+def _embeddings(table: Path | None, rows: Sequence[ClipFacts]) -> Mapping[str, np.ndarray]:
     found = read_embeddings(table, [row.path for row in rows]) if table else {}
     return {path: frames.vectors for path, frames in found.items()}
 
 
 def _first_channel(file: Path, sha256: str) -> np.ndarray:
-    return np.ascontiguousarray(read_clip(file, sha256)[:, 0])
+    return np.ascontiguousarray(as_float(read_pcm(file, sha256)[:, 0]))
 
 
-def _training_clip(folder: Path, row: Row, embedding: np.ndarray | None) -> TrainingClip:
+def _training_clip(folder: Path, row: ClipFacts, embedding: np.ndarray | None) -> TrainingClip:
     read = partial(_first_channel, folder / row.path, row.sha256)
     place = (row.machine, row.section, row.role, row.domain)
     return TrainingClip(read, row.sample_rate, *place, dict(row.attributes), row.take, embedding=embedding)
 
 
-def _score_row(job: Job, detectors: Sequence[Detector], row: Row, embedding: np.ndarray | None) -> list[float]:
+def _score_row(job: Job, detectors: Sequence[Detector], row: ClipFacts, embedding: np.ndarray | None) -> list[float]:
     """The samples are read here, so that nothing in a test clip leads to its file."""
     samples = _first_channel(job.folder / row.path, row.sha256)
     blind = Clip(samples.copy, row.sample_rate, row.machine, row.section, embedding=embedding)
     told = Clip(samples.copy, row.sample_rate, row.machine, row.section, row.role, row.domain, embedding=embedding)
     scores = []
-    for part, detector in zip(job.parts, detectors, strict=True):
-        with part.choice.blamed(f"scoring {row.path}"):
+    for entrant, detector in zip(job.entrants, detectors, strict=True):
+        with entrant.choice.blamed(f"scoring {row.path}"):
             scores.append(_number(detector.score(told if detector.uses_domain else blind), "its score"))
     return scores
 
 
-def _numbers(values: Any, rows: Sequence[Row]) -> np.ndarray:
+def _numbers(values: Any, rows: Sequence[ClipFacts]) -> np.ndarray:
     if len(values := list(values)) != len(rows):
         raise DetectorError(f"training_scores gave {len(values):,} scores; expected {len(rows):,}, one for each clip.")
     return np.array([_number(value, f"its score for {row.path}") for value, row in zip(values, rows, strict=True)])

@@ -13,18 +13,26 @@ from toyadmos2_builder.base.errors import BuilderError, ManifestError, listing, 
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.benchmark.guard import locked
+from toyadmos2_builder.benchmark.layout import RESULTS
+from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.benchmark.results import (
+    SCORES,
+    Scores,
+    read_score_file,
+    read_scores,
+    write_metrics,
+    write_scores,
+)
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
-from toyadmos2_builder.manifest.benchmark import Benchmark, load
-from toyadmos2_builder.manifest.layout import RESULTS, locked
-from toyadmos2_builder.manifest.results import SCORES, Scores, read_score_file, write_metrics, write_scores
+from toyadmos2_builder.evaluation.leaderboard import leaderboard
+from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.scoring import fusion
 from toyadmos2_builder.scoring.groups import groups_of
-from toyadmos2_builder.scoring.leaderboard import leaderboard
-from toyadmos2_builder.scoring.measure import measure_results, metrics_table
-from toyadmos2_builder.scoring.selection import Named, Selection, select
+from toyadmos2_builder.scoring.selection import Lineup, Named, select
 from toyadmos2_builder.scoring.submission import write_submissions
 from toyadmos2_builder.scoring.training import Outcomes, Training
 
@@ -83,18 +91,18 @@ def score(
         raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
     benchmark = load(benchmark)
     named = [detectors] if isinstance(detectors, str | type) else detectors
-    selection = select(named, options or {}, benchmark.spec.baseline)
-    development = _development(benchmark, selection)
+    lineup = select(named, options or {}, benchmark.spec.baseline)
+    development = _development(benchmark, lineup)
     with ExitStack() as stack:
         trainings = []
-        for each, choices in ((benchmark, selection.detectors), (development, selection.members)):
+        for each, choices in ((benchmark, lineup.detectors), (development, lineup.members)):
             if each is not None:
                 stack.enter_context(locked(each.folder))
                 trainings.append(Training(each.folder, groups_of(each), choices, seeds, fresh=fresh))
         outcomes, *searched = _run(trainings, workers, scheduler)
-        results = [_scores(benchmark, choice, outcomes) for choice in selection.detectors]
-        if selection.ensemble:
-            results.append(_ensemble_scores(benchmark, selection, outcomes, development, *searched))
+        results = [_scores(benchmark, choice, outcomes) for choice in lineup.detectors]
+        if lineup.ensemble:
+            results.append(_ensemble_scores(benchmark, lineup, outcomes, development, *searched))
         if not fresh:
             results = [_fullest(benchmark, scores) for scores in results]
         metrics, ranking = _record(benchmark, results)
@@ -107,14 +115,14 @@ def check_detector(name: str, options: Mapping[str, object]) -> None:
     select((), {}, {**options, "detector": name})
 
 
-def _development(benchmark: Benchmark, selection: Selection) -> Benchmark | None:
+def _development(benchmark: Benchmark, lineup: Lineup) -> Benchmark | None:
     """The benchmark to search an ensemble's weights on, once it is clear that the search can be done."""
-    if selection.ensemble is None or selection.ensemble.options["development"] is None:
+    if lineup.ensemble is None or lineup.ensemble.options["development"] is None:
         return None
-    development = load(selection.ensemble.options["development"])
+    development = load(lineup.ensemble.options["development"])
     fusion.check_separate(development, benchmark)
-    weight_grid(len(selection.members), selection.ensemble.options["step"])
-    if tabled := [member.name for member in selection.members if member.make(0).embedding_table]:
+    weight_grid(len(lineup.members), lineup.ensemble.options["step"])
+    if tabled := [member.name for member in lineup.members if member.make(0).embedding_table]:
         raise DetectorError(
             f"ensemble: the embeddings of {listing(tabled)} are a table for one benchmark, so it cannot score the "
             "development benchmark too. Leave it out of the members, or use equal weights."
@@ -145,22 +153,22 @@ def _scores(benchmark: Benchmark, choice: Choice, outcomes: Outcomes, **settings
 
 def _ensemble_scores(
     benchmark: Benchmark,
-    selection: Selection,
+    lineup: Lineup,
     outcomes: Outcomes,
     development: Benchmark | None,
     searched: Outcomes | None = None,
 ) -> Scores:
-    assert selection.ensemble is not None
-    names = [member.name for member in selection.members]
+    assert lineup.ensemble is not None
+    names = [member.name for member in lineup.members]
     weights = np.full(len(names), 1 / len(names))
     if development and searched:
-        grid = weight_grid(len(names), selection.ensemble.options["step"])
+        grid = weight_grid(len(names), lineup.ensemble.options["step"])
         weights = fusion.search(development, searched, names, grid)
     return _scores(
         benchmark,
-        selection.ensemble,
+        lineup.ensemble,
         fusion.fuse(outcomes, names, weights),
-        members={member.name: member.settings for member in selection.members},
+        members={member.name: member.settings for member in lineup.members},
         weights=dict(zip(names, weights.tolist(), strict=True)),
         development=development.content_id if development else None,
     )
@@ -185,9 +193,9 @@ def _record(benchmark: Benchmark, results: Sequence[Scores]) -> tuple[pd.DataFra
     """Write the scores, and the metrics of every detector that has some. Give the call's metrics, and the ranking."""
     for scores in results:
         write_scores(benchmark.folder, scores)
-    measured = measure_results(benchmark)
-    write_metrics(benchmark.folder, metrics_table(list(measured.values())))
-    metrics = metrics_table([measured[scores.detector] for scores in results])
+    measured = measure(benchmark, read_scores(benchmark.folder, benchmark.content_id).values())
+    write_metrics(benchmark.folder, metrics_table(measured.values(), benchmark.content_id))
+    metrics = metrics_table([measured[scores.detector] for scores in results], benchmark.content_id)
     if one_label := {f"{row.machine} {row.domain}" for row in metrics[metrics["auc"].isna()].itertuples()}:
         log.warning("No AUC, because the test clips have one label only: %s.", listing(sorted(one_label)))
     return metrics, leaderboard(measured.values())

@@ -13,7 +13,7 @@ DEFAULT_DETECTOR = "ae"
 
 
 @dataclass(frozen=True)
-class Selection:
+class Lineup:
     """The detectors that hear audio, an ensemble's members among them, and the ensemble if there is one."""
 
     detectors: tuple[Choice, ...]
@@ -21,7 +21,7 @@ class Selection:
     members: tuple[Choice, ...] = ()
 
 
-def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: Mapping[str, Any]) -> Selection:
+def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: Mapping[str, Any]) -> Lineup:
     """Settle a call's detectors and options.
 
     Args:
@@ -59,7 +59,7 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
             f"An ensemble needs two or more other detectors; it has {listing(members) or 'none'}. Add them with "
             f"--detector, or give --option ensemble.members=A,B or ensemble.preset={' or '.join(ensemble.presets)}."
         )
-    return Selection(tuple(ready.values()), ensemble, tuple(ready[name] for name in members))
+    return Lineup(tuple(ready.values()), ensemble, tuple(ready[name] for name in members))
 
 
 def _baseline_name(name: str) -> str:

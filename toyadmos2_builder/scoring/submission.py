@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.benchmark.results import Scores
 from toyadmos2_builder.dcase.placement import place
 from toyadmos2_builder.dcase.score_files import write_submission
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.layout import snr_folder
-from toyadmos2_builder.manifest.results import Scores
+from toyadmos2_builder.task.snr import Snr
 
 
 def write_submissions(folder: Path, benchmark: Benchmark, results: list[Scores], layout: str) -> list[Path]:
@@ -17,7 +17,7 @@ def write_submissions(folder: Path, benchmark: Benchmark, results: list[Scores],
         for scores in results:
             first = scores.frame[scores.frame["seed"] == 0].set_index("path")
             files += write_submission(
-                folder / scores.detector / snr_folder(snr_db),
+                folder / scores.detector / Snr.of(snr_db).folder,
                 placed[placed["path"].isin(first.index)],
                 layout,
                 first["score"].to_dict(),

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.base.progress import log, progress
+from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.detectors.base import Detector, DetectorError, Effort
 from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.scoring.groups import Group
-from toyadmos2_builder.scoring.jobs import Job, Outcome, Part, kept, read_outcome, run_job
+from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, kept, read_outcome, run_job
 
 #: A model that gets fewer optimiser steps than this has learned little.
 FEW_STEPS = 1000
@@ -23,7 +23,7 @@ Outcomes = dict[tuple[str, int, Group], Outcome]
 
 
 @dataclass(frozen=True)
-class _Unit:
+class _Stint:
     """One detector's share of a job, for any seed."""
 
     choice: Choice
@@ -44,30 +44,30 @@ class Training:
     def __init__(
         self, folder: Path, groups: Sequence[Group], choices: Sequence[Choice], seeds: int, *, fresh: bool
     ) -> None:
-        units = [unit for choice in choices for unit in _units(choice, groups)]
-        _warn_of_few_steps(units)
+        stints = [stint for choice in choices for stint in _stints(choice, groups)]
+        _warn_of_few_steps(stints)
         self._store = kept(folder)
         self._keys: dict[tuple[str, int, Group], str] = {}
         self._done: dict[str, Outcome] = {}
-        sharing: dict[tuple[str, int], list[tuple[_Unit, Part]]] = {}
-        for unit in units:
+        sharing: dict[tuple[str, int], list[tuple[_Stint, Entrant]]] = {}
+        for stint in stints:
             for seed in range(seeds):
-                keys = tuple(content_key(unit.key, seed, group.machine, group.test_key) for group in unit.groups)
-                self._keys |= {(unit.choice.name, seed, g): key for g, key in zip(unit.groups, keys, strict=True)}
+                keys = tuple(content_key(stint.key, seed, group.machine, group.test_key) for group in stint.groups)
+                self._keys |= {(stint.choice.name, seed, g): key for g, key in zip(stint.groups, keys, strict=True)}
                 found = {key: done for key in keys if not fresh and (done := read_outcome(self._store, key))}
                 self._done |= found
                 if len(found) < len(keys):
-                    share = content_key(unit.model_key or unit.key, unit.groups[0].snr)
-                    sharing.setdefault((share, seed), []).append((unit, Part(unit.choice, keys, unit.table)))
+                    share = content_key(stint.model_key or stint.key, str(stint.groups[0].snr))
+                    sharing.setdefault((share, seed), []).append((stint, Entrant(stint.choice, keys, stint.table)))
         #: Each job that is still to do, with the seconds that it should take.
         self.jobs: dict[Job, float] = {}
         for (_, seed), shared in sharing.items():
-            unit = shared[0][0]
-            model_key = unit.model_key and content_key(unit.model_key, seed)
-            job = Job(folder, seed, unit.groups, tuple(part for _, part in shared), model_key, fresh)
+            stint = shared[0][0]
+            model_key = stint.model_key and content_key(stint.model_key, seed)
+            job = Job(folder, seed, stint.groups, tuple(entrant for _, entrant in shared), model_key, fresh)
             trained = model_key and not fresh and model_key in self._store
-            scoring = unit.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in unit.groups)
-            self.jobs[job] = scoring + (0 if trained else unit.effort.seconds or 0)
+            scoring = stint.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in stint.groups)
+            self.jobs[job] = scoring + (0 if trained else stint.effort.seconds or 0)
 
     def run(self, workers: Workers) -> Outcomes:
         """Do the jobs, longest first."""
@@ -75,15 +75,14 @@ class Training:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
         if (seconds := _wall_seconds(list(self.jobs.values()), workers.count)) >= LONG_SECONDS:
             log.info("This should take about %s. If it is stopped, finished models are kept.", _duration(seconds))
-        with progress("Training and scoring", len(self.jobs)) as advance:
-            for _, outcomes in workers.run(run_job, sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)):
-                self._done |= outcomes
-                advance(1)
+        jobs = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)
+        for _, outcomes in workers.map(run_job, jobs, "Training and scoring", 1):
+            self._done |= outcomes
         self._store.trim()
         return {place: self._done[key] for place, key in self._keys.items()}
 
 
-def _units(choice: Choice, groups: Sequence[Group]) -> Iterator[_Unit]:
+def _stints(choice: Choice, groups: Sequence[Group]) -> Iterator[_Stint]:
     detector = choice.make(0)
     key, model_key = choice.key(), choice.model_key()
     table = Path(detector.embedding_table).absolute() if detector.embedding_table else None
@@ -99,7 +98,7 @@ def _units(choice: Choice, groups: Sequence[Group]) -> Iterator[_Unit]:
             effort = detector.effort([row.frames for group in heard for row in group.train])
         # A table is keyed by path, so for a detector that has one the paths matter too.
         clips = [group.train_key for group in heard], table and [path_fingerprint(str(table)), [r.path for r in rows]]
-        yield _Unit(choice, heard, table, effort, content_key(key, clips), model_key and content_key(model_key, clips))
+        yield _Stint(choice, heard, table, effort, content_key(key, clips), model_key and content_key(model_key, clips))
 
 
 def _heard_together(choice: Choice, detector: Detector, groups: Sequence[Group]) -> Iterator[tuple[Group, ...]]:
@@ -116,11 +115,11 @@ def _heard_together(choice: Choice, detector: Detector, groups: Sequence[Group])
         yield heard
 
 
-def _warn_of_few_steps(units: Sequence[_Unit]) -> None:
+def _warn_of_few_steps(stints: Sequence[_Stint]) -> None:
     fewest: dict[str, int] = {}
-    for unit in units:
-        if unit.effort.steps is not None and unit.effort.steps < fewest.get(unit.choice.name, FEW_STEPS):
-            fewest[unit.choice.name] = unit.effort.steps
+    for stint in stints:
+        if stint.effort.steps is not None and stint.effort.steps < fewest.get(stint.choice.name, FEW_STEPS):
+            fewest[stint.choice.name] = stint.effort.steps
     for name, steps in fewest.items():
         log.warning(
             "%s: a model gets only about %d training steps. Under %s it has learned little, and its AUCs say little "

@@ -6,7 +6,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from toyadmos2_builder.base.arguments import as_names
-from toyadmos2_builder.base.errors import BuilderError, suggest
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.task.choosing import choose_among
 
 SAMPLE_RATE = 48_000
 MICROPHONES = {"ToyCar": 5, "ToyTrain": 8}
@@ -19,7 +20,7 @@ MAX_FILES = 500_000
 _NORMAL_SERIES = {1: (1, 7, 14, 19, 25), 2: (3, 8, 13, 20, 26)}
 
 
-class Series(NamedTuple):
+class ToySeries(NamedTuple):
     """One sitting of one unit at one speed. `defect` and `damage` are empty for a normal one."""
 
     machine: str
@@ -62,7 +63,7 @@ class Noise(NamedTuple):
 class Take(NamedTuple):
     """One stretch of time, which each microphone writes to a file of its own."""
 
-    sound: Series | Noise
+    sound: ToySeries | Noise
     number: int
     microphones: tuple[int, ...]
 
@@ -105,12 +106,15 @@ class Design:
     def paths(self) -> list[str]:
         return [path for take in self.all_takes() for path in take.paths]
 
-    def _sounds(self, machine: str) -> Iterator[tuple[Series | Noise, int]]:
+    def _sounds(self, machine: str) -> Iterator[tuple[ToySeries | Noise, int]]:
         for model, speed in product(self.models, self.speeds):
-            yield from ((Series(machine, model, unit, speed), self.takes) for unit in (1, 2))
+            yield from ((ToySeries(machine, model, unit, speed), self.takes) for unit in (1, 2))
             # As in most of the real corpus, unit 1 has defects a and b, and unit 2 has c and d.
             for defect, damage in product(DEFECTS, DAMAGES):
-                yield Series(machine, model, 1 + DEFECTS.index(defect) // 2, speed, defect, damage), self.anomaly_takes
+                yield (
+                    ToySeries(machine, model, 1 + DEFECTS.index(defect) // 2, speed, defect, damage),
+                    self.anomaly_takes,
+                )
         yield from ((Noise(machine, kind), self.noise_takes) for kind in NOISES)
 
 
@@ -147,11 +151,7 @@ def make_design(**options: Any) -> Design:
 
 def _chosen(option: str, given: Any, choices: Sequence[Any]) -> tuple[Any, ...]:
     words = [word for item in as_names(given) for word in item.replace(",", " ").split()]
-    names = [str(choice) for choice in choices]
-    for word in words or [""]:
-        if word.casefold() not in map(str.casefold, names):
-            raise BuilderError(f"{option} has {word!r}, which ToyADMOS2 does not. {suggest(word, names)}")
-    return tuple(choice for choice in choices if str(choice).casefold() in map(str.casefold, words))
+    return tuple(sorted(choose_among(option.removesuffix("s"), words or [""], choices, "ToyADMOS2")))
 
 
 def _whole(option: str, value: Any, least: int, most: int | None) -> int:

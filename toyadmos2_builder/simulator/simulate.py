@@ -1,7 +1,6 @@
 """Write a synthetic corpus in ToyADMOS2's layout."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -9,13 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from toyadmos2_builder.audio.mix import rms
-from toyadmos2_builder.audio.wav import FULL_SCALE, HEADER_BYTES, read_wav, write_wav
-from toyadmos2_builder.base.errors import BuilderError, FolderError, listing
-from toyadmos2_builder.base.files import StrPath, atomic_write, human_bytes, is_litter, write_text
-from toyadmos2_builder.base.progress import progress
+from toyadmos2_builder.audio.wav import FULL_SCALE, read_wav, wav_size, write_wav
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.files import StrPath, atomic_write, write_text
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers, open_workers
-from toyadmos2_builder.manifest.layout import WORK, locked
+from toyadmos2_builder.benchmark.guard import check_folder, check_room, check_vacant, locked
+from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.simulator.design import SAMPLE_RATE, Design, Noise, Take, make_design
 from toyadmos2_builder.simulator.sound import record
 
@@ -68,17 +67,9 @@ def simulate(
         BuilderError: an option is out of range.
         FolderError: `out` holds something else, is in use, or has too little room.
     """
-    design = make_design(
-        machines=machines,
-        models=models,
-        speeds=speeds,
-        microphones=microphones,
-        takes=takes,
-        anomaly_takes=anomaly_takes,
-        noise_takes=noise_takes,
-        seconds=seconds,
-        seed=seed,
-    )
+    lists = {"machines": machines, "models": models, "speeds": speeds, "microphones": microphones}
+    counts = {"takes": takes, "anomaly_takes": anomaly_takes, "noise_takes": noise_takes}
+    design = make_design(**lists, **counts, seconds=seconds, seed=seed)
     folder = Path(out)
     _earlier_design(folder)  # Refuse another's folder before the lock is made in it.
     with locked(folder):
@@ -86,25 +77,21 @@ def simulate(
         _claim(folder, design, paths)
         missing = sum(not _is_whole(folder / path, design) for path in paths)
         if missing or not (folder / LEVELS).exists():
-            _check_room(folder, missing * _file_bytes(design))
+            check_room(folder, missing * wav_size(design.frames, 1))
             (folder / LEVELS).unlink(missing_ok=True)
             with open_workers(workers) as pool:
-                _write(folder.absolute(), design, pool)
-    return Simulation(folder, len(paths), missing, len(paths) * _file_bytes(design))
+                done = pool.map(
+                    partial(_write_take, folder.absolute(), design), [*design.all_takes()], "Simulating takes", 48
+                )
+                write_text(folder / LEVELS, "filename,rms\n" + "".join(sorted(line for _, own in done for line in own)))
+    return Simulation(folder, len(paths), missing, len(paths) * wav_size(design.frames, 1))
 
 
 def _earlier_design(folder: Path) -> Design | None:
     """What an earlier run wrote or began to write here, or None for a new or empty folder."""
-    if folder.exists() and not folder.is_dir():
-        raise FolderError(f"{folder} is a file; expected a new or empty folder. Choose another.")
-    with suppress(FileNotFoundError, ValueError, TypeError, LookupError, BuilderError):
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, LookupError, BuilderError):
         return make_design(**json.loads((folder / MARKER).read_text(encoding="utf-8").strip().splitlines()[-1]))
-    others = sorted(entry.name for entry in folder.glob("*") if entry.name != WORK and not is_litter(entry.name))
-    if others:
-        raise FolderError(
-            f"{folder} is not empty, and `simulate` did not make it: it holds {listing(others, 5)}. "
-            "Choose a new or empty folder."
-        )
+    check_folder(folder, "simulate", [WORK])
     return None
 
 
@@ -115,57 +102,26 @@ def _claim(folder: Path, design: Design, paths: Sequence[str]) -> None:
         if (folder / MARKER).read_text(encoding="utf-8") == marker:
             return
         ours = set(earlier.paths())
-        if others := [path for path in paths if path not in ours and (folder / path).exists()]:
-            raise FolderError(
-                f"{folder} holds files that `simulate` did not make, and would overwrite: {listing(others, 3)}. "
-                "Move them, or choose another folder."
-            )
+        check_vacant(folder, "simulate", (path for path in paths if path not in ours))
         for path in (LEVELS, *ours):
             (folder / path).unlink(missing_ok=True)
     write_text(folder / MARKER, marker)
 
 
-def _check_room(folder: Path, size: int) -> None:
-    if size > (free := shutil.disk_usage(folder).free):
-        raise FolderError(
-            f"{folder}: the corpus needs {human_bytes(size)}, and {human_bytes(free)} is free. "
-            "Ask for fewer takes, microphones or seconds, or choose another disk."
-        )
-
-
-def _write(folder: Path, design: Design, workers: Workers) -> None:
-    takes = list(design.all_takes())
-    lines: list[str] = []
-    with progress("Simulating takes", len(takes)) as advance:
-        for batch, done in workers.run(partial(_write_takes, folder, design), workers.batches(takes, 48)):
-            lines += done
-            advance(len(batch))
-    write_text(folder / LEVELS, "filename,rms\n" + "".join(sorted(lines)))
-
-
-def _write_takes(folder: Path, design: Design, takes: Sequence[Take]) -> list[str]:
-    """Write the takes that are not there yet, and give each file's line of `stat.csv`."""
-    lines = []
-    for take in takes:
-        files = [folder / path for path in take.paths]
-        if all(_is_whole(file, design) for file in files):
-            recordings = [read_wav(file)[0] for file in files]
-        else:
-            recordings = record(take, design.frames, design.seed)
-            for file, pcm in zip(files, recordings, strict=True):
-                with atomic_write(file) as temporary:
-                    write_wav(temporary, pcm, SAMPLE_RATE)
-        # Both machines' noise files have the same names, so stat.csv puts the machine before them.
-        prefix = f"{take.sound.machine}_" if isinstance(take.sound, Noise) else ""
-        lines += [
-            f"{prefix}{file.name},{rms(pcm) / FULL_SCALE!r}\n" for file, pcm in zip(files, recordings, strict=True)
-        ]
-    return lines
-
-
-def _file_bytes(design: Design) -> int:
-    return HEADER_BYTES + 2 * design.frames
+def _write_take(folder: Path, design: Design, take: Take) -> list[str]:
+    """Write a take unless it is there, and give each file's line of `stat.csv`."""
+    files = [folder / path for path in take.paths]
+    if all(_is_whole(file, design) for file in files):
+        recordings = [read_wav(file)[0] for file in files]
+    else:
+        recordings = record(take, design.frames, design.seed)
+        for file, pcm in zip(files, recordings, strict=True):
+            with atomic_write(file) as temporary:
+                write_wav(temporary, pcm, SAMPLE_RATE)
+    # Both machines' noise files have the same names, so stat.csv puts the machine before them.
+    prefix = f"{take.sound.machine}_" if isinstance(take.sound, Noise) else ""
+    return [f"{prefix}{file.name},{rms(pcm) / FULL_SCALE!r}\n" for file, pcm in zip(files, recordings, strict=True)]
 
 
 def _is_whole(file: Path, design: Design) -> bool:
-    return file.is_file() and file.stat().st_size == _file_bytes(design)
+    return file.is_file() and file.stat().st_size == wav_size(design.frames, 1)

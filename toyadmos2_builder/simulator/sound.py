@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toyadmos2_builder.audio.wav import FULL_SCALE
-from toyadmos2_builder.simulator.design import SAMPLE_RATE, Noise, Series, Take
+from toyadmos2_builder.simulator.design import SAMPLE_RATE, Noise, Take, ToySeries
 
 
 class Defect(NamedTuple):
@@ -87,7 +87,7 @@ def record(take: Take, frames: int, seed: int) -> list[np.ndarray]:
     return files
 
 
-def _toy(series: Series, frames: int, random: np.random.Generator) -> np.ndarray:
+def _toy(series: ToySeries, frames: int, random: np.random.Generator) -> np.ndarray:
     """The spectrum of one run of a toy."""
     toy = TOYS[series.machine]
     pitch, harmonics, body = _build(series.machine, series.model, series.unit, frames)

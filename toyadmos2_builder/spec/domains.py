@@ -4,9 +4,10 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.base.tables import column_name
 from toyadmos2_builder.spec.model import Domain, KeyPath, Selection
 from toyadmos2_builder.spec.nodes import Faults, Node, check_size, dotted
-from toyadmos2_builder.spec.words import column_name, spelling
+from toyadmos2_builder.task.words import spelling
 
 _NOT_INHERITED = ("train", "role")
 

@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from toyadmos2_builder.base.errors import SpecError, suggest
+from toyadmos2_builder.base.arguments import as_list
+from toyadmos2_builder.base.errors import Location, SpecError, suggest
 from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.tables import column_name
 from toyadmos2_builder.spec.domains import Resolver, make_domain, short_form
-from toyadmos2_builder.spec.model import KeyPath, Spec
+from toyadmos2_builder.spec.model import KeyPath, Spec, SpecSource
 from toyadmos2_builder.spec.nodes import MAX_BYTES, Faults, Node, check_size, from_python
+from toyadmos2_builder.spec.overrides import apply_override
 from toyadmos2_builder.spec.rules import check_rules
 from toyadmos2_builder.spec.schema import check, spec_schema, typed, with_defaults
-from toyadmos2_builder.spec.words import column_name
+from toyadmos2_builder.spec.syntax import parse, write_yaml
 
 SHIPPED = Path(__file__).parent / "shipped"
 #: Stands in for the required keys while a spec has only its patterns.
@@ -24,9 +28,7 @@ def shipped_names() -> list[str]:
     return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
 
 
-def load_spec(
-    source: StrPath | Mapping[str, Any] | Spec, *, overrides: Sequence[str] = (), origin: str | None = None
-) -> Spec:
+def load_spec(source: SpecSource, *, overrides: Sequence[str] = (), origin: str | None = None) -> Spec:
     """Read, check and resolve a spec.
 
     Args:
@@ -42,14 +44,12 @@ def load_spec(
     root, faults = _written(source, origin)
     cleared: set[KeyPath] = set()
     if overrides and isinstance(root.value, dict):
-        from toyadmos2_builder.spec.overrides import apply_override
-
-        for override in [overrides] if isinstance(overrides, str) else overrides:
+        for override in as_list(overrides):
             root = apply_override(root, override, faults, cleared)
     return _checked(root, faults, cleared)
 
 
-def load_patterns(source: StrPath | Mapping[str, Any] | Spec) -> tuple[Mapping[str, str], ...]:
+def load_patterns(source: SpecSource) -> tuple[Mapping[str, str], ...]:
     """A spec's `corpus.patterns`. Its machines are written from what these catalog, so they may be missing or faulty.
 
     Raises:
@@ -66,10 +66,8 @@ def load_patterns(source: StrPath | Mapping[str, Any] | Spec) -> tuple[Mapping[s
 
 def dump_spec(spec: Spec) -> str:
     """The resolved spec as YAML, which `load_spec` reads back to an equal one."""
-    from toyadmos2_builder.spec.syntax import write_yaml
-
     # Going through nodes makes a copy in which nothing is shared, so that the text has no aliases.
-    return write_yaml(from_python(spec.data, spec.origin).plain())
+    return write_yaml(from_python(spec.data, Location(spec.origin)).plain())
 
 
 def _written(source: StrPath | Mapping[str, Any], origin: str | None) -> tuple[Node, Faults]:
@@ -77,19 +75,16 @@ def _written(source: StrPath | Mapping[str, Any], origin: str | None) -> tuple[N
         faults = Faults(origin or os.fspath(source))
         return _read(source, faults), faults
     faults = Faults(origin or "spec")
-    return from_python(source, faults.origin), faults
+    return from_python(source, Location(faults.origin)), faults
 
 
 def _checked(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
-    root = typed(root, spec_schema())
-    _refuse_newer(root)
+    root = _migrated(typed(root, spec_schema()))
     check(root, faults)
     return _resolve(root, faults, cleared)
 
 
 def _read(source: StrPath, faults: Faults) -> Node:
-    from toyadmos2_builder.spec.syntax import parse
-
     path = Path(source)
     if not os.path.isfile(path) and os.fspath(source) in shipped_names():
         path = SHIPPED / f"{path}.yaml"
@@ -105,27 +100,33 @@ def _read(source: StrPath, faults: Faults) -> Node:
         raise SpecError(f"{source}: this is a workbook, archive or Parquet file. Give a spec in YAML or JSON.")
     if len(content) > MAX_BYTES:
         raise SpecError(f"{source}: it is larger than {MAX_BYTES:,} bytes, the limit for a spec. Check the path.")
-    return parse(content, lambda line: f"{faults.origin}, line {line}", faults)
+    return parse(content, partial(Location, faults.origin), faults)
 
 
-def _refuse_newer(root: Node) -> None:
-    """A newer format would break the schema in many places, none of them the user's fault."""
+def _migrated(root: Node) -> Node:
+    """A spec as this release writes it. A newer one is refused whole: it would break the schema in many places."""
     newest = spec_schema()["properties"]["spec_version"]["const"]
     version = root.value.get("spec_version") if isinstance(root.value, dict) else None
     if version and isinstance(version.value, int) and version.value > newest:
         raise SpecError(
-            f"{version.place}: spec_version is {version.value}, and this release reads {newest}. "
-            "Upgrade toyadmos2-builder. (A benchmark's own version goes under version.)"
+            version.place.fault(
+                f"spec_version is {version.value}, and this release reads {newest}. "
+                "Upgrade toyadmos2-builder. (A benchmark's own version goes under version.)"
+            )
         )
+    if version and "workbook" in root.value:
+        # Beside manifests of format 1, a workbook's settings also counted its clips. The rows tell the same.
+        return Node({key: node for key, node in root.children() if key != "machines"}, root.place)
+    return root
 
 
 def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     """Resolve the parts that passed the schema, so that their faults are reported in the same run."""
     broken = {keys[:2] if keys[:1] == ("machines",) and len(keys) == 2 else keys[:1] for keys in faults.keys}
-    if not isinstance(root.value, dict) or "machines" not in root.value or ("machines",) in faults.keys:
+    if not isinstance(root.value, dict) or not {"machines", "workbook"} & {*root.value} or ("machines",) in faults.keys:
         faults.raise_any()
     resolver = Resolver(faults, cleared)
-    written = root.value["machines"]
+    written = root.value.get("machines", Node({}, root.place))
     machines = {
         name: Node({} if ("machines", name) in broken else resolver.machine(name, node.value), node.place)
         for name, node in written.children()
@@ -134,7 +135,9 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
         name for name, node in machines.items() if node.value and len(node.value) == len(written.value[name].value)
     ]
     sound = {key: node for key, node in root.children() if (key,) not in broken and key != "$schema"}
-    root = with_defaults(Node(sound | {"machines": Node(machines, written.place)}, faults.origin), spec_schema())
+    root = with_defaults(
+        Node(sound | {"machines": Node(machines, written.place)}, Location(faults.origin)), spec_schema()
+    )
     for holder, key in ((root.value["mix"].value, "snr_db"), (root.value, "split_by")):
         if not isinstance(holder[key].value, list):
             holder[key] = Node([holder[key]], holder[key].place)
@@ -148,11 +151,13 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     domains = [make_domain(m, name, part) for m, parts in data["machines"].items() for name, part in parts.items()]
     check_rules(root, domains, whole, faults)
     faults.raise_any()
-    check_size(faults.origin, items=root.items())
+    check_size(Location(faults.origin), items=root.items())
 
     split_by = tuple(data["split_by"])
     data["split_by"] = split_by[0] if len(split_by) == 1 else list(split_by)
     data["machines"] = {m: {n: short_form(part) for n, part in parts.items()} for m, parts in data["machines"].items()}
+    if not domains:
+        del data["machines"]
     audio, mix = data["audio"], data["mix"]
     return Spec(
         name=data["name"],
@@ -172,7 +177,6 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
         publish=data["publish"],
         domains=tuple(domains),
         data=data,
-        workbook=data.get("workbook"),
         origin=faults.origin,
         places={keys: node.place for keys, node in root.walk() if keys},
     )

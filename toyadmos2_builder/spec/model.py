@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from toyadmos2_builder.base.errors import Location
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.task.snr import Snr
+
 Count = int | Literal["all"]
 #: A catalog column, and the values that it may have.
 Selection = Mapping[str, tuple[str, ...]]
@@ -58,19 +62,36 @@ class Spec:
     baseline: Mapping[str, Any]
     accept: Mapping[str, str]
     publish: Mapping[str, Any]
-    #: In written order, machine after machine.
+    #: In written order, machine after machine. Empty where a workbook chose the clips, and these are its settings.
     domains: tuple[Domain, ...]
     data: Mapping[str, Any]
-    #: The file name of the workbook that this spec was derived from. Such a spec describes a plan but cannot make one.
-    workbook: str | None = None
     origin: str = field(default="spec", compare=False)
     #: Where each value was written, such as `spec.yaml, line 12`. Inherited values point to the extended domain.
-    places: Mapping[KeyPath, str] = field(default_factory=dict, compare=False, repr=False)
+    places: Mapping[KeyPath, Location] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def machines(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(domain.machine for domain in self.domains))
 
-    def where(self, *keys: str | int) -> str:
-        """The place of the value at `keys`, or of the nearest value that holds it, for the start of a message."""
-        return next((self.places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.places), self.origin)
+    @property
+    def snrs(self) -> list[Snr]:
+        """Cleanest first."""
+        return sorted(map(Snr.of, self.snr_db))
+
+    @property
+    def stated(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        """The damage levels of each machine and domain, as `cells_of` takes them."""
+        return {(domain.machine, domain.name): domain.damage for domain in self.domains}
+
+    @property
+    def noisy(self) -> bool:
+        return any(snr_db is not None for snr_db in self.snr_db)
+
+    def where(self, *keys: str | int) -> Location:
+        """The place of the value at `keys`, or of the nearest value that holds it."""
+        known = (self.places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.places)
+        return next(known, Location(self.origin))
+
+
+#: A shipped spec's name, a YAML or JSON file, a mapping with the same keys, or a spec.
+SpecSource = StrPath | Mapping[str, Any] | Spec

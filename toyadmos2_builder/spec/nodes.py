@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from toyadmos2_builder.base.errors import SpecError, bullets
+from toyadmos2_builder.base.errors import Fault, Location, SpecError
 from toyadmos2_builder.spec.model import KeyPath
 
 MAX_BYTES = 1_000_000
@@ -25,7 +25,7 @@ class Node(NamedTuple):
     """`value` is a scalar, a list of nodes, or a dict of them. Aliases share nodes, so none is ever changed."""
 
     value: Any
-    place: str
+    place: Location
 
     def plain(self) -> Any:
         """The value as JSON would hold it."""
@@ -60,21 +60,18 @@ class Faults:
     """What is wrong with a spec, gathered so that one run reports all of it."""
 
     origin: str
-    messages: dict[str, None] = field(default_factory=dict)
+    found: list[Fault] = field(default_factory=list)
     #: Where the faults are. Later checks skip these parts, so that one mistake gives one message.
     keys: list[KeyPath] = field(default_factory=list)
 
-    def add(self, place: str, keys: KeyPath, message: str) -> None:
-        self.messages[f"{place}: {message}"] = None
+    def add(self, place: Location, keys: KeyPath, message: str) -> None:
+        self.found.append(place.fault(message))
         self.keys.append(keys)
         if len(self.keys) == MOST_FAULTS:
-            raise SpecError(f"{self.origin} has too many faults to list. These are the first:{bullets(self.messages)}")
+            raise SpecError(f"{self.origin} has too many faults to list. These are the first:", self.found)
 
     def raise_any(self) -> None:
-        if len(self.messages) == 1:
-            raise SpecError(*self.messages)
-        if self.messages:
-            raise SpecError(f"{self.origin} has {len(self.messages):,} faults:{bullets(self.messages)}")
+        SpecError.raise_any(self.origin, self.found)
 
 
 def dotted(keys: KeyPath) -> str:
@@ -82,19 +79,21 @@ def dotted(keys: KeyPath) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key[:80]}" for key in keys)[1:] or "the spec"
 
 
-def check_size(place: str, *, items: int = 0, depth: int = 0, characters: int = 0) -> None:
+def check_size(place: Location, *, items: int = 0, depth: int = 0, characters: int = 0) -> None:
     """Raise `SpecError` if a figure is past its limit."""
     if depth > MAX_DEPTH:
-        raise SpecError(f"{place}: values are nested more than {MAX_DEPTH} deep, the limit. Check the brackets.")
+        raise SpecError(place.fault(f"values are nested more than {MAX_DEPTH} deep, the limit. Check the brackets."))
     if items > MAX_ITEMS or characters > MAX_BYTES:
         limit = f"{MAX_ITEMS:,} keys and values" if items > MAX_ITEMS else f"{MAX_BYTES:,} characters"
         raise SpecError(
-            f"{place}: with aliases and extends expanded, the spec passes the limit of {limit}. "
-            "In place of long lists, select by a column of the corpus's index."
+            place.fault(
+                f"with aliases and extends expanded, the spec passes the limit of {limit}. "
+                "In place of long lists, select by a column of the corpus's index."
+            )
         )
 
 
-def from_python(data: Any, place: str) -> Node:
+def from_python(data: Any, place: Location) -> Node:
     """Make nodes from mappings, sequences and scalars, NumPy's included.
 
     Raises:
@@ -116,6 +115,8 @@ def from_python(data: Any, place: str) -> Node:
             return Node(str(value), place)
         if value is None or isinstance(value, str | int | float):
             return Node(value, place)
-        raise SpecError(f"{place}: {dotted(keys)} is a {type(value).__name__}; expected text, a number, list or dict.")
+        raise SpecError(
+            place.fault(f"{dotted(keys)} is a {type(value).__name__}; expected text, a number, list or dict.")
+        )
 
     return convert(data, ())

@@ -2,7 +2,7 @@
 
 import re
 
-from toyadmos2_builder.base.errors import SpecError, suggest
+from toyadmos2_builder.base.errors import Location, SpecError, suggest
 from toyadmos2_builder.spec.model import KeyPath
 from toyadmos2_builder.spec.nodes import Faults, Node, dotted
 from toyadmos2_builder.spec.syntax import parse
@@ -16,7 +16,7 @@ def apply_override(root: Node, override: str, faults: Faults, cleared: set[KeyPa
     Raises:
         SpecError: the text is not KEY=VALUE, or names a machine, domain or list item that is not there.
     """
-    place = f"--set {override[:100]}"
+    place = Location(f"--set {override[:100]}")
     path, _, text = (part.strip() for part in override.partition("="))
     if not path or not text:
         raise SpecError(f"{place}: expected KEY=VALUE, such as mix.level=clip. The value null removes a key.")

@@ -4,16 +4,14 @@ import re
 from collections.abc import Mapping
 
 from toyadmos2_builder.base.errors import SpecError, suggest
-from toyadmos2_builder.spec.words import LABELS, column_name, composed
+from toyadmos2_builder.base.files import is_outside
+from toyadmos2_builder.base.tables import column_name
+from toyadmos2_builder.base.text import composed
+from toyadmos2_builder.task.words import LABELS, spelling
 
 _FIELD = re.compile(r"\{([^{}/:]+)\}")
 _TOKEN = re.compile(rf"({_FIELD.pattern.replace('(', '(?:')}|(?<![^/])\*\*/|\*+)")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+$")
-
-
-def is_outside(path: str) -> bool:
-    """Whether a path with forward slashes is absolute, or climbs out of the folder that it is relative to."""
-    return bool(re.match(r"/|~/|[A-Za-z]:/", path)) or ".." in path.split("/")
 
 
 class PathPattern:
@@ -103,7 +101,7 @@ class PathPattern:
         label = self.templates.get("label", "{label}")
         if "label" not in given:
             raise SpecError("it gives no label. Add label: normal, anomaly or noise, or put {label} in the path.")
-        if "{" not in label and label.lower() not in LABELS:
-            raise SpecError(f"the label is {label!r}. {suggest(label, LABELS.values())}")
+        if "{" not in label and spelling("label", label) not in LABELS:
+            raise SpecError(f"the label is {label!r}. {suggest(label, LABELS)}")
         if "machine" not in given and label.lower() != "noise":
             raise SpecError("it gives no machine. Add machine: NAME, or put {machine} in the path.")

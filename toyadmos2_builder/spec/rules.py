@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from toyadmos2_builder.base.errors import SpecError, listing
+from toyadmos2_builder.base.files import is_outside
 from toyadmos2_builder.spec.model import Domain
 from toyadmos2_builder.spec.nodes import Faults, Node, dotted
-from toyadmos2_builder.spec.patterns import PathPattern, is_outside
+from toyadmos2_builder.spec.patterns import PathPattern
+from toyadmos2_builder.task.snr import Snr
 
 #: Clips times SNRs: the most rows that a manifest may have.
 MAX_ROWS = 5_000_000
@@ -25,8 +27,7 @@ def check_rules(root: Node, domains: Sequence[Domain], whole: Sequence[str], fau
         if numeric and not domain.noise and any((domain.train, domain.normal, domain.anomaly)):
             message = f"{dotted(keys)} has no noise, and mix.snr_db asks for {listing(numeric)} dB."
             faults.add(root.at(keys).place, keys, f"{message} Add noise: KIND, or set mix.snr_db to [clean].")
-    # The official mixer's workbooks may give each domain a section of its own.
-    for machine in () if "workbook" in root.value else whole:
+    for machine in whole:
         _check_sections(root.at(("machines", machine)).value, [d for d in domains if d.machine == machine], faults)
     if len(whole) == len(root.value["machines"].value):
         _check_rows(root, domains, len(snrs.value), faults)
@@ -35,8 +36,7 @@ def check_rules(root: Node, domains: Sequence[Domain], whole: Sequence[str], fau
 def _check_snrs(snrs: Node, faults: Faults) -> None:
     seen = set()
     for snr in snrs.value:
-        # Folder names have this many digits.
-        if (label := snr.value if snr.value == "clean" else f"{snr.value:.12g}") in seen:
+        if (label := Snr.parse(snr.value)) in seen:
             faults.add(snr.place, (), f"mix.snr_db lists {label} twice. Keep only one.")
         seen.add(label)
 
@@ -48,7 +48,7 @@ def _check_paths(root: Node, faults: Faults) -> None:
         except SpecError as error:
             faults.add(pattern.place, (), f"corpus.patterns[{index}]: {error}")
     for keys, node in root.value["publish"].walk(("publish",)):
-        if "paths" in keys and isinstance(node.value, str) and is_outside(node.value.replace("\\", "/")):
+        if "paths" in keys and isinstance(node.value, str) and is_outside(node.value):
             faults.add(node.place, (), f"{dotted(keys)} is {node.value!r}; expected a glob relative to the corpus.")
 
 

@@ -9,10 +9,10 @@ from importlib.resources import files
 from itertools import chain, islice
 from typing import Any
 
-from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.base.errors import did_you_mean, listing, nearest, suggest
+from toyadmos2_builder.base.text import composed
 from toyadmos2_builder.spec.model import KeyPath
 from toyadmos2_builder.spec.nodes import MOST_FAULTS, Faults, Node, Unquoted, dotted, from_python
-from toyadmos2_builder.spec.words import composed
 
 Schema = dict[str, Any]
 
@@ -136,26 +136,25 @@ def _explain(error: Any) -> Iterator[tuple[KeyPath, str]]:
     elif error.validator == "required":
         # A key that is only misspelt is reported as unknown.
         unknown = [key for key in value if key not in known and schema.get("additionalProperties") is False]
-        advice = "".join(suggest(key, known) for key in unknown[:MOST_FAULTS])
+        meant = {nearest(key, known) for key in unknown[:MOST_FAULTS]}
         for key in error.validator_value:
-            if key not in value and f"mean {key!r}" not in advice:
+            if key not in value and key not in meant:
                 never = " It is never inherited." if key == "train" and "extends" in value else ""
                 yield keys, f"{dotted(keys)} lacks {key!r}. Add it: {_expected(known[key])}.{never}"
     else:
-        near = (
-            suggest(value, _words(schema)).partition("Choose")[0] if isinstance(value, str) and _words(schema) else ""
-        )
+        near = did_you_mean(value, _words(schema)) if isinstance(value, str) else ""
         yield keys, f"{dotted(keys)} is {_shown(value)}; expected {_expected(schema)}. {near}".rstrip()
 
 
 def _advice(key: str, keys: KeyPath, value: Any) -> str:
-    advice = suggest(key, schema_at(keys)["properties"])
+    known = schema_at(keys)["properties"]
+    advice = suggest(key, known)
     homes = [name for name, part in spec_schema()["properties"].items() if key in part.get("properties", ())]
     if homes and not keys:
         return f"It belongs under {homes[0]}; check its indentation."
     if value is None and ":" in key:
         return f"Put a space after the colon. {advice}"
-    if value is None and "mean" not in advice:
+    if value is None and nearest(key, known) is None:
         return f"Inside braces a comma starts a new key: put a list in [ ], and text in quotes. {advice}"
     return advice
 

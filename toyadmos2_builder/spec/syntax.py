@@ -1,51 +1,60 @@
-"""Read and write YAML 1.2, which JSON is part of. Reading works from the parser's events, to stop at a limit early."""
+"""Read and write YAML 1.2, which JSON is part of."""
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML, nodes
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.representer import SafeRepresenter
 
-from toyadmos2_builder.base.errors import SpecError
+from toyadmos2_builder.base.errors import Location, SpecError
 from toyadmos2_builder.spec.nodes import MAX_BYTES, Faults, Node, Unquoted, check_size
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+#: By the character at which the parser stopped, or at which the value began.
 _HINTS = {
-    "'\\t'": "Indent with spaces, not tabs.",
-    "'`'": "Remove the ``` lines around the spec.",
-    "escape": "Write paths with forward slashes, or in single quotes.",
-    "alias": "Put text that starts with * in quotes.",
-    "alphabetic": "Put text that starts with * or & in quotes.",
+    "\t": "Indent with spaces, not tabs.",
+    "`": "Remove the ``` lines around the spec.",
+    '"': "Close the quotes, and write paths with forward slashes or in single quotes.",
+    **dict.fromkeys("*&", "Put text that starts with * or & in quotes."),
 }
 _HINT = "Check the indentation and brackets there, and put text that holds { } [ ] : , or # in quotes."
 
 
-def parse(source: bytes | str, place: Callable[[int], str], faults: Faults) -> Node:
+def parse(source: bytes | str, place: Callable[[int], Location], faults: Faults) -> Node:
     """Read one document. `place` names a line. Repeated keys go to `faults`.
 
     Raises:
         SpecError: it is not YAML or JSON, or is past a limit.
     """
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = partial(_LimitedComposer, place)  # type: ignore[assignment]
     try:
-        return _Composer(YAML(typ="safe", pure=True).parse(source), place, faults).document()
+        documents = [node for it in yaml.compose_all(source) if (node := _read(it, place, faults)).value is not None]
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         begun = f" {error.context}, from line {error.context_mark.line + 1}," if error.context_mark else ""
-        hint = next((hint for sign, hint in _HINTS.items() if sign in error.problem), _HINT)
-        raise SpecError(f"{place(line)}: this is not valid YAML or JSON:{begun} {error.problem}. {hint}") from None
+        text = source if isinstance(source, str) else source.decode(yaml.reader.encoding or "utf-8", "replace")
+        signs = (text[mark.index : mark.index + 1] for mark in (error.problem_mark, error.context_mark) if mark)
+        hint = next(filter(None, map(_HINTS.get, signs)), _HINT)
+        raise SpecError(place(line).fault(f"this is not valid YAML or JSON:{begun} {error.problem}. {hint}")) from None
     except ReaderError as error:
         line = source[: error.position].count(b"\n") + 1 if isinstance(source, bytes) else 1
         raise SpecError(
-            f"{place(line)}: this is not UTF-8 text ({error.reason}). Save the spec as plain text in UTF-8."
+            place(line).fault(f"this is not UTF-8 text ({error.reason}). Save the spec as plain text in UTF-8.")
         ) from None
     except (AssertionError, ValueError, OverflowError) as error:
         # The parser asserts on a %YAML directive's version, and does not check the range of an escaped character.
         raise SpecError(f"{faults.origin}: this is not valid YAML 1.2 or JSON ({error}). Mend it.") from None
+    if len(documents) > 1:
+        raise SpecError(documents[1].place.fault("a second document starts here. Remove the --- above it."))
+    return documents[0] if documents else Node(None, place(1))
 
 
 def write_yaml(data: Any) -> str:
@@ -69,77 +78,61 @@ class _Representer(SafeRepresenter):
 _Representer.add_representer(str, _Representer.text)
 
 
-class _Composer:
-    def __init__(self, stream: Iterator[Any], place: Callable[[int], str], faults: Faults) -> None:
-        self.stream, self.place, self.faults = stream, place, faults
-        #: Each anchor's node, with the items, characters and depth that an alias to it adds.
-        self.anchors: dict[str, tuple[Node, int, int, int]] = {}
-        self.items = self.characters = self.deepest = 0
+class _LimitedComposer(Composer):
+    """Stops at a limit or a tag as soon as it comes to it: composing all of a large file would take seconds."""
 
-    def document(self) -> Node:
-        found = Node(None, self.place(1))
-        for event in self.stream:
-            if isinstance(event, events.NodeEvent) and (node := self.node(event, 0)).value is not None:
-                if found.value is not None:
-                    raise SpecError(f"{node.place}: a second document starts here. Remove the --- above it.")
-                found = node
-        return found
+    def __init__(self, place: Callable[[int], Location], loader: YAML) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False
+        self._place, self._items, self._levels = place, 0, 0
 
-    def node(self, event: Any, depth: int) -> Node:
-        place = self.place(event.start_mark.line + 1)
-        if isinstance(event, events.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise SpecError(f"{place}: no finished &{event.anchor} comes before *{event.anchor}. {_HINTS['alias']}")
-            node, items, characters, height = self.anchors[event.anchor]
-            self.count(place, items, characters, depth + height)
-            return node
-        items, characters, deepest, self.deepest = self.items, self.characters, self.deepest, 0
-        self.count(place, 1, len(getattr(event, "value", "")), depth)
-        if event.tag is not None and str(event.tag) not in _TEXT_TAGS:
-            raise SpecError(f"{place}: a spec has no use for the tag {event.tag}. Remove it, or quote the text.")
-        if isinstance(event, events.ScalarEvent):
-            node = Node(_scalar(event), place)
-        elif isinstance(event, events.SequenceStartEvent):
-            node = Node([self.node(child, depth + 1) for child in self.until_end()], place)
-        else:
-            node = Node(self.mapping(depth + 1), place)
-        if event.anchor is not None:
-            self.anchors[event.anchor] = node, self.items - items, self.characters - characters, self.deepest - depth
-        self.deepest = max(self.deepest, deepest)
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        place, tag = self._place(event.start_mark.line + 1), getattr(event, "tag", None)
+        self._items += 1
+        check_size(place, items=self._items, depth=self._levels)
+        if tag is not None and str(tag) not in _TEXT_TAGS:
+            raise SpecError(place.fault(f"a spec has no use for the tag {tag}. Remove it, or quote the text."))
+        self._levels += 1
+        node = super().compose_node(parent, index)
+        self._levels -= 1
+        if tag is not None and isinstance(node, nodes.ScalarNode):
+            node.style = "'"
         return node
 
-    def count(self, place: str, items: int, characters: int, depth: int) -> None:
-        self.items += items
-        self.characters += characters
-        self.deepest = max(self.deepest, depth)
-        check_size(place, items=self.items, characters=self.characters, depth=depth)
 
-    def until_end(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.stream), events.CollectionEndEvent):
-            yield event
+def _read(document: Any, place: Callable[[int], Location], faults: Faults) -> Node:
+    """Turn the composer's nodes into ours. What an alias stands for counts toward the limits each time."""
+    items = characters = 0
 
-    def mapping(self, depth: int) -> dict[str, Node]:
+    def read(node: Any, depth: int) -> Node:
+        nonlocal items, characters
+        at, is_scalar = place(node.start_mark.line + 1), isinstance(node, nodes.ScalarNode)
+        items, characters = items + 1, characters + (len(node.value) if is_scalar else 0)
+        check_size(at, items=items, characters=characters, depth=depth)
+        if is_scalar and node.style is None:
+            return Node(None if node.value in _NULLS else Unquoted(node.value), at)
+        if is_scalar:
+            # JSON escapes a character beyond 16 bits as two halves, which the parser leaves apart.
+            return Node(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), at)
+        if isinstance(node, nodes.SequenceNode):
+            return Node([read(child, depth + 1) for child in node.value], at)
         merged: dict[str, Node] = {}
         own: dict[str, Node] = {}
-        for event in self.until_end():
-            key, value = self.node(event, depth), self.node(next(self.stream), depth)
-            name = str(getattr(event, "value", "") if key.value is None else key.value).strip()
+        for written, child in node.value:
+            key, value = read(written, depth + 1), read(child, depth + 1)
+            name = str(written.value if key.value is None else key.value).strip()
             if isinstance(key.value, dict | list) or not name:
-                raise SpecError(f"{key.place}: a key must be text, and not empty. {_HINT}")
+                raise SpecError(key.place.fault(f"a key must be text, and not empty. {_HINT}"))
             if name == "<<" and isinstance(key.value, Unquoted):
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if not isinstance(source.value, dict):
-                        raise SpecError(f"{key.place}: << must be followed by an alias of a mapping, such as *base.")
-                    merged |= {inner: node for inner, node in source.value.items() if inner not in merged}
+                        raise SpecError(key.place.fault("<< must be followed by an alias of a mapping, such as *base."))
+                    merged |= {inner: it for inner, it in source.value.items() if inner not in merged}
             elif name in own:
-                self.faults.add(key.place, (), f"the key {name!r} is repeated from {own[name].place}. Keep only one.")
+                faults.add(key.place, (), f"the key {name!r} is repeated from {own[name].place}. Keep only one.")
             else:
                 own[name] = Node(value.value, key.place)
-        return merged | own
+        return Node(merged | own, at)
 
-
-def _scalar(event: Any) -> str | None:
-    if event.style is None and event.tag is None:
-        return None if event.value in _NULLS else Unquoted(event.value)
-    # JSON escapes a character beyond 16 bits as two halves, which the parser leaves apart.
-    return event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return read(document, 0)

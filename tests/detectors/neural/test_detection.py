@@ -3,7 +3,7 @@
 from tests.builders import small_corpus, small_spec
 from tests.detectors.neural.tiny import TINY
 from toyadmos2_builder import build, score
-from toyadmos2_builder.manifest.results import read_scores
+from toyadmos2_builder.benchmark.results import read_scores
 
 
 def test_every_name_scores_a_benchmark_and_records_its_settings(tmp_path):

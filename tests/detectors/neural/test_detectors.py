@@ -8,10 +8,10 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist, squareform
 
+from tests.detectors.making import make_detector
 from tests.detectors.neural.tiny import TINY, clip, training_clip, two_domains
 from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip
 from toyadmos2_builder.detectors.neural import inputs
-from toyadmos2_builder.detectors.registry import make_detector
 
 CLASSIFIERS = ["mdam-cosine", "xvector1d", "wavenet-xvector"]
 MODELS = [*CLASSIFIERS, "nf-cdee"]

@@ -9,9 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip
-from toyadmos2_builder.detectors.neural.folds import take_folds
 from toyadmos2_builder.detectors.neural.references import References
 from toyadmos2_builder.detectors.neural.training import NeuralModel
+from toyadmos2_builder.detectors.takes import take_folds
 
 _FOLDS = 20
 

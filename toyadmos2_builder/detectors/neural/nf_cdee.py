@@ -13,9 +13,9 @@ from zuko.transforms import DependentTransform, MonotonicRQSTransform
 from toyadmos2_builder.audio.features import HOP, MELS
 from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
-from toyadmos2_builder.detectors.neural.folds import take_folds
 from toyadmos2_builder.detectors.neural.inputs import Prepared, covering_crops, mean_and_deviation
 from toyadmos2_builder.detectors.neural.training import NeuralModel, Standardise
+from toyadmos2_builder.detectors.takes import take_folds
 
 SEGMENT_BINS = 32
 _FOLDS = 3

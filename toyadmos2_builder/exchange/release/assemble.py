@@ -1,34 +1,35 @@
 """Make a release folder from a benchmark."""
 
 import hashlib
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from toyadmos2_builder.base.errors import FolderError, bullets, listing
+from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.files import human_bytes, is_litter, write_text
 from toyadmos2_builder.base.progress import log, progress
-from toyadmos2_builder.checks.validate import Validation, validate_benchmark
+from toyadmos2_builder.benchmark.guard import UNFINISHED, check_folder, scratch
+from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, RESULTS, SPEC
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.benchmark.partial import PARTIAL, LeftOut, portions_of
+from toyadmos2_builder.benchmark.results import METRICS, measured_benchmarks, read_score_file, score_files
+from toyadmos2_builder.checks.findings import Validation
+from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.exchange.release import index as names
 from toyadmos2_builder.exchange.release.credits import Credits, citation_file, read_credits
 from toyadmos2_builder.exchange.release.croissant import croissant_file
 from toyadmos2_builder.exchange.release.datasheet import datasheet, summary
 from toyadmos2_builder.exchange.release.index import ReleaseError, ReleaseIndex
 from toyadmos2_builder.exchange.release.rights import Rights, idle_exceptions, read_rights
-from toyadmos2_builder.exchange.release.shards import Shard, plan_shards, wavs_of, write_shard, write_zip
+from toyadmos2_builder.exchange.release.shards import Shard, packing_list, plan_shards, write_shard, write_zip
 from toyadmos2_builder.exchange.release.withholding import withhold
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.manifest.layout import MANIFEST, REPORT, RESULTS, SPEC
-from toyadmos2_builder.manifest.partial import PARTIAL, LeftOut, groups_of, read_left_out
-from toyadmos2_builder.manifest.results import METRICS, read_metrics, read_score_file, score_files
-from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.reporting.report import report
 from toyadmos2_builder.spec.load import dump_spec, load_spec
 
-_UNFINISHED = ".toyadmos2-unfinished"
 _SEED_NOTE = (
     "# The {} split is withheld. The seed below is a default, not the one that this benchmark was built with.\n"
 )
@@ -78,7 +79,7 @@ def make_release(
     for file in earlier:
         file.unlink()
     paragraphs = summary(manifest, credits, audio=bool(shards))
-    with _scratch(out / _UNFINISHED) as folder:
+    with scratch(out) as folder:
         # The stage is made of links, which the benchmark's own drive may not support.
         with tempfile.TemporaryDirectory(prefix="toyadmos2-") as stage:
             validation = _write_benchmark_files(benchmark, Benchmark(Path(stage), manifest), shards, folder)
@@ -112,7 +113,7 @@ def _with_overrides(manifest: Manifest, overrides: Sequence[str]) -> Manifest:
 
 
 def _shards(benchmark: Benchmark, manifest: Manifest, rights: Rights) -> list[Shard]:
-    left_out = read_left_out(benchmark.folder)
+    left_out = benchmark.left_out
     if left_out and left_out.mask(manifest.table).any():
         raise ReleaseError(
             f"{benchmark.folder} lacks audio: {left_out.describe()}. Get all of it first, or give --no-audio."
@@ -123,9 +124,9 @@ def _shards(benchmark: Benchmark, manifest: Manifest, rights: Rights) -> list[Sh
                 "publish.sources holds back %s, but no recording of this benchmark has such a path.",
                 listing(source.covered),
             )
-    wavs = wavs_of(manifest)
-    _check_size(sum(wav.size for wav in wavs))
-    return plan_shards(wavs, [(domain.machine, domain.name) for domain in manifest.spec.domains])
+    items = packing_list(manifest)
+    _check_size(sum(item.wav.size for item in items))
+    return plan_shards(items, list(manifest.spec.stated))
 
 
 def _check_size(size: int) -> None:
@@ -139,34 +140,20 @@ def _check_size(size: int) -> None:
 def _refuse_errors(folder: Path, validation: Validation) -> None:
     """An edited spec.yaml counts as an error here: the edit may be one that holds audio back."""
     if errors := [each for each in validation.findings if each.severity == "error" or each.code == "spec-file"]:
-        faults = bullets((f"{each.code}: {each.message} {each.remedy}" for each in errors), 10)
-        raise ReleaseError(
-            f"{folder} has validation errors, so it is not released:{faults}\n`toyadmos2 validate` shows where."
-        )
+        faults = (f"{each.code}: {each.message} {each.remedy}" for each in errors)
+        step = "`toyadmos2 validate` shows where."
+        raise ReleaseError(f"{folder} has validation errors, so it is not released:", faults, step, shown=10)
 
 
 def _earlier_release(out: Path) -> list[Path]:
     """The files in `out`, with the index last, if they are those of a release and nothing else."""
-    if not out.exists():
-        return []
-    present = {path.name for path in out.iterdir() if not is_litter(path.name)} - {_UNFINISHED}
+    for killed in out.glob(f"{UNFINISHED}*"):
+        shutil.rmtree(killed)
     index = ReleaseIndex.read(out / names.INDEX)
-    if foreign := present.difference(index.files if index else ()):
-        raise FolderError(
-            f"{out} holds files that are no part of a release ({listing(sorted(foreign), 5)}). "
-            "Move them away, or give a new or empty folder."
-        )
+    ours = index.files if index else ()
+    check_folder(out, "publish", ours)
+    present = set(ours).intersection(os.listdir(out)) if ours else ()
     return [out / name for name in sorted(present, key=lambda name: name == names.INDEX)]
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder)
 
 
 def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequence[Shard], folder: Path) -> Validation:
@@ -179,9 +166,9 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
     manifest.write(stage / MANIFEST)
     write_text(stage / SPEC, "".join(map(_SEED_NOTE.format, manifest.withheld)) + dump_spec(manifest.spec))
     if not shards:
-        LeftOut(frozenset(groups_of(manifest.table)), recipe_only=True).write(stage)
+        LeftOut(frozenset(portions_of(manifest.table)), recipe_only=True).write(stage)
     results = _results(source.folder, manifest.content_id)
-    for path in (*results, *(wav.path for shard in shards for wav in shard.wavs)):
+    for path in (*results, *(item.wav.path for shard in shards for item in shard.items)):
         (stage / path).parent.mkdir(parents=True, exist_ok=True)
         (stage / path).symlink_to((source.folder / path).absolute())
     validation = validate_benchmark(staged, hash_audio=False)
@@ -197,8 +184,7 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
 def _results(folder: Path, content_id: str) -> list[str]:
     """The result files that carry this content id. None made before a split was withheld does."""
     files = [file for file in score_files(folder) if read_score_file(file).content_id == content_id]
-    metrics = read_metrics(folder) if files else None
-    if metrics is not None and (metrics["content_id"] == content_id).all():
+    if files and measured_benchmarks(folder) == {content_id}:
         files.insert(0, folder / RESULTS / METRICS)
     return [file.relative_to(folder).as_posix() for file in files]
 

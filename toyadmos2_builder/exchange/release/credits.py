@@ -10,7 +10,6 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from toyadmos2_builder.base.errors import bullets
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.spec.model import Spec
 
@@ -106,8 +105,10 @@ def read_credits(spec: Spec) -> Credits:
             faults.append(f"the ORCID {creator.orcid!r} of {creator.name} is mistyped: its check digit does not fit")
     if faults:
         raise ReleaseError(
-            f"The benchmark's spec is not ready for publishing:{bullets(faults)}\nState this in the spec and build "
-            f"again, or add it for this release with --set, as in --set publish.licence=CC-BY-4.0:\n{_EXAMPLE}"
+            "The benchmark's spec is not ready for publishing:",
+            faults,
+            "State this in the spec and build "
+            f"again, or add it for this release with --set, as in --set publish.licence=CC-BY-4.0:\n{_EXAMPLE}",
         )
     return credits
 

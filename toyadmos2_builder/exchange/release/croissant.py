@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from toyadmos2_builder.base.files import safe_name
+from toyadmos2_builder.benchmark.layout import AUDIO, MANIFEST
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release.credits import Creator, Credits, stated_only
-from toyadmos2_builder.manifest.layout import AUDIO, MANIFEST
-from toyadmos2_builder.manifest.store import Manifest
 
 _TERMS = (
     *("citeAs", "column", "extract", "field", "fileProperty", "fileObject", "fileSet", "format", "includes"),

@@ -3,17 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.exchange.release.credits import Credits
 from toyadmos2_builder.exchange.release.rights import Rights
-from toyadmos2_builder.manifest.layout import snr_folder
-from toyadmos2_builder.manifest.store import Manifest
-
-if TYPE_CHECKING:
-    from toyadmos2_builder.checks.validate import Validation
+from toyadmos2_builder.reporting.outline import places_of
+from toyadmos2_builder.task.words import by_damage, in_order
 
 _CELLS = (("train", "normal"), ("test", "normal"), ("test", "anomaly"))
 
@@ -28,10 +26,11 @@ def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
     table = manifest.table
     hours = pc.sum(pc.divide(table["frames"].cast("float64"), table["sample_rate"])).as_py() / 3600
     length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
+    machines = in_order(table["machine"].unique().to_pylist(), manifest.spec.machines)
     paragraphs = [
         *(" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", credits.description) if paragraph),
         f"A domain-shift benchmark for anomalous sound detection: {len(table):,} WAVs, {length} in all, "
-        f"of {', '.join(manifest.spec.machines)}. SNRs: {', '.join(map(snr_folder, manifest.spec.snr_db))}.",
+        f"of {', '.join(machines)}. SNRs: {', '.join(snr.folder for snr in manifest.spec.snrs)}.",
     ]
     if manifest.metadata.get("simulated"):
         paragraphs.append(
@@ -50,7 +49,7 @@ def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
     return paragraphs
 
 
-def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: "Validation", *, audio: bool) -> str:
+def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: Validation, *, audio: bool) -> str:
     """The datasheet in Markdown."""
     blocks = [
         f"# {escaped(credits.title)}",
@@ -79,21 +78,25 @@ def _composition(manifest: Manifest) -> Iterator[str]:
     spec, clips = manifest.spec, manifest.frame.drop_duplicates(["machine", "clip_id"])
     cells = [cell for cell in _CELLS if cell[0] not in manifest.withheld]
     counts = Counter(clips[["machine", "domain", "split", "label"]].itertuples(index=False, name=None))
+    selections = {(domain.machine, domain.name): domain.select for domain in spec.domains}
+    noises = manifest.frame.groupby(["machine", "domain"])["noise_kind"].unique()
     rows = [
         (
-            *(domain.machine, domain.section, domain.name, domain.role),
-            "; ".join(f"{column}: {', '.join(values)}" for column, values in domain.select.items()),
-            ", ".join(domain.noise),
-            *(f"{counts[domain.machine, domain.name, *cell]:,}" for cell in cells),
+            *place.key,
+            place.role,
+            "; ".join(
+                f"{name}: {', '.join(it)}" for name, it in selections.get((place.machine, place.domain), {}).items()
+            ),
+            ", ".join(sorted(kind for kind in noises[place.machine, place.domain] if isinstance(kind, str))),
+            *(f"{counts[place.machine, place.domain, *cell]:,}" for cell in cells),
         )
-        for domain in spec.domains
+        for place in places_of(manifest)
     ]
     yield "## Domains"
     yield "The counts are clips. Each clip is there once at every SNR."
     yield _table(("Machine", "Section", "Domain", "Role", "Selection", "Noise", *map(" ".join, cells)), rows)
-    levels = sorted(Counter(clips["damage"].dropna()).items())
-    if levels:
-        yield escaped(f"Anomalies by damage: {', '.join(f'{level} {count:,}' for level, count in levels)}.")
+    if levels := Counter(clips["damage"].dropna()):
+        yield escaped(f"Anomalies by damage: {', '.join(f'{it} {levels[it]:,}' for it in by_damage(levels))}.")
     yield escaped(
         f"The WAVs are 16-bit PCM at {spec.sample_rate:,} Hz, resampled where needed with {spec.resampler}. "
         f"Training and test are split by {' and '.join(spec.split_by)}. "
@@ -120,7 +123,7 @@ def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
     yield _table(("Paths", "Recordings", "Licence", "Credit", "May be passed on"), rows)
 
 
-def _audit(validation: "Validation", withheld: Sequence[str]) -> Iterator[str]:
+def _audit(validation: Validation, withheld: Sequence[str]) -> Iterator[str]:
     yield "## Audit"
     if validation.findings:
         yield "What `toyadmos2 validate` finds in this release:"

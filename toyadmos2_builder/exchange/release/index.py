@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.files import write_text
-from toyadmos2_builder.manifest.schema import FORMAT_VERSION
+from toyadmos2_builder.base.formats import Format
 
 INDEX = "toyadmos2-release.json"
 DATASHEET = "README.md"
@@ -21,6 +22,9 @@ MAX_FILES = 100
 MAX_BYTES = 50_000_000_000
 #: Room is kept for the files above, and for the manifest, the spec, the report and the note of what is left out.
 MAX_SHARDS = MAX_FILES - 10
+
+
+_FORMAT: Format[dict[str, Any]] = Format()
 
 
 class ReleaseError(BuilderError):
@@ -37,7 +41,7 @@ class ReleaseIndex:
 
     def write(self, path: Path) -> None:
         index = {
-            "toyadmos2_release": FORMAT_VERSION,
+            "toyadmos2_release": _FORMAT.version,
             "content_id": self.content_id,
             "files": self.files,
             "shards": {name: [[run.start, run.stop] for run in runs] for name, runs in self.shards.items()},
@@ -49,16 +53,12 @@ class ReleaseIndex:
         """Read an index. One that is absent or damaged gives None.
 
         Raises:
-            ReleaseError: the release has a newer format.
+            FormatVersionError: the release has a newer format.
         """
         try:
             index = json.loads(path.read_bytes())
-            if index["toyadmos2_release"] != FORMAT_VERSION:
-                raise ReleaseError(
-                    f"The release has format version {index['toyadmos2_release']!r}, and this program reads version "
-                    f"{FORMAT_VERSION}. To open it, upgrade toyadmos2-builder."
-                )
+            index = _FORMAT.upgraded(index, index["toyadmos2_release"], "The release")
             shards = {name: tuple(range(start, stop) for start, stop in runs) for name, runs in index["shards"].items()}
             return cls(str(index["content_id"]), tuple(map(str, index["files"])), shards)
-        except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError, RecursionError):
+        except (AttributeError, FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError, RecursionError):
             return None

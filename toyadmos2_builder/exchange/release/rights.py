@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.manifest.parts import parts_in
 
 
 @dataclass(frozen=True)
-class Source:
+class Provenance:
     """One entry of `publish.sources`, and those of a manifest's recordings that each of its globs covers."""
 
     covered: Mapping[str, frozenset[str]]
@@ -35,7 +36,7 @@ class Source:
 class Rights:
     """The sources, and the recordings that stand in the way: those that one forbids, and those that none covers."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[Provenance, ...]
     forbidden: tuple[str, ...]
     unstated: tuple[str, ...]
 
@@ -50,7 +51,7 @@ class Rights:
 
 def recordings_of(table: pa.Table) -> set[str]:
     """Every recording that can be heard in a manifest's clips: machines and noise, on all channels."""
-    columns = (table["recording"], table["noise_recording"])
+    columns = (table[part.recording] for part in parts_in(table.column_names))
     return {path for column in columns for path in pc.unique(pc.list_flatten(column)).to_pylist()}
 
 
@@ -89,12 +90,12 @@ def _folder_of(glob: str) -> str:
     return "/".join(takewhile(lambda part: not set(part) & set("*?["), _parts(glob)))
 
 
-def _source(entry: Mapping[str, Any], recordings: set[str]) -> Source:
+def _source(entry: Mapping[str, Any], recordings: set[str]) -> Provenance:
     globs = [entry["paths"]] if isinstance(entry["paths"], str) else entry["paths"]
     redistribute = entry.get("redistribute") is True
     covers = surely_covers if redistribute else may_cover
     covered = {glob: frozenset(path for path in recordings if covers(glob, path)) for glob in globs}
-    return Source(covered, entry.get("licence") or "", entry.get("credit") or "", redistribute)
+    return Provenance(covered, entry.get("licence") or "", entry.get("credit") or "", redistribute)
 
 
 def surely_covers(glob: str, path: str) -> bool:

@@ -12,56 +12,49 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from toyadmos2_builder.audio.wav import HEADER_BYTES, pcm_sha256, read_wav, wav_header
-from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import safe_name
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.benchmark.partial import Portion, portions_of
+from toyadmos2_builder.benchmark.wavs import Wav, wavs_of
 from toyadmos2_builder.exchange.release.index import MAX_SHARDS
-from toyadmos2_builder.manifest.partial import Group, groups_of
-from toyadmos2_builder.manifest.store import Manifest
 
 #: An upload cannot be resumed within a file, so a shard is closed once it has this much.
 SHARD_BYTES = 1_000_000_000
 
 
-class Wav(NamedTuple):
-    """What a manifest says of one WAV. `size` is that of the file, in bytes."""
+class Packed(NamedTuple):
+    """A WAV, with its row of the manifest and what decides its shard."""
 
     row: int
-    path: str
-    sha256: str
-    size: int
-    group: Group
+    wav: Wav
+    portion: Portion
     domain: str
 
 
 @dataclass(frozen=True)
 class Shard:
     name: str
-    wavs: tuple[Wav, ...]
+    items: tuple[Packed, ...]
 
     @property
     def size(self) -> int:
         """The bytes of its WAVs, without the archive's own."""
-        return sum(wav.size for wav in self.wavs)
+        return sum(item.wav.size for item in self.items)
 
     @property
     def rows(self) -> tuple[range, ...]:
         """Its rows of the manifest, as runs."""
-        rows = {wav.row for wav in self.wavs}
+        rows = {item.row for item in self.items}
         starts = sorted(row for row in rows if row - 1 not in rows)
         return tuple(map(range, starts, sorted(row + 1 for row in rows if row + 1 not in rows)))
 
 
-def wavs_of(manifest: Manifest) -> list[Wav]:
-    columns = (manifest.table[name].to_pylist() for name in ("path", "sha256", "frames", "channel", "domain"))
-    rows = enumerate(zip(*columns, groups_of(manifest.table), strict=True))
-    return [
-        Wav(row, path, sha256, HEADER_BYTES + 2 * frames * len(channels), group, domain)
-        for row, (path, sha256, frames, channels, domain, group) in rows
-    ]
+def packing_list(manifest: Manifest) -> list[Packed]:
+    table = manifest.table
+    return list(map(Packed, range(len(table)), wavs_of(table), portions_of(table), table["domain"].to_pylist()))
 
 
-def plan_shards(wavs: Iterable[Wav], domains: Sequence[tuple[str, str]]) -> list[Shard]:
+def plan_shards(items: Iterable[Packed], domains: Sequence[tuple[str, str]]) -> list[Shard]:
     """Put WAVs of up to Zenodo's 50 GB into at most `MAX_SHARDS` shards. No shard mixes splits.
 
     Args:
@@ -70,32 +63,32 @@ def plan_shards(wavs: Iterable[Wav], domains: Sequence[tuple[str, str]]) -> list
     """
     order = {domain: number for number, domain in enumerate(domains)}
 
-    def cell(wav: Wav) -> tuple[str, str, int, str, str]:
-        snr, machine, split = wav.group
-        return split, snr, order.get((machine, wav.domain), len(order)), machine, wav.domain
+    def cell(item: Packed) -> tuple[str, str, int, str, str]:
+        snr, machine, split = item.portion
+        return split, snr.folder, order.get((machine, item.domain), len(order)), machine, item.domain
 
-    cells = groupby(sorted(wavs, key=lambda wav: (cell(wav), wav.path)), cell)
+    cells = groupby(sorted(items, key=lambda item: (cell(item), item.wav.path)), cell)
     shards = pieces = [piece for _, members in cells for piece in _cut(members)]
     joinings = ((depth, SHARD_BYTES >> halvings) for depth in (3, 2, 1) for halvings in range(20, -1, -1))
     for depth, least in joinings:
         if len(shards) <= MAX_SHARDS:
             break
         shards = list(_join(pieces, depth, least))
-    return [Shard(f"{shard.name}.zip", shard.wavs) for shard in shards]
+    return [Shard(f"{shard.name}.zip", shard.items) for shard in shards]
 
 
-def _cut(wavs: Iterable[Wav]) -> Iterator[Shard]:
-    runs: list[list[Wav]] = []
+def _cut(items: Iterable[Packed]) -> Iterator[Shard]:
+    runs: list[list[Packed]] = []
     size = SHARD_BYTES
-    for wav in wavs:
+    for item in items:
         if size >= SHARD_BYTES:
             runs.append([])
             size = 0
-        runs[-1].append(wav)
-        size += wav.size
+        runs[-1].append(item)
+        size += item.wav.size
     for number, run in enumerate(runs, 1):
-        (snr, machine, split), domain = run[0].group, run[0].domain
-        name = ".".join(("audio", safe_name(split), snr, safe_name(machine), safe_name(domain)))
+        (snr, machine, split), domain = run[0].portion, run[0].domain
+        name = ".".join(("audio", safe_name(split), snr.folder, safe_name(machine), safe_name(domain)))
         yield Shard(name if number == 1 else f"{name}.part{number}", tuple(run))
 
 
@@ -103,8 +96,8 @@ def _join(pieces: Sequence[Shard], depth: int, least: int) -> Iterator[Shard]:
     """Join the pieces of under `least` bytes that agree in the first `depth` of split, SNR and machine."""
 
     def family(piece: Shard) -> tuple[str, ...]:
-        snr, machine, split = piece.wavs[0].group
-        return (split, snr, machine)[:depth]
+        snr, machine, split = piece.items[0].portion
+        return (split, snr.folder, machine)[:depth]
 
     for _, members in groupby(pieces, family):
         runs: list[list[Shard]] = []
@@ -120,7 +113,7 @@ def _join(pieces: Sequence[Shard], depth: int, least: int) -> Iterator[Shard]:
             size += added
         for run in runs:
             name = run[0].name if len(run) == 1 else f"{run[0].name}.and-more"
-            yield Shard(name, tuple(wav for piece in run for wav in piece.wavs))
+            yield Shard(name, tuple(item for piece in run for item in piece.items))
 
 
 def write_zip(path: Path, members: Iterable[tuple[str, bytes]]) -> None:
@@ -141,13 +134,8 @@ def write_shard(shard: Shard, benchmark: Path, folder: Path, advance: Callable[[
     """
 
     def members() -> Iterator[tuple[str, bytes]]:
-        for wav in shard.wavs:
-            pcm, rate = read_wav(benchmark / wav.path)
-            if pcm_sha256(pcm) != wav.sha256:
-                raise AudioError(
-                    f"{benchmark / wav.path} is not as in the manifest. Run the build again to restore it."
-                )
-            yield wav.path, wav_header(len(pcm), pcm.shape[1], rate) + pcm.astype("<i2").tobytes()
+        for wav in (item.wav for item in shard.items):
+            yield wav.path, wav.header + wav.read(benchmark).astype("<i2").tobytes()
             advance(wav.size)
 
     write_zip(folder / shard.name, members())

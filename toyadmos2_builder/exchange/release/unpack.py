@@ -1,29 +1,19 @@
 """Unpack a downloaded release. An archive's own names and sizes are never trusted: the manifest's are."""
 
-import hashlib
 import re
-import shutil
 import zipfile
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
-from toyadmos2_builder.audio.wav import HEADER_BYTES
 from toyadmos2_builder.base.files import atomic_write, is_safe_path
+from toyadmos2_builder.benchmark.layout import RESULTS
+from toyadmos2_builder.benchmark.results import METRICS, SCORES
+from toyadmos2_builder.benchmark.wavs import Wav
 from toyadmos2_builder.exchange.release.index import RESULTS_ZIP, ReleaseError
-from toyadmos2_builder.exchange.release.shards import Wav
-from toyadmos2_builder.manifest.layout import RESULTS
-from toyadmos2_builder.manifest.results import METRICS, SCORES
 
 _RESULT = re.compile(rf"{RESULTS}/({re.escape(METRICS)}|[^/]+/{re.escape(SCORES)})")
 _ENCRYPTED = 0x1
-
-
-def is_intact(folder: Path, wav: Wav) -> bool:
-    """Whether a folder has this WAV, with the manifest's samples."""
-    file = folder / wav.path
-    return file.is_file() and _has_samples(file, wav)
 
 
 def unpack_shard(archive: Path, name: str, wavs: Mapping[str, Wav], wanted: Container[str], folder: Path) -> list[str]:
@@ -41,9 +31,9 @@ def unpack_shard(archive: Path, name: str, wavs: Mapping[str, Wav], wanted: Cont
         for path in shard.namelist():
             if path not in wanted:
                 continue
-            with shard.open(path) as source, atomic_write(folder / path) as temporary:
-                _copy(source, temporary)
-                if not _has_samples(temporary, wavs[path]):
+            with atomic_write(folder / path) as temporary:
+                temporary.write_bytes(shard.read(path))
+                if not wavs[path].is_at(temporary):
                     raise _unsound(name, f"the samples of {path!r} are not those in the manifest")
             unpacked.append(path)
     return unpacked
@@ -58,8 +48,8 @@ def unpack_results(archive: Path, folder: Path) -> None:
     with _opened(archive, RESULTS_ZIP, expected) as results:
         for path in results.namelist():
             if not (folder / path).exists():
-                with results.open(path) as source, atomic_write(folder / path) as temporary:
-                    _copy(source, temporary)
+                with atomic_write(folder / path) as temporary:
+                    temporary.write_bytes(results.read(path))
 
 
 @contextmanager
@@ -81,14 +71,3 @@ def _opened(archive: Path, name: str, expected: Callable[[zipfile.ZipInfo], bool
 
 def _unsound(name: str, fault: str) -> ReleaseError:
     return ReleaseError(f"The record's {name!r} is not as a release has it: {fault}. Tell the record's owner.")
-
-
-def _copy(source: IO[bytes], target: Path) -> None:
-    with target.open("wb") as file:
-        shutil.copyfileobj(source, file)
-
-
-def _has_samples(path: Path, wav: Wav) -> bool:
-    with path.open("rb") as file:
-        file.seek(HEADER_BYTES)
-        return path.stat().st_size == wav.size and hashlib.file_digest(file, "sha256").hexdigest() == wav.sha256

@@ -9,17 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.exchange.release.rights import read_rights, recordings_of
-from toyadmos2_builder.manifest.schema import ATTRIBUTE_PREFIX
-from toyadmos2_builder.manifest.store import Manifest
 from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.task.words import Split
 
-SPLITS = ("train", "test")
+SPLITS = (Split.TRAIN.value, Split.TEST.value)
 #: A draw of 128 bits may start with zeros. One in 65,536 is below this, which is still too many seeds to try.
 _SMALLEST_SEED = 1 << 112
 #: Only metadata that is known to say nothing of single clips is passed on.
-_KEPT_METADATA = ("libraries", "levels", "simulated")
+_KEPT_METADATA = ("origin", "libraries", "levels", "simulated")
 #: `accept` and `corpus` hold free text and paths. The seed would plan the withheld split again.
 _DROPPED_KEYS = ("seed", "accept", "corpus")
 _NAMING_COLUMNS = ("path", "take")
@@ -41,9 +42,9 @@ def withhold(manifest: Manifest, split: str) -> Manifest:
         raise ReleaseError(
             f"{'All' if len(secret) else 'None'} of the clips are in the {split} split. Withhold nothing."
         )
-    if manifest.spec.workbook:
+    if manifest.origin != "spec":
         raise ReleaseError(
-            f"The workbook {manifest.spec.workbook} chose these clips by a fixed rule that no seed changes, so the "
+            f"The {manifest.origin} chose these clips by a fixed rule that no seed changes, so the "
             f"{split} split could be worked out again. To withhold a split, build the benchmark from a spec."
         )
     _check_seed(manifest.spec.seed)

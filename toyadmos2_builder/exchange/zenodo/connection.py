@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import httpx
 
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError, is_loopback
 
@@ -151,7 +152,7 @@ class Connection:
     def clean(self, text: object) -> str:
         """Make a server's words fit to show: no token, which it may echo, no control characters, and not too long."""
         shown = str(text).replace(self._token, "[token]") if self._token else str(text)
-        return "".join(character if character.isprintable() else " " for character in shown[:1000])
+        return printable(" ".join(shown[:1000].split()))
 
     def _fault(self, response: httpx.Response, public: bool) -> ZenodoError:
         status = response.status_code

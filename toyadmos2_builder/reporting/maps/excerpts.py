@@ -16,7 +16,7 @@ from toyadmos2_builder.audio.resample import resample
 from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
 from toyadmos2_builder.base.errors import AudioError, listing
 from toyadmos2_builder.base.files import walk
-from toyadmos2_builder.manifest.benchmark import Benchmark
+from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Place
 from toyadmos2_builder.reporting.sound import doublings, first_channel, flac
 
@@ -28,7 +28,7 @@ LEAD_SECONDS, TAIL_SECONDS = 0.25, 0.75
 EXTERNAL_SECONDS = 30
 
 
-class Group(NamedTuple):
+class Population(NamedTuple):
     """Clips that get an equal share of a map's points. Outside audio has a `folder` in place of a `place`."""
 
     kind: Kind
@@ -37,10 +37,10 @@ class Group(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Excerpt:
+class Snippet:
     """A clip, and the stretch of it that points are drawn from. `path` is relative to the benchmark or the folder."""
 
-    group: Group
+    group: Population
     path: str
     take: str
     damage: str | None
@@ -71,7 +71,7 @@ def random_for(*identity: object) -> np.random.Generator:
 
 def benchmark_excerpts(
     benchmark: Benchmark, clips: pd.DataFrame, places: Sequence[Place], most: int, seed: int
-) -> list[Excerpt]:
+) -> list[Snippet]:
     """At most `most` clips of each domain's training, normal test and anomalous test clips. `clips` are of one SNR."""
 
     def read(row: Any) -> np.ndarray:
@@ -88,12 +88,12 @@ def benchmark_excerpts(
             chosen, positions, longest = _draw(len(rows), most, random_for(seed, place.key, kind))
             for row, position in zip(rows.iloc[chosen].itertuples(), positions, strict=True):
                 damage = row.damage if isinstance(row.damage, str) else None
-                group = Group(kind, place)
-                excerpts.append(Excerpt(group, row.path, row.take, damage, partial(read, row), longest, position))
+                group = Population(kind, place)
+                excerpts.append(Snippet(group, row.path, row.take, damage, partial(read, row), longest, position))
     return excerpts
 
 
-def external_excerpts(folder: Path, rate: int, most: int, seed: int) -> list[Excerpt]:
+def external_excerpts(folder: Path, rate: int, most: int, seed: int) -> list[Snippet]:
     """At most `most` audio files from under a folder: the start of their first channel, at the benchmark's rate.
 
     Raises:
@@ -106,10 +106,10 @@ def external_excerpts(folder: Path, rate: int, most: int, seed: int) -> list[Exc
         raise AudioError(
             f"{folder} holds no audio. Give --external a folder with {listing(sorted(AUDIO_EXTENSIONS), 20)}."
         )
-    group = Group("external", None, folder.resolve().name)
+    group = Population("external", None, folder.resolve().name)
     chosen, positions, longest = _draw(len(paths), most, random_for(seed, group.folder))
     return [
-        Excerpt(group, paths[index], paths[index], None, partial(_read_start, folder / paths[index], rate), longest, at)
+        Snippet(group, paths[index], paths[index], None, partial(_read_start, folder / paths[index], rate), longest, at)
         for index, at in zip(chosen, positions, strict=True)
     ]
 

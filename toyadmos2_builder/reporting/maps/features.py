@@ -43,7 +43,7 @@ def spectral_features(name: str, rate: int) -> Features:
 
 
 def embedding_features(name: str, rate: int, paths: Iterable[str]) -> Features:
-    """`l3`, a Hugging Face model, or a table that has the manifest's `paths`.
+    """A Hugging Face model, or a table that has the manifest's `paths`.
 
     Raises:
         MissingExtraError: the network's libraries are not installed.

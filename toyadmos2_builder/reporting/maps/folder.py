@@ -1,12 +1,11 @@
 """The folder that `inspect` writes. A new run replaces the files of the last, and touches no others."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from toyadmos2_builder.base.errors import FolderError, listing
 from toyadmos2_builder.base.files import walk, write_text
+from toyadmos2_builder.benchmark.guard import check_folder, check_vacant, scratch
 
 PAGE = "index.html"
 MEASURES = "measures.csv"
@@ -23,23 +22,18 @@ def replacing(out: Path) -> Iterator[Path]:
     Raises:
         FolderError: `out` is a file, or has files of someone else's where ours would go.
     """
-    if out.exists() and not out.is_dir():
-        raise FolderError(f"{out} is a file. Give --out a folder.")
-    out.mkdir(parents=True, exist_ok=True)
+    check_folder(out, "inspect", ours=None)
     record = out / _RECORD
     recorded = set(record.read_text(encoding="utf-8").splitlines()) if record.is_file() else set()
     old = [name for name in (PAGE, MEASURES, MAPS, SOUNDS) if (out / name).is_file()]
     old += [f"{name}/{path}" for name in (MAPS, SOUNDS) if (out / name).is_dir() for path in walk(out / name)]
-    if foreign := sorted(set(old) - recorded):
-        raise FolderError(
-            f"{out} holds {listing(foreign, 3)}, which inspect did not write. Move that, or give --out another folder."
-        )
-    with tempfile.TemporaryDirectory(prefix=".inspect-", dir=out) as staging:
-        yield Path(staging)
-        new = sorted(walk(Path(staging)))
+    check_vacant(out, "inspect", sorted(set(old) - recorded))
+    with scratch(out) as staging:
+        yield staging
+        new = sorted(walk(staging))
         for path in old:
             (out / path).unlink()
         write_text(record, "".join(f"{path}\n" for path in new))
         for path in new:
             (out / path).parent.mkdir(exist_ok=True)
-            Path(staging, path).replace(out / path)
+            (staging / path).replace(out / path)

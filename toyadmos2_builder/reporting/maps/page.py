@@ -8,17 +8,18 @@ from plotly.offline import get_plotlyjs
 
 from toyadmos2_builder.base.files import safe_name, write_text
 from toyadmos2_builder.base.progress import progress
-from toyadmos2_builder.manifest.benchmark import Benchmark
-from toyadmos2_builder.reporting.maps.excerpts import LEAD_SECONDS, TAIL_SECONDS, Excerpt
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.reporting.maps.excerpts import LEAD_SECONDS, TAIL_SECONDS, Snippet
 from toyadmos2_builder.reporting.maps.folder import MAPS, PAGE, SOUNDS
 from toyadmos2_builder.reporting.maps.picture import draw_map
 from toyadmos2_builder.reporting.maps.views import SHADOWS, Fit, View
-from toyadmos2_builder.reporting.pages import asset, render, short, snr_title
+from toyadmos2_builder.reporting.pages import asset, render, short
+from toyadmos2_builder.task.snr import Snr
 
 _KINDS = {"normal": "normal test", "anomaly": "anomalous test", **SHADOWS}
 
 
-def write_page(folder: Path, benchmark: Benchmark, fits: Sequence[Fit], snr: str, **settings: int) -> list[str]:
+def write_page(folder: Path, benchmark: Benchmark, fits: Sequence[Fit], snr: Snr, **settings: int) -> list[str]:
     """Write everything but the measures. Gives the PNGs' relative paths, in the order of the fits' views."""
     excerpts = list(dict.fromkeys(excerpt for fit in fits for excerpt in fit.excerpts))
     numbers = {excerpt: number for number, excerpt in enumerate(excerpts)}
@@ -32,7 +33,7 @@ def write_page(folder: Path, benchmark: Benchmark, fits: Sequence[Fit], snr: str
             for view in fit.views:
                 name = safe_name("-".join(view.key) or view.scope)
                 pictures.append(f"{MAPS}/{len(pictures) + 1:02}-{safe_name(fit.features)}-stack{fit.stack}-{name}.png")
-                draw_map(folder / pictures[-1], fit, view, snr_title(snr))
+                draw_map(folder / pictures[-1], fit, view, snr.title)
                 views.append(_view(view, pictures[-1]))
                 done(1)
             x, y = fit.positions.astype(float).round(3).T.tolist()
@@ -54,7 +55,7 @@ def write_page(folder: Path, benchmark: Benchmark, fits: Sequence[Fit], snr: str
     return pictures
 
 
-def _clip(folder: Path, number: int, excerpt: Excerpt, rate: int) -> dict[str, Any]:
+def _clip(folder: Path, number: int, excerpt: Snippet, rate: int) -> dict[str, Any]:
     sound, starts_at = excerpt.sound(rate)
     file = f"{SOUNDS}/{number:05}.flac"
     (folder / file).write_bytes(sound)

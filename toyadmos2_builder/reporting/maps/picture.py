@@ -7,18 +7,10 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from toyadmos2_builder.reporting.maps.views import SHADOWS, Fit, Layer, View
+from toyadmos2_builder.reporting.maps.views import SHADOWS, STYLES, Fit, Trace, View
 
-_MARKERS = {
-    "circle": "o",
-    "triangle-up": "^",
-    "square": "s",
-    "diamond": "D",
-    "triangle-down": "v",
-    "cross": "P",
-    "x": "X",
-    "star": "*",
-}
+#: matplotlib's marker for each of plotly's symbols in `STYLES`.
+_MARKERS = dict(zip((symbol for _, symbol in STYLES), "o^sDvPX*", strict=True))
 #: Names are users' text: a `$` in one must not start a formula. The user's own matplotlibrc is set aside too.
 _STYLE = ["default", {"text.parse_math": False, "axes.edgecolor": "#c9ced5", "font.size": 10}]
 _LEGEND_COLUMNS, _LEGEND_ROWS = 5, 4
@@ -55,6 +47,6 @@ def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
         figure.savefig(file)
 
 
-def _key(layer: Layer) -> Line2D:
+def _key(layer: Trace) -> Line2D:
     marker, size = ("o", 12) if layer.kind in SHADOWS else (_MARKERS[layer.symbol], 6)
     return Line2D([], [], linestyle="", marker=marker, markersize=size, markeredgewidth=0, color=layer.colour)

@@ -8,7 +8,7 @@ import numpy as np
 from toyadmos2_builder.audio.features import stacked
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Group, random_for
+from toyadmos2_builder.reporting.maps.excerpts import Population, Snippet, random_for
 from toyadmos2_builder.reporting.maps.features import Features
 
 
@@ -32,7 +32,7 @@ class Points:
         kept = np.sort(np.argsort(self.ranks, kind="stable")[:count])
         return Points(self.vectors[kept], self.excerpts[kept], self.seconds[kept], self.ranks[kept])
 
-    def where(self, test: Callable[[Excerpt], object]) -> np.ndarray:
+    def where(self, test: Callable[[Snippet], object]) -> np.ndarray:
         """The indexes of the points whose excerpt passes a test."""
         return np.flatnonzero([bool(test(excerpt)) for excerpt in self.excerpts])
 
@@ -46,7 +46,7 @@ def joined(parts: Sequence[Points]) -> Points:
 
 
 def draw_points(
-    excerpts: Sequence[Excerpt],
+    excerpts: Sequence[Snippet],
     features: Features,
     stacks: Sequence[int],
     cap: int,
@@ -54,7 +54,7 @@ def draw_points(
     done: Callable[[float], None],
 ) -> dict[int, Points]:
     """At most `cap` points for each size of stack, shared evenly by the groups. Warns of clips that give none."""
-    groups: dict[Group, list[Excerpt]] = {}
+    groups: dict[Population, list[Snippet]] = {}
     for excerpt in excerpts:
         groups.setdefault(excerpt.group, []).append(excerpt)
     parts: dict[int, list[Points]] = {stack: [] for stack in stacks}

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.reporting.maps.excerpts import Excerpt, Kind
+from toyadmos2_builder.reporting.maps.excerpts import Kind, Snippet
 from toyadmos2_builder.reporting.maps.measures import Cloud, separability, shift, support
 from toyadmos2_builder.reporting.maps.points import Points
 from toyadmos2_builder.reporting.outline import Place, sources_of
@@ -26,7 +26,7 @@ _EXTERNAL_COLOURS = ("#5a606b", "#6a45b8")
 _DAMAGE_STYLES = (("#d99400", "triangle-up"), ("#cf5600", "square"), ("#7a1f2b", "diamond"), *STYLES[3:])
 
 
-class Layer(NamedTuple):
+class Trace(NamedTuple):
     """Points in one style."""
 
     name: str
@@ -55,7 +55,7 @@ class View:
     scope: Literal["benchmark", "machine", "section", "domain"]
     key: tuple[str, ...]
     title: str
-    layers: Sequence[Layer]
+    layers: Sequence[Trace]
     measures: Measures
 
 
@@ -121,7 +121,7 @@ class _Sets:
         self.takes = np.array([numbers[take] for take in takes])
         self.vectors = points.vectors - points.vectors.mean(axis=0)
 
-    def pick(self, places: Sequence[Place], kind: Kind, test: Callable[[Excerpt], bool] = bool) -> np.ndarray:
+    def pick(self, places: Sequence[Place], kind: Kind, test: Callable[[Snippet], bool] = bool) -> np.ndarray:
         wanted = set(places)
         return self.points.where(lambda one: one.group.kind == kind and one.group.place in wanted and test(one))
 
@@ -137,40 +137,40 @@ class _Sets:
             shift(self.cloud(sources, "train"), self.cloud(sources, "normal"), normal),
         )
 
-    def layers(self, hues: dict[str, list[Place]]) -> list[Layer]:
+    def layers(self, hues: dict[str, list[Place]]) -> list[Trace]:
         kinds: tuple[Kind, ...] = ("train", "normal", "anomaly")
         return self._over_external(
             [
-                Layer(name, kind, *STYLES[index % len(STYLES)], self.pick(places, kind))
+                Trace(name, kind, *STYLES[index % len(STYLES)], self.pick(places, kind))
                 for kind in kinds
                 for index, (name, places) in enumerate(hues.items())
             ]
         )
 
-    def domain(self, place: Place, sources: Sequence[Place], levels: Sequence[str]) -> list[Layer]:
+    def domain(self, place: Place, sources: Sequence[Place], levels: Sequence[str]) -> list[Trace]:
         """One domain's test points, with anomalies by damage, over its own and its source's training."""
         style = STYLES[place.role == "target"]
-        layers = [Layer("source", "train", *STYLES[0], self.pick(sources, "train"))]
+        layers = [Trace("source", "train", *STYLES[0], self.pick(sources, "train"))]
         if place.role == "target":
-            layers.append(Layer(short(place.domain), "train", *style, self.pick([place], "train")))
-        layers.append(Layer(short(place.domain), "normal", *style, self.pick([place], "normal")))
+            layers.append(Trace(short(place.domain), "train", *style, self.pick([place], "train")))
+        layers.append(Trace(short(place.domain), "normal", *style, self.pick([place], "normal")))
         for level, level_style in zip(levels, _DAMAGE_STYLES, strict=False):
             found = self.pick([place], "anomaly", lambda one, level=level: one.damage == level)  # type: ignore[misc]
-            layers.append(Layer(f"damage {short(level, 24)}", "anomaly", *level_style, found))
+            layers.append(Trace(f"damage {short(level, 24)}", "anomaly", *level_style, found))
         rest = self.pick([place], "anomaly", lambda one: one.damage not in levels)
-        return self._over_external([*layers, Layer("anomalous", "anomaly", *_DAMAGE_STYLES[-1], rest)])
+        return self._over_external([*layers, Trace("anomalous", "anomaly", *_DAMAGE_STYLES[-1], rest)])
 
-    def _over_external(self, layers: Sequence[Layer]) -> list[Layer]:
+    def _over_external(self, layers: Sequence[Trace]) -> list[Trace]:
         folders = np.array([excerpt.group.folder for excerpt in self.points.excerpts], object)
         names = dict.fromkeys(excerpt.group.folder for excerpt in self.points.excerpts if excerpt.group.place is None)
         external = [
-            Layer(short(name), "external", _EXTERNAL_COLOURS[index % 2], "circle", np.flatnonzero(folders == name))
+            Trace(short(name), "external", _EXTERNAL_COLOURS[index % 2], "circle", np.flatnonzero(folders == name))
             for index, name in enumerate(names)
         ]
         return [_paled(layer) for layer in (*external, *layers) if len(layer.points)]
 
 
-def _paled(layer: Layer) -> Layer:
+def _paled(layer: Trace) -> Trace:
     """Lighten a shadow. Transparency alone would not do: where shadows pile up they would hide the test points."""
     if layer.kind not in SHADOWS:
         return layer

@@ -1,0 +1,49 @@
+"""What an earlier release stored opens, whole, in this one."""
+
+import shutil
+
+import pytest
+
+from tests.builders import read_metrics
+from tests.conftest import ROOT
+from tests.render.helpers import assert_recomputes, quick_build
+from toyadmos2_builder import load, validate
+from toyadmos2_builder.benchmark.manifest.migrations import MANIFEST_FORMAT
+from toyadmos2_builder.benchmark.results import read_scores
+
+STORED = sorted((ROOT / "manifests").glob("v*/*/manifest.parquet"))
+VERSIONS = [f"v{number}" for number in range(1, MANIFEST_FORMAT.version)]
+each_manifest = pytest.mark.parametrize("file", STORED, ids=lambda file: "/".join(file.parts[-3:-1]))
+
+
+def test_every_released_format_version_is_stored():
+    assert sorted({file.parts[-3] for file in STORED}) == VERSIONS
+
+
+@each_manifest
+def test_it_validates(file):
+    validation = validate(file, corpus=file.parents[1] / "corpus", spec=file.with_name("spec.yaml"), strict=True)
+    assert validation.findings == ()
+
+
+@each_manifest
+def test_it_rebuilds_sample_for_sample(file, tmp_path):
+    rebuilt = quick_build(file, file.parents[1] / "corpus", tmp_path).benchmark
+    assert rebuilt.content_id == load(file).content_id
+    assert_recomputes(rebuilt, file.parents[1] / "corpus")
+
+
+@each_manifest
+def test_its_spec_still_gives_the_same_benchmark(file, tmp_path):
+    built = quick_build(file.with_name("spec.yaml"), file.parents[1] / "corpus", tmp_path).benchmark
+    assert built.content_id == load(file).content_id
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stored_results_open(version, tmp_path):
+    stored = ROOT / "manifests" / version
+    benchmark = quick_build(stored / "mono/manifest.parquet", stored / "corpus", tmp_path).benchmark
+    shutil.copytree(ROOT / "tests/benchmark/results" / version, tmp_path / "results")
+    assert validate(tmp_path).ok
+    assert sorted(read_scores(tmp_path)["knn"].frame.path) == list(benchmark.clips.query("split == 'test'").path)
+    assert read_metrics(tmp_path).auc.between(0, 1).sum() == 8

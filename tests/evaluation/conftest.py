@@ -1,0 +1,1 @@
+from tests.scoring.benches import bench, built, corpus, probes  # noqa: F401

@@ -1,0 +1,28 @@
+"""What lies where in a benchmark folder."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toyadmos2_builder.base.files import UNSAFE_PATH, StrPath
+
+MANIFEST = "manifest.parquet"
+SPEC = "spec.yaml"
+REPORT = "report.html"
+AUDIO = "audio"
+RESULTS = "results"
+#: Our own working files: the lock, the journal, and unfinished work.
+WORK = ".toyadmos2"
+
+
+def manifest_file(path: StrPath) -> Path:
+    """The manifest of a benchmark folder. A file stands for itself."""
+    path = Path(path)
+    return path / MANIFEST if path.is_dir() else path
+
+
+def unsafe_paths(paths: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Mark each manifest path that is not a WAV inside `audio/`."""
+    inside = pc.and_(pc.starts_with(paths, f"{AUDIO}/"), pc.ends_with(paths, ".wav", ignore_case=True))
+    return pc.or_(pc.invert(inside), pc.match_substring_regex(paths, UNSAFE_PATH))

@@ -1,0 +1,1 @@
+"""The manifest: its columns, its identity, and its earlier formats."""

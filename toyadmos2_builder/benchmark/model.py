@@ -1,0 +1,76 @@
+"""Load a benchmark: its manifest as a DataFrame, and each row's audio as an array."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from toyadmos2_builder.audio.wav import as_float
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.benchmark.layout import manifest_file
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
+from toyadmos2_builder.benchmark.partial import LeftOut, read_left_out
+from toyadmos2_builder.benchmark.wavs import read_pcm
+from toyadmos2_builder.spec.model import Spec
+
+
+@dataclass(frozen=True, repr=False)
+class Benchmark:
+    """A benchmark folder and its manifest."""
+
+    folder: Path
+    manifest: Manifest
+
+    def __repr__(self) -> str:
+        return f"Benchmark({str(self.folder)!r}, {len(self.manifest.table):,} WAVs, {self.content_id[:15]})"
+
+    @property
+    def clips(self) -> pd.DataFrame:
+        """The manifest, with a row per WAV."""
+        return self.manifest.frame
+
+    @property
+    def content_id(self) -> str:
+        return self.manifest.content_id
+
+    @property
+    def spec(self) -> Spec:
+        return self.manifest.spec
+
+    @property
+    def left_out(self) -> LeftOut | None:
+        """Which WAVs the folder lacks on purpose. Raises `ManifestError` if the note of that is damaged."""
+        return read_left_out(self.folder)
+
+    @property
+    def present(self) -> np.ndarray:
+        """Mark the rows whose WAVs were not left out."""
+        table, left_out = self.manifest.table, self.left_out
+        return ~left_out.mask(table) if left_out else np.ones(len(table), bool)
+
+    def audio(self, row: Any) -> np.ndarray:
+        """A row's samples as float32 at full scale 1.0: (frames,) if mono, or else (frames, channels).
+
+        Args:
+            row: a row of `clips`, as `iloc`, `iterrows`, `itertuples` or `to_dict` gives it.
+
+        Raises:
+            AudioError: the WAV is missing, or is not what the manifest says.
+        """
+        path, sha256 = (row["path"], row["sha256"]) if isinstance(row, Mapping) else (row.path, row.sha256)
+        samples = as_float(read_pcm(self.folder / path, sha256))
+        return samples[:, 0] if samples.shape[1] == 1 else samples
+
+
+def load(benchmark: "StrPath | Benchmark") -> Benchmark:
+    """Open a benchmark by its folder or its manifest file. No audio is read yet.
+
+    Raises:
+        ManifestError: there is no manifest, it is of a newer format, or it was changed after it was written.
+    """
+    if isinstance(benchmark, Benchmark):
+        return benchmark
+    return Benchmark(manifest_file(benchmark).absolute().parent, read_manifest(benchmark))

@@ -1,0 +1,117 @@
+"""The results in a benchmark folder: `results/<detector>/scores.parquet` and `results/metrics.csv`."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from toyadmos2_builder.base.errors import ManifestError, TableError
+from toyadmos2_builder.base.files import StrPath, atomic_write
+from toyadmos2_builder.base.formats import Format
+from toyadmos2_builder.base.tables import read_table, write_csv
+from toyadmos2_builder.benchmark.layout import RESULTS
+from toyadmos2_builder.benchmark.manifest.schema import METADATA_KEY
+from toyadmos2_builder.benchmark.manifest.store import stored_metadata
+from toyadmos2_builder.task.snr import Snr
+
+SCORES = "scores.parquet"
+METRICS = "metrics.csv"
+#: The `damage` of a row that is the mean over a domain's damage levels, or that is all of a domain without levels.
+AVERAGE = "avg"
+METRIC_COLUMNS = (
+    *("detector", "machine", "snr_db", "section", "domain", "damage", "auc", "pauc", "auc_low", "auc_high"),
+    *("reliable", "seeds", "auc_seed_sd", "role", "average", "normals", "anomalies", "content_id"),
+)
+
+_FORMAT: Format[pa.Table] = Format()
+_SCORE_SCHEMA = pa.schema(
+    [("path", pa.string()), ("seed", pa.int64()), ("score", pa.float64()), ("decision", pa.bool_())]
+)
+_METADATA_TYPES = {"content_id": str, "detector": str, "settings": dict}
+_FLAG_COLUMNS = ("reliable", "average")
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One detector's results. `frame` has `path`, `seed`, `score` and `decision`, a row per test clip and seed."""
+
+    detector: str
+    frame: pd.DataFrame
+    content_id: str
+    settings: Mapping[str, Any]
+
+
+def write_scores(folder: Path, scores: Scores) -> None:
+    """Write a detector's results into a benchmark folder, whole or not at all."""
+    metadata = {
+        "format_version": _FORMAT.version,
+        "content_id": scores.content_id,
+        "detector": scores.detector,
+        "settings": scores.settings,
+    }
+    table = pa.Table.from_pandas(scores.frame, _SCORE_SCHEMA, preserve_index=False)
+    with atomic_write(folder / RESULTS / scores.detector / SCORES) as temporary:
+        pq.write_table(table.replace_schema_metadata({METADATA_KEY: json.dumps(metadata)}), temporary)
+
+
+def read_scores(folder: StrPath, content_id: str | None = None) -> dict[str, Scores]:
+    """Read a benchmark folder's results by detector: all of them, or those with `content_id`.
+
+    Raises:
+        ManifestError: a `scores.parquet` is damaged, or is not one of ours.
+    """
+    found = {file.parent.name: read_score_file(file) for file in score_files(folder)}
+    return {name: scores for name, scores in found.items() if content_id in (None, scores.content_id)}
+
+
+def score_files(folder: StrPath) -> list[Path]:
+    """Every `results/*/scores.parquet` of a benchmark folder."""
+    return sorted(Path(folder, RESULTS).glob(f"*/{SCORES}"))
+
+
+def read_score_file(file: Path) -> Scores:
+    """Read one `scores.parquet`. Its folder's name is the detector's. Raises as `read_scores`."""
+    try:
+        with pq.ParquetFile(file) as parquet:
+            metadata = stored_metadata(file, parquet.schema_arrow, "detector's results", _FORMAT, _METADATA_TYPES)
+            table = _FORMAT.upgraded(parquet.read(), metadata["format_version"], file)
+        table = table.select(_SCORE_SCHEMA.names).cast(_SCORE_SCHEMA)
+    except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
+        raise ManifestError(
+            f"{file} cannot be read as a detector's results ({error}). Remove it, and score again."
+        ) from None
+    return Scores(file.parent.name, table.to_pandas(), metadata["content_id"], metadata["settings"])
+
+
+def write_metrics(folder: Path, metrics: pd.DataFrame) -> None:
+    """Write `METRIC_COLUMNS` of a table. A clean row's `snr_db` is empty, as is any figure that does not exist."""
+    cells = metrics[list(METRIC_COLUMNS)].astype(object).where(metrics.notna(), "")
+    cells["snr_db"] = [snr if snr == "" else json.loads(str(Snr.of(snr))) for snr in cells["snr_db"]]
+    for name in _FLAG_COLUMNS:
+        cells[name] = ["true" if flag else "false" for flag in cells[name]]
+    write_csv(folder / RESULTS / METRICS, METRIC_COLUMNS, cells.to_numpy().tolist())
+
+
+def stale_results(folder: StrPath, content_id: str) -> list[Path]:
+    """The result files that we wrote for another content id. A file that is not recognisably ours is never listed."""
+    stale = []
+    for file in score_files(folder):
+        with suppress(ManifestError):
+            stale += [file] * (read_score_file(file).content_id != content_id)
+    if measured_benchmarks(folder) - {content_id}:
+        stale.append(Path(folder, RESULTS, METRICS))
+    return stale
+
+
+def measured_benchmarks(folder: StrPath) -> set[str]:
+    """The content ids in a folder's `metrics.csv`. There are none if it is not one of ours."""
+    try:
+        return set(read_table(Path(folder, RESULTS, METRICS), ("detector", "auc", "content_id")).columns["content_id"])
+    except TableError:
+        return set()

@@ -1,0 +1,1 @@
+"""Can a detector score well without hearing a fault?"""

@@ -1,0 +1,123 @@
+"""The rest of the audit: targets without a shift, thin cells, damaged clips, and the codes that a spec accepts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.audio.wav import FULL_SCALE
+from toyadmos2_builder.base.errors import Fault, counted, suggest
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.checks.audit.shortcuts import cell_name, is_identifier
+from toyadmos2_builder.checks.codes import CODES
+from toyadmos2_builder.checks.findings import Finding, found
+from toyadmos2_builder.checks.rows import Rows, groups
+from toyadmos2_builder.spec.model import Domain, Spec
+from toyadmos2_builder.task.cells import Cell
+from toyadmos2_builder.task.snr import CLEAN, Snr
+
+#: With 4 takes of each label, chance alone gives an AUC of 0 or 1 in one cell of 35.
+FEWEST_TAKES = 5
+_THIN = f"Cells have under {FEWEST_TAKES} normal or anomalous takes."
+_UNSHIFTED = "Targets do not differ from their source."
+
+
+def check_accept(spec: Spec) -> Iterator[Finding]:
+    acceptable = [name for name, code in CODES.items() if code.severity != "error"]
+    lines = []
+    for name in (name for name in spec.accept if name not in acceptable):
+        reason = (
+            "is an error, which cannot be accepted." if name in CODES else f"is no code. {suggest(name, acceptable)}"
+        )
+        lines.append(spec.where("accept", name).fault(f"{name!r} {reason}"))
+    if lines:
+        yield found("unknown-accept", "The spec accepts codes that are not warnings.", lines)
+
+
+def check_spec_design(spec: Spec) -> Iterator[Finding]:
+    """What a spec shows of the audit before any clip is drawn."""
+    thin, unshifted = [], []
+    for domain in spec.domains:
+        place, name = spec.where("machines", domain.machine, domain.name), f"{domain.machine}, {domain.name}"
+        counts = (domain.normal, domain.anomaly)
+        if any(counts) and any(count != "all" and count < FEWEST_TAKES for count in counts):
+            thin.append(place.fault(f"{name} asks for {domain.normal} normal and {domain.anomaly} anomalous clips"))
+        sources = [other for other in _section(spec, domain.machine, domain.section) if other.role == "source"]
+        if domain.role == "target" and _conditions(spec, domain) in [_conditions(spec, other) for other in sources]:
+            unshifted.append(place.fault(f"{name} has the selections and noise of its source"))
+    if thin:
+        yield found("few-takes", _THIN, thin)
+    if unshifted:
+        yield found("no-shift", _UNSHIFTED, unshifted)
+
+
+def _section(spec: Spec, machine: str, section: str) -> list[Domain]:
+    return [domain for domain in spec.domains if (domain.machine, domain.section) == (machine, section)]
+
+
+def _conditions(spec: Spec, domain: Domain) -> list[object]:
+    selections = (domain.select, domain.exclude, domain.train_select, domain.test_select)
+    noise = [set(domain.noise), domain.snr_offset_db] if spec.noisy else []
+    return [*({column: set(values) for column, values in each.items()} for each in selections), *noise]
+
+
+def check_shift(rows: Rows, spec: Spec | None) -> Iterator[Finding]:
+    """Find targets whose normals all have conditions under which their source was trained."""
+    snr = max(map(Snr.of, rows.values("snr_db").to_pylist()))
+    normals = np.flatnonzero(rows.at_snr(snr) & rows.has("label", "normal"))
+    source, train = rows.has("role", "source"), rows.has("split", "train")
+    lines = []
+    for section in groups(rows.key("machine", "section"), normals):
+        own = Rows(rows.table.select(names := _condition_columns(rows, section, spec, snr)).take(section))
+        condition = own.key(*names)
+        # A source that tests on another condition than it trains on is a shift already.
+        known = source[section] & (train[section] | ~(source[section] & train[section]).any())
+        for target in groups(rows.codes("domain")[section], np.flatnonzero(~source[section])):
+            if np.isin(condition[target], condition[known]).all():
+                row = section[target[0]]
+                lines.append(
+                    Fault(f"{rows.at('machine', row)}, {rows.at('domain', row)}", None, (rows.at("path", row),))
+                )
+    if lines:
+        yield found("no-shift", _UNSHIFTED, lines)
+
+
+def _condition_columns(rows: Rows, section: np.ndarray, spec: Spec | None, snr: Snr) -> list[str]:
+    """A planned shift is in the columns that the spec selects by. Any other may be in any column."""
+    if spec is None or not spec.domains:
+        attributes = [name for name in rows.table.column_names if name.startswith(ATTRIBUTE_PREFIX)]
+        columns = ["channel", *(name for name in attributes if not is_identifier(rows, name, section))]
+    else:
+        domains = _section(spec, rows.at("machine", section[0]), rows.at("section", section[0]))
+        selections = [each for d in domains for each in (d.select, d.exclude, d.train_select, d.test_select)]
+        columns = [column for each in selections for name in each if (column := rows.column_of(name))]
+    return list(dict.fromkeys(["machine", *columns, *(() if snr == CLEAN else ("noise_kind", "snr_offset_db"))]))
+
+
+def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
+    lines, cleanest = [], min((cell.snr for cell in cells), default=None)
+    for whole in (cell for cell in cells if cell.snr == cleanest):
+        for cell in whole.levels or [whole]:
+            normal, anomaly = (len(np.unique(rows.codes("take")[side])) for side in (cell.normal, cell.anomaly))
+            if min(normal, anomaly) < FEWEST_TAKES:
+                name = cell_name(cell, with_damage=len(whole.levels) > 1)
+                lines.append(f"{name}: {counted(normal, 'normal take')} and {anomaly} anomalous")
+    if lines:
+        yield found("few-takes", _THIN, lines)
+
+
+def check_clips(rows: Rows) -> Iterator[Finding]:
+    def source(row: int) -> str:
+        return f"from {rows.at('recording', row)[0]}"
+
+    silent = np.minimum(rows.numbers("rms"), rows.numbers("signal_rms")) < SILENCE_RMS
+    yield from rows.finding("silent-clips", silent, "Clips have no machine sound", source)
+    clipped = rows.numbers("signal_peak") >= (FULL_SCALE - 1) / FULL_SCALE
+    yield from rows.finding("clipped-clips", clipped, "Clips come from recordings that reach full scale", source)
+    scale = rows.numbers("peak_scale")
+    yield from rows.finding(
+        "scaled-clips",
+        scale < 1,
+        "Clips were scaled down to fit in 16 bits",
+        lambda row: f"by {-20 * np.log10(scale[row]):.2g} dB",
+    )

@@ -1,0 +1,1 @@
+"""Is a benchmark what it says that it is?"""

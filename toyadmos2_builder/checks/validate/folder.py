@@ -1,0 +1,119 @@
+"""Is a benchmark folder what its manifest says? Its WAVs, its spec.yaml and its results."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from toyadmos2_builder.audio.mix import rms
+from toyadmos2_builder.audio.wav import FULL_SCALE, pcm_sha256, read_wav
+from toyadmos2_builder.base.errors import AudioError, ManifestError, SpecError, counted
+from toyadmos2_builder.base.files import walk
+from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.benchmark.layout import AUDIO, SPEC, unsafe_paths
+from toyadmos2_builder.benchmark.partial import read_left_out
+from toyadmos2_builder.benchmark.results import stale_results
+from toyadmos2_builder.benchmark.wavs import Wav, wavs_of
+from toyadmos2_builder.checks.findings import Checked, Skipped, found, found_in_error
+from toyadmos2_builder.checks.rows import SHOWN_ROWS, Rows
+from toyadmos2_builder.spec.changes import spec_changes
+from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.model import Spec
+
+#: Less audio than this is hashed before worker processes would have started.
+_PARALLEL_BYTES = 400_000_000
+_PROBLEMS = {
+    "wav-missing": "WAVs are missing",
+    "wav-extra": "WAVs are not in the manifest",
+    "wav-truncated": "WAVs are cut short",
+    "wav-changed": "WAVs are not as the manifest states",
+}
+
+
+def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Workers | None) -> Iterator[Checked]:
+    """Look for WAVs that are missing, extra, cut short or changed. A path that leaves `audio/` is never opened."""
+    optional = np.zeros(len(rows), bool)
+    try:
+        if left_out := read_left_out(folder):
+            optional = left_out.mask(rows.table)
+            yield Skipped("audio", left_out.describe())
+    except ManifestError as error:
+        yield found_in_error("unreadable", error)
+
+    faults: dict[str, list[str]] = defaultdict(list)
+    whole = []
+    safe = ~unsafe_paths(rows.table["path"]).to_numpy()
+    for wav, level, expected, inside in zip(wavs_of(rows.table), rows.numbers("rms"), ~optional, safe, strict=True):
+        if not inside:
+            continue
+        if not os.path.isfile(file := f"{folder}/{wav.path}"):
+            if expected:
+                faults["wav-missing"].append(wav.path)
+        elif (size := os.path.getsize(file)) < wav.size or (size > wav.size and not hash_audio):
+            code = "wav-truncated" if size < wav.size else "wav-changed"
+            faults[code].append(f"{wav.path}: it has {size:,} bytes, not {wav.size:,}")
+        elif hash_audio:
+            whole.append((wav, level))
+    if (folder / AUDIO).is_dir():
+        present = {f"{AUDIO}/{path}" for path in walk(folder / AUDIO) if path.lower().endswith(".wav")}
+        faults["wav-extra"] = list(present.difference(rows.table["path"].to_pylist()))
+    if hash_audio:
+        faults["wav-changed"] += _changed(folder, whole, workers)
+    else:
+        yield Skipped("audio hashes", "only presence and size were checked; `toyadmos2 validate` hashes every WAV")
+    for code, lines in faults.items():
+        if lines:
+            yield found(
+                code, f"{_PROBLEMS[code]} ({counted(len(lines), 'file')}).", sorted(lines)[:SHOWN_ROWS], len(lines)
+            )
+
+
+def _changed(folder: Path, wavs: list[tuple[Wav, float]], workers: int | Workers | None) -> Iterator[str]:
+    worthwhile = sum(wav.size for wav, _ in wavs) >= _PARALLEL_BYTES
+    with open_workers(workers if worthwhile else 1) as pool:
+        found = pool.map(partial(_difference, folder.absolute()), wavs, "Hashing WAVs", 256)
+        yield from (f"{wav.path}: {difference}" for (wav, _), difference in found if difference)
+
+
+def _difference(folder: Path, stated: tuple[Wav, float]) -> str | None:
+    wav, stated_rms = stated
+    try:
+        pcm, rate = read_wav(folder / wav.path)
+    except AudioError:
+        return "it cannot be read as audio"
+    if (rate, *pcm.shape) != (wav.sample_rate, wav.frames, wav.channels):
+        return (
+            f"it has {len(pcm):,} x {pcm.shape[1]} samples at {rate} Hz, "
+            f"not {wav.frames:,} x {wav.channels} at {wav.sample_rate} Hz"
+        )
+    if pcm_sha256(pcm) != wav.sha256:
+        return "its samples have another hash"
+    # The audit reads loudness from the manifest, so that column has to be true as well.
+    if pcm.size and not math.isclose(
+        level := rms(pcm) / FULL_SCALE, stated_rms, rel_tol=1e-4, abs_tol=0.5 / FULL_SCALE
+    ):
+        return f"its RMS is {level:.6g}, not {stated_rms:.6g}"
+    return None
+
+
+def check_spec_file(folder: Path, stored: Spec) -> Iterator[Checked]:
+    if not (folder / SPEC).is_file():
+        yield Skipped("spec file", f"the folder has no {SPEC}")
+        return
+    try:
+        changes = spec_changes(stored.data, load_spec(folder / SPEC).data)
+    except SpecError as error:
+        yield found_in_error("spec-file", error)
+        return
+    if changes:
+        yield found("spec-file", f"{SPEC} was changed after the build.", [str(change) for change in changes])
+
+
+def check_results(folder: Path, content_id: str) -> Iterator[Checked]:
+    if stale := stale_results(folder, content_id):
+        files = [file.relative_to(folder).as_posix() for file in stale]
+        yield found("stale-results", f"Results are of another content id ({counted(len(files), 'file')}).", files)

@@ -1,0 +1,148 @@
+"""`ae`: the DCASE 2020 baseline autoencoder, seeded, and trained on all training clips."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from toyadmos2_builder.audio.features import HOP, MELS, frame_count, stacked
+from toyadmos2_builder.detectors import base
+from toyadmos2_builder.detectors.base import (
+    Backend,
+    Clip,
+    DetectorError,
+    Effort,
+    Model,
+    TrainingClip,
+)
+from toyadmos2_builder.detectors.cache import clip_log_mel
+from toyadmos2_builder.detectors.classic.network import Network, Trainer
+from toyadmos2_builder.detectors.classic.vectors import Vectors
+
+#: After this many steps, batch norm's moving averages hold under 0.005% of their starting values.
+SETTLED_STEPS = 1000
+_MEASURED_VECTORS = 16384
+_BLOCK_VECTORS = 4096
+_LIMITS = {"batch_size": 65536, "stack": 64, "width": 4096, "bottleneck": 4096}
+
+
+class Autoencoder(Model):
+    """Stacks of log-mel frames, through four hidden layers, a bottleneck, and four more."""
+
+    def __init__(
+        self,
+        seed: int = 0,
+        epochs: int = 100,
+        batch_size: int = 512,
+        learning_rate: float = 0.001,
+        stack: int = 5,
+        width: int = 128,
+        bottleneck: int = 8,
+    ) -> None:
+        super().__init__(seed)
+        sizes = {"batch_size": batch_size, "stack": stack, "width": width, "bottleneck": bottleneck}
+        base.require_positive(epochs=epochs, learning_rate=learning_rate, **sizes)
+        base.require(batch_size >= 2, "batch_size", batch_size, "2 or more, for batch norm")
+        for option, size in sizes.items():
+            base.require(size <= _LIMITS[option], option, size, f"at most {_LIMITS[option]:,}")
+        self.epochs, self.batch_size, self.learning_rate, self.stack = epochs, batch_size, learning_rate, stack
+        self.min_samples = max(1, (stack - 1) * HOP)
+        self.widths = (stack * MELS, *[width] * 4, bottleneck, *[width] * 4, stack * MELS)
+
+    def fit(self, clips: Sequence[TrainingClip]) -> None:
+        vectors = self.training_vectors(clips)
+        if len(vectors) < 2:
+            raise DetectorError("the training clips give one vector, and batch norm needs two. Add training clips.")
+        if self.learn(vectors) < SETTLED_STEPS:
+            # The moving averages still lag far behind the weights, and scores would show mostly that.
+            sample = np.random.default_rng(self.seed).permutation(len(vectors))[:_MEASURED_VECTORS]
+            self.network.reconstruct(vectors.gather(sample), measure=True)
+
+    def training_vectors(self, clips: Sequence[TrainingClip]) -> Vectors:
+        return Vectors(map(clip_log_mel, clips), self.stack)
+
+    def learn(self, vectors: Vectors) -> int:
+        """Train a new network for all the epochs, and give the number of steps."""
+        random = np.random.default_rng(self.seed)
+        self.network = Network(self.widths, random)
+        trainer = Trainer(self.network, self.learning_rate)
+        for _ in range(self.epochs):
+            order = random.permutation(len(vectors))
+            for start in self._batch_starts(len(order)):
+                trainer.step(vectors.gather(order[start : start + self.batch_size]))
+        return trainer.steps
+
+    def residuals(self, clip: Clip) -> Iterator[np.ndarray]:
+        """The clip's vectors less their reconstructions, in blocks of rows."""
+        vectors = stacked(clip_log_mel(clip), self.stack)
+        if not len(vectors):
+            raise DetectorError(f"a clip has under {self.min_samples:,} samples, too few for {self.stack} frames.")
+        for start in range(0, len(vectors), _BLOCK_VECTORS):
+            block = vectors[start : start + _BLOCK_VECTORS]
+            yield block - self.network.reconstruct(block)
+
+    def effort(self, lengths: Sequence[int]) -> Effort:
+        vectors = sum(max(0, frame_count(length) - self.stack + 1) for length in lengths)
+        steps = self.epochs * len(self._batch_starts(vectors))
+        if steps < SETTLED_STEPS:
+            return Effort(steps)
+        return Effort(steps, self.epochs * vectors * _seconds_per_vector(self.widths, min(self.batch_size, 512)))
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"parameters": self.network.parameters.flat, "statistics": self.network.statistics}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.network = Network(self.widths, np.random.default_rng(self.seed))
+        self.network.parameters.flat[:] = state["parameters"]
+        self.network.statistics[:] = state["statistics"]
+
+    def _batch_starts(self, vectors: int) -> range:
+        """A last batch of one vector is left out of its epoch: batch norm would turn it into a constant."""
+        return range(0, vectors - 1, self.batch_size)
+
+
+class ReconstructionError(Backend[Autoencoder]):
+    """The squared error, averaged over every vector and dimension of a clip."""
+
+    model_class = Autoencoder
+
+    def score(self, clip: Clip) -> float:
+        blocks = [(np.square(block).sum(dtype=np.float64), block.size) for block in self.model.residuals(clip)]
+        total, size = np.sum(blocks, axis=0)
+        return float(total / size)
+
+    def threshold(self, training_scores: np.ndarray) -> float:
+        return gamma_threshold(training_scores)
+
+
+def gamma_threshold(scores: np.ndarray) -> float:
+    """DCASE's rule: the 0.9 quantile of a three-parameter gamma distribution, fitted by maximum likelihood.
+
+    The likelihood has no maximum for a few scores or very skewed ones, and the fit can then land anywhere. Where its
+    threshold would pass under 80% of the scores, or lies above them all, their own 0.9 quantile is used.
+    """
+    from scipy.stats import gamma
+
+    low, plain, high = np.quantile(scores, (0.8, base.THRESHOLD_QUANTILE, 1))
+    if low == high:
+        return float(plain)
+    centre, spread = scores.mean(), scores.std()
+    with np.errstate(all="ignore"):
+        fitted = centre + spread * gamma.ppf(base.THRESHOLD_QUANTILE, *gamma.fit((scores - centre) / spread))
+    return float(fitted if low <= fitted <= high else plain)
+
+
+@cache
+def _seconds_per_vector(widths: tuple[int, ...], batch_size: int) -> float:
+    """Time a few steps on made-up data, with one thread, as training has."""
+    random = np.random.default_rng(0)
+    trainer, batch = Trainer(Network(widths, random), 0.001), random.random((batch_size, widths[0]), np.float32)
+    times = []
+    with threadpool_limits(1):
+        for _ in range(7):
+            start = time.perf_counter()
+            trainer.step(batch)
+            times.append(time.perf_counter() - start)
+    return float(np.median(times)) / batch_size

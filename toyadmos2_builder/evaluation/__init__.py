@@ -1,0 +1,1 @@
+"""From anyone's scores to figures with intervals."""

@@ -1,0 +1,100 @@
+"""Blind a DCASE tree: nothing about a test file but its sound may tell its label."""
+
+import os
+import secrets
+from pathlib import Path
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.dcase.names import ClipName
+from toyadmos2_builder.metrics.roc import auc
+
+#: How far from chance the AUC of a cue may be.
+_MAX_CUE = 0.1
+#: 2000-01-01, which zip files can store.
+_FIXED_TIME = 946_684_800
+#: Blind numbers have four digits, as DCASE's do, while that leaves some of them unused.
+_NUMBERS, _UNUSED = 10_000, 100
+
+
+def blinded(placed: pd.DataFrame, clips: pd.DataFrame, layout: str) -> pd.DataFrame:
+    """Give the test clips numbers from the system's random source, drawn anew for each section.
+
+    The numbers have gaps, as some of DCASE's do. Two exports then differ in their names, and not just in their order,
+    so scores cannot be matched with the ground truth of the wrong one.
+
+    Args:
+        placed: what `place` gives for `clips`, the manifest's rows.
+
+    Raises:
+        BuilderError: the test clips' sizes or their copies would tell labels.
+    """
+    tests = placed[placed["split"] == "test"]
+    pool = ["machine", "section", *(["role"] if layout == "dcase2021" else [])]
+    facts = tests.merge(clips[["path", "frames", "channels", "channel", "sha256", "recording", "start"]], on="path")
+    _check_sizes(facts, pool)
+    _check_copies(facts, layout)
+    result = placed.copy()
+    for _, rows in tests.groupby(pool):
+        first = rows.iloc[0]
+        role, split = (first["role"], "test") if layout == "dcase2021" else ("", "")
+        numbers = secrets.SystemRandom().sample(range(max(_NUMBERS, len(rows) + _UNUSED)), len(rows))
+        names = [str(ClipName(layout, first["section"], number, role, split)) for number in numbers]
+        result.loc[rows.index, "name"] = names
+        result.loc[rows.index, "file"] = [f"{first['file'].rpartition('/')[0]}/{name}" for name in names]
+    return result.sort_values("file", ignore_index=True)
+
+
+def level_times(folder: Path) -> None:
+    """Give all files one time. Going in name order also makes their times of change follow the names alone."""
+    for path in sorted(folder.rglob("*")):
+        os.utime(path, (_FIXED_TIME, _FIXED_TIME))
+
+
+def _check_sizes(facts: pd.DataFrame, pool: list[str]) -> None:
+    """Clips that differ only by a blind number must have one shape, since trimming them would change the scores."""
+    faults = []
+    for key, rows in facts.groupby(pool):
+        channels = rows["channels"]
+        if rows["frames"].nunique() > 1:
+            faults.append(f"{'/'.join(key)}: {rows['frames'].min():,} to {rows['frames'].max():,} samples")
+        if channels.nunique() > 1:
+            faults.append(f"{'/'.join(key)}: {channels.min()} to {channels.max()} channels")
+    if faults:
+        raise BuilderError(
+            "A blind export needs test clips of one size, since sizes could tell labels:",
+            faults,
+            "Build the benchmark with `audio.clip_seconds` set, and with as many channels in each domain.",
+            shown=10,
+        )
+
+
+def _check_copies(facts: pd.DataFrame, layout: str) -> None:
+    """Anyone can count a sound's copies, even under other noise. The layout repeats some, but both labels alike."""
+    stretches = facts.assign(recording=facts["recording"].map(tuple), channel=facts["channel"].map(tuple))
+    for same in (["sha256"], ["recording", "channel", "start"]):
+        if telling := _telling(facts, stretches.groupby(["machine", *same])["path"].transform("size")):
+            raise BuilderError(
+                "Test recordings repeat in this export, and one label's more often than the other's, so comparing the "
+                "files would tell the labels:",
+                telling,
+                "Choose sections that share no recordings, with --section, or give each domain recordings of its own.",
+                shown=10,
+            )
+    if layout != "dcase2021" and facts["path"].duplicated().any():
+        log.warning(
+            "Source test clips are the same in every section, so comparing files across sections tells their domain, "
+            "though not their label. To hide the domain too, publish one section, with --section."
+        )
+
+
+def _telling(facts: pd.DataFrame, cue: pd.Series) -> list[str]:
+    """The domains in which a cue, taken as a score, tells normal clips from anomalies."""
+    telling = []
+    for key, rows in facts.groupby(["machine", "section", "role"]):
+        normal, anomaly = (cue[rows.index[rows["label"] == label]] for label in ("normal", "anomaly"))
+        if len(normal) and len(anomaly) and (lead := abs(auc(normal, anomaly) - 0.5)) > _MAX_CUE:
+            telling.append(f"{'/'.join(key)}: the count alone has an AUC of {0.5 + lead:.2f}")
+    return telling

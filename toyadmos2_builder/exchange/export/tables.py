@@ -1,0 +1,56 @@
+"""The tables beside an export's audio."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from toyadmos2_builder.base.tables import write_csv
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.dcase.placement import Section
+
+_METADATA_COLUMNS = (
+    *("label", "machine", "section", "domain", "role", "damage", "snr_db", "take", "channel", "noise_kind"),
+    *("clip_id", "path"),
+)
+
+
+def write_sections(folder: Path, sections: Sequence[Section]) -> None:
+    """`sections.csv`: which of the benchmark's machines and domains each DCASE section holds."""
+    header = ("folder", "section", "machine", "benchmark_section", "source", "target")
+    rows = [
+        (each.folder, each.number, each.machine, each.origin, " + ".join(each.sources), each.target or "")
+        for each in sections
+    ]
+    write_csv(folder / "sections.csv", header, rows)
+
+
+def write_attributes(root: Path, placed: pd.DataFrame) -> None:
+    """`<machine>/attributes_SS.csv`, with a row for each of `placed`. A clip's pairs are packed to the left."""
+    for (machine, section), rows in placed.groupby(["machine", "section"]):
+        width = max(map(len, rows["attributes"]))
+        header = ["file_name", *(f"d{number}{part}" for number in range(1, width + 1) for part in "pv")]
+        lines = [
+            [file, *(text for pair in pairs for text in pair), *[""] * (2 * (width - len(pairs)))]
+            for file, pairs in zip(rows["file"], rows["attributes"], strict=True)
+        ]
+        write_csv(root / machine / f"attributes_{section}.csv", header, lines)
+
+
+def write_metadata(folder: Path, manifest: pa.Table, files: pd.DataFrame) -> None:
+    """A `metadata.parquet` in each split's folder, since `datasets` ignores one at the root.
+
+    Args:
+        files: each exported clip's `path` in `manifest`, and its `file`, which is `<split>/<name>`.
+    """
+    attributes = [name for name in manifest.column_names if name.startswith(ATTRIBUTE_PREFIX)]
+    table = manifest.select([*_METADATA_COLUMNS, *attributes])
+    # `datasets` opens the values of any column with such a name as audio.
+    names = [f"{name}_" if name.endswith(("_file_name", "_file_names")) else name for name in table.column_names]
+    row_of = {path: row for row, path in enumerate(table["path"].to_pylist())}
+    for split, rows in files.groupby("split"):
+        part = table.take([row_of[path] for path in rows["path"]]).rename_columns(names)
+        file_names = pa.array([file.partition("/")[2] for file in rows["file"]], pa.string())
+        pq.write_table(part.add_column(0, "file_name", file_names), folder / split / "metadata.parquet")

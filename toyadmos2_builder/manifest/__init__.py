@@ -1,1 +1,0 @@
-"""The manifest, and the benchmark folder around it."""

@@ -1,0 +1,1 @@
+"""Workbooks of the official ToyADMOS2 mixer."""

@@ -1,0 +1,131 @@
+"""Render a plan, or a manifest again, until every WAV waits in the store. The caller commits them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.base.errors import AudioError, CorpusError, ManifestError, listing
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.identity import in_path_order
+from toyadmos2_builder.benchmark.manifest.parts import parts_in
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.corpus.files import Corpus
+from toyadmos2_builder.corpus.levels import machine_level
+from toyadmos2_builder.corpus.memo import read_headers
+from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.corpus.sources import SourceKey, find_sources, verify_sources
+from toyadmos2_builder.plan.clips import Plan
+from toyadmos2_builder.plan.noise import replace_silent
+from toyadmos2_builder.render.jobs import library_versions
+from toyadmos2_builder.render.reader import Recording
+from toyadmos2_builder.render.renderer import Rendered, render
+from toyadmos2_builder.render.store import Store
+
+
+class Made(NamedTuple):
+    """A manifest, the key of each of its rows, and how many WAVs had to be rendered."""
+
+    manifest: Manifest
+    keys: pa.Array
+    rendered: int
+
+
+def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) -> Made:
+    """Render, and replace silent noise until there is none. Looking for it first would decode all noise twice.
+
+    Raises:
+        PlanError: no usable noise is left.
+        AudioError: a recording is damaged.
+        FolderError: the folder is too small, or holds other files where ours go.
+    """
+    spec, levels, made = plan.spec, _levels(plan, catalog, workers), 0
+
+    def locate(machine: str, path: str) -> Recording:
+        assert catalog.corpus is not None
+        return Recording(catalog.corpus.source(path), catalog.headers[path])
+
+    while True:
+        rendered = render(plan.table({name: it["rms"] for name, it in levels.items()}), spec, locate, store, workers)
+        made += rendered.made
+        if not rendered.silent:
+            break
+        plan, catalog = replace_silent(plan, {row % len(plan.clips) for row in rendered.silent}, catalog, workers)
+    metadata = {"origin": plan.origin, "spec": spec.data, "libraries": library_versions(spec.resampler)}
+    manifest = Manifest.seal(rendered.table, metadata | {"levels": levels, "simulated": catalog.simulated})
+    return Made(manifest, rendered.keys, made)
+
+
+def render_manifest(manifest: Manifest, corpus: Corpus, store: Store, workers: Workers) -> Made:
+    """Render a valid manifest's own rows, and prove by their hashes that the samples are the same.
+
+    Raises:
+        ManifestError: the same sources give other samples here.
+        CorpusError: sources are missing or different. All of them are named.
+        FolderError: as `render_plan`.
+    """
+    manifest = Manifest(in_path_order(manifest.table), manifest.metadata)
+    table = manifest.table
+    # Rendering hashes every source anyway, so try the likeliest files first, and search only if that fails.
+    rendered = None
+    candidates = find_sources(table, corpus)
+    likeliest = {key: found[0] for key, found in candidates.items() if found}
+    if len(likeliest) == len(candidates):
+        with suppress(AudioError):
+            rendered = _render_again(manifest, likeliest, store, workers)
+    hashes = [part.sha256 for part in parts_in(table.column_names)]
+    if rendered is None or rendered.silent or rendered.table.select(hashes).columns != table.select(hashes).columns:
+        rendered = _render_again(manifest, _verified(table, corpus, workers), store, workers)
+    if rendered.silent:
+        raise ManifestError(f"The noise of {table['path'][rendered.silent[0]]} is silent. Build from the spec.")
+    changed = table["path"].filter(pc.not_equal(rendered.table["sha256"], table["sha256"]))
+    if len(changed):
+        raise ManifestError(
+            f"The sources are the same, but {len(changed):,} of {len(table):,} WAVs came out with other samples, "
+            f"such as {changed[0]}. {_likely_cause(manifest)} No benchmark was written."
+        )
+    return Made(manifest, rendered.keys, rendered.made)
+
+
+def _levels(plan: Plan, catalog: Catalog, workers: Workers) -> dict[str, dict]:
+    spec, machines = plan.spec, plan.spec.machines or sorted({clip.machine for clip in plan.clips})
+    if not isinstance(spec.level, str):
+        return {machine: {"rms": spec.level, "origin": "spec"} for machine in machines}
+    if spec.level == "corpus" and not spec.noisy:
+        # No gain depends on the level, and measuring it may mean reading the whole corpus.
+        return {}
+    return {machine: machine_level(catalog, machine, workers)._asdict() for machine in machines}
+
+
+def _render_again(manifest: Manifest, sources: Mapping[SourceKey, Source], store: Store, workers: Workers) -> Rendered:
+    headers = read_headers(sources.values(), workers)
+
+    def locate(machine: str, path: str) -> Recording:
+        return Recording(sources[machine, path], headers[sources[machine, path]])
+
+    return render(manifest.table, manifest.spec, locate, store, workers)
+
+
+def _verified(table: pa.Table, corpus: Corpus, workers: Workers) -> dict[SourceKey, Source]:
+    sources = verify_sources(table, corpus, workers)
+    if faults := [*(f"{path}: it is missing" for path in sources.missing), *sources.changed]:
+        raise CorpusError(
+            f"The corpus is not the one that the manifest was made from: {len(sources.missing):,} sources are missing "
+            f"and {len(sources.changed):,} differ.",
+            faults,
+            "Restore them, or give the right --corpus, with each further root under its name.",
+        )
+    return sources.found
+
+
+def _likely_cause(manifest: Manifest) -> str:
+    then, now = manifest.metadata["libraries"], library_versions(manifest.spec.resampler)
+    if others := [f"{name} {then.get(name)} (here {it})" for name, it in now.items() if then.get(name) != it]:
+        return f"The manifest was made with {listing(others)}. Install those releases, and run this again."
+    return (
+        "The libraries are those that made the manifest. Lossy sources may decode differently on another processor; "
+        "otherwise the manifest's gains or positions were changed. Build from the spec to get a benchmark of your own."
+    )

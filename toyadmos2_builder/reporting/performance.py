@@ -1,0 +1,80 @@
+"""One detector's results on a benchmark, looked up by domain, damage level and SNR."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from toyadmos2_builder.base.errors import ManifestError, suggest
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.benchmark.results import read_scores
+from toyadmos2_builder.evaluation.leaderboard import leaderboard
+from toyadmos2_builder.evaluation.measure import measure
+from toyadmos2_builder.evaluation.results import Results
+from toyadmos2_builder.metrics.bootstrap import Estimate
+from toyadmos2_builder.reporting.outline import PLACE, Place
+from toyadmos2_builder.task.snr import Snr
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """`clips` are the detector's test clips, with the first seed's `score`."""
+
+    detector: str
+    settings: Mapping[str, Any]
+    results: Results
+    clips: pd.DataFrame
+    #: Of every detector.
+    leaderboard: pd.DataFrame
+
+    def estimate(self, place: Place, snr: Snr, damage: str | None = None) -> Estimate | None:
+        """A domain's AUC at one damage level, or else its mean over them."""
+        return self._estimates.get((*place.key, snr, damage))
+
+    def scored(self, place: Place, snr: Snr) -> pd.DataFrame:
+        """A domain's test clips at one SNR, lowest score first."""
+        return self.clips.iloc[self._rows.get((*place.key, snr), [])]
+
+    @cached_property
+    def domains(self) -> pd.DataFrame:
+        """Each domain's `auc` at each SNR."""
+        cells = (cell for cell in self.results.cells if cell.damage is None)
+        rows = [(it.machine, it.section, it.domain, it.role, it.snr, self.results.area(it).value) for it in cells]
+        return pd.DataFrame(rows, columns=[*PLACE, "role", "snr", "auc"])
+
+    @cached_property
+    def _estimates(self) -> dict[tuple[object, ...], Estimate]:
+        return {
+            (it.machine, it.section, it.domain, it.snr, it.damage): self.results.area(it) for it in self.results.cells
+        }
+
+    @cached_property
+    def _rows(self) -> Mapping[tuple[object, ...], Any]:
+        return self.clips.groupby([*PLACE, "snr"], observed=True).indices
+
+
+def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | None) -> Performance | None:
+    """The results of `detector`, or else of the spec's baseline, or else of the first detector that has any.
+
+    Results of another content id are passed over: they are not about these clips. Every figure is measured
+    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in.
+
+    Raises:
+        ManifestError: `detector` has no results here, or a result file is damaged.
+    """
+    found = read_scores(benchmark.folder, benchmark.content_id)
+    measured = measure(benchmark, found.values())
+    names = sorted(name for name, each in measured.items() if each.cells)
+    if detector is not None and detector not in names:
+        step = suggest(detector, names) if names else "Run `toyadmos2 score` first."
+        raise ManifestError(f"{benchmark.folder} has no results of the detector {detector!r}. {step}")
+    if not names:
+        return None
+    baseline = benchmark.spec.baseline["detector"]
+    own = found[detector or (baseline if baseline in names else names[0])]
+    frame = own.frame
+    first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score"]]
+    scored = clips.merge(first, on="path").sort_values(["score", "path"])
+    return Performance(own.detector, own.settings, measured[own.detector], scored, leaderboard(measured.values()))

@@ -1,0 +1,1 @@
+"""The vocabulary of the task, which every layer above shares."""
