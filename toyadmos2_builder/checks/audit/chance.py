@@ -108,11 +108,13 @@ def _ranked(sample: Sample) -> _Ranked:
 
 def _count_chances(sample: _Ranked) -> tuple[int, np.ndarray]:
     """The hypergeometric distribution: its least count, and the chance of each count from there on."""
-    from scipy.stats import hypergeom
+    # scipy.stats has it ready, but takes a second to import.
+    from scipy.special import gammaln, softmax
 
-    counts = hypergeom(sample.takes, sample.ties[1], sample.anomalies)
-    least, most = counts.support()
-    return int(least), counts.pmf(np.arange(least, most + 1))
+    (without, marked), drawn = sample.ties, sample.anomalies
+    counts = np.arange(max(0, drawn - without), min(drawn, marked) + 1)
+    table = np.array([counts, marked - counts, drawn - counts, without - drawn + counts])
+    return int(counts[0]), softmax(-gammaln(table + 1).sum(axis=0))
 
 
 def _rank_sum_chances(sample: _Ranked) -> tuple[int, np.ndarray]:
