@@ -1,5 +1,6 @@
 import json
 import re
+from importlib.resources import files
 
 import jsonschema
 import numpy as np
@@ -321,7 +322,7 @@ def test_any_value_anywhere_loads_or_is_explained(data):
 
 
 def test_an_editor_accepts_the_shipped_specs_by_the_schema_alone():
-    schema = json.loads((SHIPPED.parent / "schema.json").read_text())
+    schema = json.loads(files("toyadmos2_builder.spec").joinpath("schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     for name in shipped_names():

@@ -18,7 +18,9 @@ from toyadmos2_builder.spec.rules import check_rules
 from toyadmos2_builder.spec.schema import check, spec_schema, typed, with_defaults
 from toyadmos2_builder.spec.syntax import parse, write_yaml
 
-SHIPPED = Path(__file__).parent / "shipped"
+_IN_WHEEL = Path(__file__).parent / "shipped"
+#: The repository's `task_specs/`, which a wheel carries inside the package.
+SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "task_specs"
 #: Stands in for the required keys while a spec has only its patterns.
 _UNWRITTEN = {"spec_version": 1, "name": "-", "machines": {"-": {"source": {"train": 0, "test": 0}}}}
 
