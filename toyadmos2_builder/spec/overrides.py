@@ -3,8 +3,10 @@
 import re
 
 from toyadmos2_builder.base.errors import Location, SpecError, suggest
+from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.spec.model import KeyPath
 from toyadmos2_builder.spec.nodes import Faults, Node, dotted
+from toyadmos2_builder.spec.schema import schema_at
 from toyadmos2_builder.spec.syntax import parse
 
 _DOMAIN_DEPTH = 3
@@ -14,7 +16,8 @@ def apply_override(root: Node, override: str, faults: Faults, cleared: set[KeyPa
     """Set one value, read as YAML. `null` removes a key; `cleared` gains those that it removed inside a domain.
 
     Raises:
-        SpecError: the text is not KEY=VALUE, or names a machine, domain or list item that is not there.
+        SpecError: the text is not KEY=VALUE, names a machine, domain or list item that is not there, or removes a key
+            that no spec has.
     """
     place = Location(f"--set {override[:100]}")
     path, _, text = (part.strip() for part in override.partition("="))
@@ -43,6 +46,10 @@ def apply_override(root: Node, override: str, faults: Faults, cleared: set[KeyPa
         removing = value.value is None and not rest
         if key not in children and in_machines and not in_domain and (rest or removing):
             raise SpecError(f"{place}: {dotted(keys)} has no {key!r}. {suggest(key, children)}")
+        if value.value is None and key not in children and not in_machines:
+            _check_possible(place, keys, parts)
+            log.warning("%s: the spec does not set %s, so there is nothing to remove.", place, path[:100])
+            return node
         if removing and key in children:
             if not in_domain:
                 return Node({name: child for name, child in children.items() if name != key}, node.place)
@@ -51,6 +58,15 @@ def apply_override(root: Node, override: str, faults: Faults, cleared: set[KeyPa
         return Node(children | {key: child}, node.place)
 
     return change(root, parts, ())
+
+
+def _check_possible(place: Location, keys: KeyPath, parts: list[str]) -> None:
+    """A misspelt key is absent too, and the key that was meant would stay."""
+    for part in parts:
+        schema = schema_at(keys)
+        if schema.get("additionalProperties") is False and part not in schema["properties"]:
+            raise SpecError(f"{place}: {dotted(keys)} has no key {part!r}. {suggest(part, schema['properties'])}")
+        keys = (*keys, part)
 
 
 def _as_mapping(node: Node, keys: KeyPath) -> dict[str, Node]:

@@ -24,6 +24,14 @@ _HINTS = {
     '"': "Close the quotes, and write paths with forward slashes or in single quotes.",
     **dict.fromkeys("*&", "Put text that starts with * or & in quotes."),
 }
+#: Spaces that YAML takes for letters: no-break ones from web pages, and the wide one of East Asian keyboards.
+_ODD_SPACE = "[\xa0\u2002-\u200a\u202f\u3000]"
+_ODD_SPACE_HINT = "There is a no-break or wide space, as in text copied from a web page. Type a plain space instead."
+#: The parser reads past these, and stops a line later.
+_HINTS_BY_LINE = {
+    rf"(?:^ *-?|:){_ODD_SPACE}": _ODD_SPACE_HINT,
+    r"(?:^|\s)/[/*]\s|^\s*//": "A comment starts with #, also in JSON. Change or remove the // or /* comment.",
+}
 _HINT = "Check the indentation and brackets there, and put text that holds { } [ ] : , or # in quotes."
 
 
@@ -42,7 +50,9 @@ def parse(source: bytes | str, place: Callable[[int], Location], faults: Faults)
         begun = f" {error.context}, from line {error.context_mark.line + 1}," if error.context_mark else ""
         text = source if isinstance(source, str) else source.decode(yaml.reader.encoding or "utf-8", "replace")
         signs = (text[mark.index : mark.index + 1] for mark in (error.problem_mark, error.context_mark) if mark)
-        hint = next(filter(None, map(_HINTS.get, signs)), _HINT)
+        near = "\n".join(text.split("\n")[max(0, line - 2) : line])
+        by_line = (hint for sign, hint in _HINTS_BY_LINE.items() if re.search(sign, near, re.MULTILINE))
+        hint = next(filter(None, (*map(_HINTS.get, signs), *by_line)), _HINT)
         raise SpecError(place(line).fault(f"this is not valid YAML or JSON:{begun} {error.problem}. {hint}")) from None
     except ReaderError as error:
         line = source[: error.position].count(b"\n") + 1 if isinstance(source, bytes) else 1
@@ -124,6 +134,10 @@ def _read(document: Any, place: Callable[[int], Location], faults: Faults) -> No
             name = str(written.value if key.value is None else key.value).strip()
             if isinstance(key.value, dict | list) or not name:
                 raise SpecError(key.place.fault(f"a key must be text, and not empty. {_HINT}"))
+            # Indented with such spaces, a key would land in the mapping above its own.
+            misread = f":{_ODD_SPACE}" + ("" if node.flow_style else f"|^{_ODD_SPACE}")
+            if isinstance(key.value, Unquoted) and re.search(misread, key.value):
+                raise SpecError(key.place.fault(f"the key {name[:80]!r} cannot be read. {_ODD_SPACE_HINT}"))
             if name == "<<" and isinstance(key.value, Unquoted):
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if not isinstance(source.value, dict):
