@@ -4,8 +4,10 @@ Those modules import the library inside their functions, so that `--help` loads 
 """
 
 import errno
+import io
 import logging
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +29,12 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        # A pipe on Windows has the locale's code page. As stderr does, spell out what that lacks.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
