@@ -6,6 +6,7 @@ import ssl
 import subprocess
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 import httpx
 import pytest
@@ -21,14 +22,14 @@ TLS_CONTEXT = cache(ssl.create_default_context)
 
 
 @pytest.fixture(scope="session")
-def invenio(shared, tmp_path_factory):
-    """Zenodo's real server software on loopback: its `url` and a `token`."""
-    python = os.environ.get("TOYADMOS2_INVENIO_PYTHON")
-    if not python or not os.path.exists(python):
-        pytest.skip("needs TOYADMOS2_INVENIO_PYTHON, an interpreter that has invenio-app-rdm; .ci/run sets it")
+def invenio(tmp_path_factory):
+    """Zenodo's real server software on loopback: its `url`, a `token` and a `cramped_token`."""
+    if not (python := os.environ.get("TOYADMOS2_INVENIO_PYTHON")):
+        pytest.skip("needs TOYADMOS2_INVENIO_PYTHON: see tests/exchange/invenio_server.py, or run .ci/run")
     home = tmp_path_factory.mktemp("invenio")
-    command = [python, shared / "tools" / "invenio_server.py", home / "instance"]
-    with open(home / "log", "w") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as server:
+    command = [python, Path(__file__).with_name("invenio_server.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": {**os.environ, "TMPDIR": str(home)}}
+    with open(home / "log", "w") as log, subprocess.Popen(command, stderr=log, **pipes) as server:
         try:
             line = server.stdout.readline() if select.select([server.stdout], [], [], 600)[0] else None
             assert line, (home / "log").read_text()

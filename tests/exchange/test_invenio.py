@@ -209,6 +209,23 @@ def test_real_resets_and_a_real_kill_in_mid_transfer(server, wire, open_benchmar
     assert audio(tmp_path / "back") == audio(open_benchmark)
 
 
+def test_an_upload_past_the_quota_goes_on_once_the_owner_raises_it(
+    server, invenio, wire, open_benchmark, cached_releases, monkeypatch
+):
+    monkeypatch.setenv("ZENODO_TOKEN", invenio["cramped_token"])
+    with pytest.raises(BuilderError, match=r"Bucket quota exceeded\. If the draft is out of room, raise its quota at"):
+        publish(open_benchmark, server=server)
+    assert wire.pauses == []
+    *finished, refused = wire.files("PUT")
+    record = wire.requests[-1].url.path.split("/")[3]
+    owner = {"Authorization": f"Bearer {invenio['cramped_token']}"}
+    raised = httpx.post(f"{server}/api/records/{record}/quota-increase", json={"quota_size": "60"}, headers=owner)
+    assert raised.is_success, raised.text
+    result = publish(open_benchmark, server=server)
+    assert (result.record, result.uploaded[0]) == (record, refused)
+    assert finished and sorted([*finished, *result.uploaded]) == list(result.release.files)
+
+
 def test_a_wrong_token_is_named_but_not_shown(server, open_benchmark, cached_releases, cli, monkeypatch):
     monkeypatch.setenv("ZENODO_TOKEN", "hush")
     result = cli("publish", open_benchmark, "--server", server, "--no-audio")

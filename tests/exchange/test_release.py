@@ -91,7 +91,8 @@ def test_two_releases_are_the_same_bytes_on_another_day_and_from_another_folder(
 
 def test_mlcroissant_validates_the_release_and_loads_its_records(open_benchmark, tmp_path, monkeypatch):
     monkeypatch.setenv("CROISSANT_CACHE", str(tmp_path / "cache"))
-    mlcroissant = pytest.importorskip("mlcroissant")
+    import mlcroissant
+
     release = release_of(open_benchmark, overrides=["publish.date=2026-01-31"])
     dataset = mlcroissant.Dataset(release.folder / "croissant.json")
     assert not dataset.metadata.issues.errors
@@ -303,11 +304,10 @@ def test_an_edit_that_holds_audio_back_is_not_overlooked(open_benchmark):
         release_of(open_benchmark)
 
 
-def test_a_release_too_large_for_a_record_is_refused_before_packing(open_benchmark, monkeypatch):
-    monkeypatch.setattr(index, "MAX_BYTES", 500_000)
-    with pytest.raises(BuilderError, match=r"a record holds 500\.0 kB at most"):
-        release_of(open_benchmark)
-    assert not (open_benchmark / ".toyadmos2" / "release").exists()
+def test_a_release_past_the_usual_quota_is_made_with_a_warning(open_benchmark, monkeypatch, caplog):
+    monkeypatch.setattr(index, "USUAL_QUOTA_BYTES", 500_000)
+    assert release_of(open_benchmark).size > 500_000
+    assert "holds 500.0 kB until you raise its quota" in caplog.text
 
 
 def test_other_files_in_the_release_folder_are_never_removed(whole, open_benchmark, tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from toyadmos2_builder.benchmark.partial import Portion
 from toyadmos2_builder.benchmark.wavs import Wav
-from toyadmos2_builder.exchange.release.index import MAX_BYTES, MAX_SHARDS
+from toyadmos2_builder.exchange.release.index import MAX_SHARDS, USUAL_QUOTA_BYTES
 from toyadmos2_builder.exchange.release.shards import SHARD_BYTES, Packed, plan_shards
 from toyadmos2_builder.task.snr import Snr
 
@@ -64,6 +64,6 @@ def test_any_names_give_flat_and_distinct_file_names():
 @settings(max_examples=15)
 @given(st.integers(1, 50), st.integers(1, 4), st.integers(1, 4), st.floats(1e-6, 1))
 def test_whatever_fits_a_record_in_bytes_fits_it_in_files(snrs, machines, domains, share):
-    size = int(share * MAX_BYTES / (4 * snrs * machines * domains)) + 1
+    size = int(share * USUAL_QUOTA_BYTES / (4 * snrs * machines * domains)) + 1
     shards = planned([f"{snr}dB" for snr in range(snrs)], "ABCD"[:machines], "wxyz"[:domains], lambda *cell: size)
     assert sum(map(len, shards.values())) == 4 * snrs * machines * domains

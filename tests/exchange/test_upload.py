@@ -253,12 +253,47 @@ def test_an_html_page_is_reported_as_such(bench, wire, cli, status, tries):
     assert len(wire.pauses) == tries - 1
 
 
-def test_a_field_that_the_server_rejects_stops_the_upload(bench, wire):
-    errors = [{"field": "files.enabled", "messages": ["Missing"]}, {"field": "metadata.rights", "messages": ["Odd"]}]
+@pytest.mark.parametrize("severity", [{}, {"severity": "error"}])
+def test_a_field_that_the_server_rejects_stops_the_upload(bench, wire, severity):
+    errors = [
+        {"field": "files.enabled", "messages": ["Missing"]},
+        {"field": "metadata.funding", "messages": ["Name a grant."], "severity": "warning"},
+        {"field": "metadata.rights", "messages": ["Odd."], **severity},
+    ]
     wire.once("PUT", "/draft", answer(200, json={"errors": errors}))
-    with pytest.raises(BuilderError, match=r"rejects the description: metadata\.rights"):
+    with pytest.raises(BuilderError, match=r"rejects the description: metadata\.rights: Odd\. Mend"):
         upload(bench)
     assert wire.files("PUT") == []
+
+
+@pytest.mark.parametrize("severity", ["info", "warning"])
+def test_a_communitys_advice_is_shown_and_stops_nothing(bench, wire, caplog, severity):
+    entry = {"field": "metadata.funding", "messages": ["Name a grant."], "description": "", "severity": severity}
+    wire.once("PUT", "/draft", answer(200, json={"errors": [{**entry, "context": {"community": "c"}}]}))
+    assert upload(bench, submit=True).status == "published"
+    assert "The server advises: metadata.funding: Name a grant." in caplog.messages
+
+
+@pytest.mark.parametrize("command", ["publish", "download"])
+def test_a_block_for_unusual_traffic_gives_its_reference_and_where_to_write(bench, wire, cli, tmp_path, command):
+    page = (
+        "<html><head><title>Title</title><style>p {}</style></head><body><h1>403 Forbidden</h1><hr>"
+        '<p>Restricted: unusual traffic.</p><p>Tell <a href="/support?ref=2c39ab&category=problem-report">us</a></p>'
+        f"<p><strong>Reference:</strong> <code>2c39ab</code><br>\x1b[2J{TOKEN if command == 'publish' else ''}</p>"
+    )
+    wire.fault = answer(403, html=page)
+    arguments = (bench, "--no-audio") if command == "publish" else (102, tmp_path / "out")
+    result = cli(command, *arguments, "--server", FAKE)
+    assert (result.exit_code, len(wire.requests)) == (1, 1)
+    link = f"{FAKE}/support?ref=2c39ab&category=problem-report"
+    assert f'says: "403 Forbidden Restricted: unusual traffic. Tell us ({link}) Reference: 2c39ab ' in result.stderr
+    assert [text for text in ("firewall", "ZENODO_TOKEN", TOKEN, "\x1b") if text in result.stderr] == []
+
+
+def test_a_gateways_limit_on_size_is_named(bench, wire):
+    wire.once("PUT", "/content", answer(413, html=PAGE))
+    with pytest.raises(BuilderError, match="takes no request of this size"):
+        upload(bench)
 
 
 def test_the_token_follows_no_redirect(bench, zenodo, wire):

@@ -126,7 +126,7 @@ def _upload(
     """Fill the draft, and submit it if there is a `confirm` and that agrees."""
     uploaded = fill_draft(draft, release, files)
     record = draft.record.id
-    drafted = Publication(release, "draft", record, f"{server}/uploads/{record}", uploaded=uploaded)
+    drafted = Publication(release, "draft", record, draft.url, uploaded=uploaded)
     if confirm is None or not confirm(drafted):
         return drafted
     check_draft(draft, files)

@@ -63,7 +63,7 @@ def make_release(
 
     Raises:
         ReleaseError: the spec lacks credits, the split cannot be withheld, the benchmark has validation errors, or
-            its audio is absent or too large.
+            its audio is absent.
         FolderError: `out` holds other files.
     """
     manifest = _with_overrides(benchmark.manifest, overrides)
@@ -91,9 +91,7 @@ def make_release(
         # The index goes first, so that the folder is known as ours wherever this is stopped.
         for name in sorted(files, key=lambda name: name != names.INDEX):
             (folder / name).replace(out / name)
-    release = Release(out, files, manifest.content_id, manifest.withheld, no_audio_because, credits, tuple(paragraphs))
-    _check_size(release.size)
-    return release
+    return Release(out, files, manifest.content_id, manifest.withheld, no_audio_because, credits, tuple(paragraphs))
 
 
 def _with_overrides(manifest: Manifest, overrides: Sequence[str]) -> Manifest:
@@ -125,16 +123,13 @@ def _shards(benchmark: Benchmark, manifest: Manifest, rights: Rights) -> list[Sh
                 listing(source.covered),
             )
     items = packing_list(manifest)
-    _check_size(sum(item.wav.size for item in items))
-    return plan_shards(items, list(manifest.spec.stated))
-
-
-def _check_size(size: int) -> None:
-    if size > names.MAX_BYTES:
-        raise ReleaseError(
-            f"The release would take {human_bytes(size)}, and a record holds {human_bytes(names.MAX_BYTES)} at most. "
-            "Give --no-audio, or build it as several benchmarks, such as one for each machine."
+    if (size := sum(item.wav.size for item in items)) > names.USUAL_QUOTA_BYTES:
+        log.warning(
+            "The audio takes %s. A record on Zenodo holds %s until you raise its quota on the draft's page, and other "
+            "servers have quotas of their own. An upload that runs out of room goes on once there is more.",
+            *(human_bytes(size), human_bytes(names.USUAL_QUOTA_BYTES)),
         )
+    return plan_shards(items, list(manifest.spec.stated))
 
 
 def _refuse_errors(folder: Path, validation: Validation) -> None:

@@ -17,9 +17,10 @@ CROISSANT = "croissant.json"
 CHECKSUMS = "SHA256SUMS"
 RESULTS_ZIP = "results.zip"
 
-#: Zenodo's limits on one record.
+#: Zenodo's limit on one record, which is also InvenioRDM's default.
 MAX_FILES = 100
-MAX_BYTES = 50_000_000_000
+#: What a record on Zenodo holds until its owner asks for more. Other servers have quotas of their own.
+USUAL_QUOTA_BYTES = 50_000_000_000
 #: Room is kept for the files above, and for the manifest, the spec, the report and the note of what is left out.
 MAX_SHARDS = MAX_FILES - 10
 

@@ -13,6 +13,7 @@ from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError, is_loopback
+from toyadmos2_builder.exchange.zenodo.wording import describe_errors, page_text
 
 TOKEN_VARIABLE = "ZENODO_TOKEN"
 #: Seconds before each further try.
@@ -165,6 +166,15 @@ class Connection:
             return Passing(said, _asked_wait(response))
         if response.is_redirect:
             step = "It redirects, and the token is not passed on. Give the server's current address with --server."
+        elif status == 403 and is_page(response):
+            # Zenodo's page for "unusual traffic" has a reference, and the address at which to quote it.
+            said += f', which says: "{self.clean(page_text(response.text, self.server))}"'
+            step = (
+                "Requests from here are being blocked. Run the same command again later, or do as the page says and "
+                "quote any reference that it gives."
+            )
+        elif status == 413:
+            step = "It takes no request of this size. Ask its operators to raise the limit, or give --no-audio."
         elif body is None:
             step = "That is not the API's reply: check the server's address, and any firewall or proxy."
         elif status in (401, 403) and not public:
@@ -176,16 +186,6 @@ class Connection:
     def _refuse_downgrade(self, request: httpx.Request) -> None:
         if self.server.startswith("https://") and request.url.scheme != "https":
             raise Refused(f"{self.server} redirects to an address that is not encrypted. Tell its operators.", None)
-
-
-def describe_errors(body: Mapping[str, Any]) -> str:
-    """InvenioRDM's `message` and `errors` as one line. `errors` is a list of faults by field, or at times a text."""
-    errors = body.get("errors") or []
-    faults = [
-        f"{fault.get('field')}: {fault.get('messages')}" if isinstance(fault, dict) else str(fault)
-        for fault in (errors if isinstance(errors, list) else [errors])
-    ]
-    return "; ".join(str(part).rstrip(".") for part in (body.get("message"), *faults) if part)
 
 
 def _json_object(response: httpx.Response) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError
-from toyadmos2_builder.exchange.zenodo.connection import Connection, Passing, Refused, describe_errors
+from toyadmos2_builder.exchange.zenodo.connection import Connection, Passing, Refused
 from toyadmos2_builder.exchange.zenodo.records import (
     PLAIN_JSON,
     RECORD_JSON,
@@ -17,6 +17,7 @@ from toyadmos2_builder.exchange.zenodo.records import (
     read_record,
     unless_absent,
 )
+from toyadmos2_builder.exchange.zenodo.wording import describe_entry, describe_errors, error_entries
 
 _CHUNK_BYTES = 1 << 20
 _SEARCH_TRIES = 4
@@ -77,6 +78,7 @@ class Draft:
 
     def __init__(self, connection: Connection, record: Record) -> None:
         self.record = record
+        self.url = f"{connection.server}/uploads/{record.id}"
         self._connection = connection
         self._path = f"/records/{record.id}/draft"
 
@@ -96,13 +98,19 @@ class Draft:
         reply = self._connection.retry(
             "describe the draft", lambda: self._connection.json("PUT", self._path, RECORD_JSON, json=body)
         )
-        # Until the files are up, their absence is listed too.
-        faults = reply.get("errors")
-        if isinstance(faults, list):
-            faults = [fault for fault in faults if fault.get("field") != "files.enabled"]
+        faults = []
+        for entry in error_entries(reply):
+            # A community's checks add advice to the list. Until the files are up, their absence is in it too.
+            if entry.get("severity") not in (None, "error"):
+                log.warning("The server advises: %s", self._connection.clean(describe_entry(entry)))
+            elif entry.get("field") != "files.enabled":
+                faults.append(entry)
         if faults:
             said = self._connection.clean(describe_errors({"errors": faults}))
-            raise ZenodoError(f"The server rejects the description: {said}. Mend the spec's `publish` section.")
+            raise ZenodoError(
+                f"The server rejects the description: {said}. Mend the spec's `publish` section or, for what that "
+                f"does not set, the draft at {self.url}."
+            )
 
     def files(self) -> dict[str, RecordFile | None]:
         """The draft's files by name, with None for an upload that was not completed."""
@@ -145,7 +153,7 @@ class Draft:
             self._send("POST", "/files", json=[{"key": file.key}])
             # Without a length the body goes in chunks, which Zenodo has stored as an empty file.
             headers = {"Content-Type": "application/octet-stream", "Content-Length": str(file.size)}
-            reply = self._send("PUT", f"{place}/content", content=chunks(), headers=headers)
+            reply = self._send_content(f"{place}/content", chunks(), headers)
             if reply.get("errors"):
                 raise Passing(f"the server reports: {self._connection.clean(describe_errors(reply))}")
             if RecordFile.parse(self._send("POST", f"{place}/commit")) != file:
@@ -164,6 +172,19 @@ class Draft:
             return record
 
         return self._connection.retry("publish the draft", step)
+
+    def _send_content(self, path: str, content: Iterator[bytes], headers: Mapping[str, str]) -> dict[str, Any]:
+        """The API does not tell a draft's quota. A file that would pass it is refused with 400."""
+        try:
+            return self._send("PUT", path, content=content, headers=headers)
+        except Refused as refusal:
+            if refusal.status != 400:
+                raise
+            raise Refused(
+                f"{refusal} If the draft is out of room, raise its quota at {self.url}, or ask the server's operators "
+                "to, and run the same command again: finished files are kept. Or give --no-audio.",
+                refusal.status,
+            ) from None
 
     def _list(self) -> dict[str, RecordFile | None]:
         return {entry["key"]: RecordFile.parse(entry) for entry in self._send("GET", "/files").get("entries", [])}
