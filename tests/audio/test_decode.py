@@ -111,22 +111,40 @@ def test_a_cut_is_found_behind_a_long_header(tmp_path):
         probe(source(path))
 
 
-def test_a_wav_that_was_streamed_without_its_length_is_read(tmp_path):
-    path = tmp_path / "a.wav"
-    soundfile.write(path, PCM, 48000)
-    data = bytearray(path.read_bytes())
-    data[4:8] = data[40:44] = b"\xff" * 4
-    path.write_bytes(data)
-    assert np.array_equal(decode(source(path)).samples * 32768, PCM)
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3", "a.mp4", "a.flac"])
+@pytest.mark.parametrize("layout", ["aac", "alac", "WAV", "FLAC", "OGG", "MP3"])
+def test_content_decides_the_format(tmp_path, layout, name):
+    right = tmp_path / f"right.{'m4a' if layout.islower() else layout}"
+    write_mp4(right, PCM, layout) if layout.islower() else soundfile.write(right, PCM, 48000)
+    (tmp_path / name).write_bytes(right.read_bytes())
+    assert np.array_equal(decode(source(tmp_path / name)).stored, decode(source(right)).stored)
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.mp4"])
-@pytest.mark.parametrize("content", [None, b"", b"<html>Not found</html>"])
-def test_what_is_not_audio_is_named(tmp_path, name, content):
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3", "a.mp4"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "cannot open it"),
+        (b"", "it is empty"),
+        (b"<html>Not found</html>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 9\n", "Git LFS.*lfs pull"),
+        (b"/annex/objects/MD5E-s9--0.wav\n", "git-annex"),
+        (b"ffconcat version 1.0\nfile other.flac\n", "not audio of a known format, and starts b'ffconcat"),
+    ],
+)
+def test_what_is_not_audio_is_named_with_its_cause(tmp_path, monkeypatch, name, content, cause):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("other.flac", PCM, 48000)
     if content is not None:
         (tmp_path / name).write_bytes(content)
-    with pytest.raises(AudioError, match=name):
+    with pytest.raises(AudioError, match=f"{name}: .*{cause}"):
         probe(source(tmp_path / name))
+
+
+def test_a_link_to_nothing_is_named_with_its_target(tmp_path):
+    (tmp_path / "a.wav").symlink_to("elsewhere.wav")
+    with pytest.raises(AudioError, match=r"a link to elsewhere\.wav, which is missing"):
+        probe(source(tmp_path / "a.wav"))
 
 
 @pytest.mark.parametrize(("samples", "reason"), [([], "no samples"), ([0.1, np.nan], "not finite")])

@@ -108,7 +108,7 @@ def test_a_machines_noise_and_noise_for_all_cannot_share_a_takes_name(root):
 def test_every_damaged_file_is_named(root):
     (root / "n.wav").write_bytes((root / "n.wav").read_bytes()[:-100])
     (root / "mic1/a.wav").write_text("not audio")
-    with pytest.raises(AudioError, match=r"(?s)2 recordings.*a\.wav: it cannot be decoded.*n\.wav: it is cut short"):
+    with pytest.raises(AudioError, match=r"(?s)2 recordings.*a\.wav: it is not audio.*n\.wav: it is cut short"):
         indexed(root)
 
 

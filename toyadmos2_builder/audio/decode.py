@@ -1,33 +1,37 @@
 """Decode recordings to float32 at full scale 1.0, refusing any that are damaged or cut short."""
 
 import hashlib
-import re
+import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import IO, Any, NamedTuple
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, NamedTuple
 
 import numpy as np
 import soundfile
 
+from toyadmos2_builder.audio import ffmpeg
+from toyadmos2_builder.audio.framing import find_audio, mpeg_frames
 from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.spans import Span, SpanFile, UnreadableError, read_at
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
+from toyadmos2_builder.base.files import stand_in
 
+#: MP3's last bits depend on where its blocks end, so stored manifests depend on this.
 _BLOCK_SAMPLES = 2**20
 _LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ALAC_")
-#: libsndfile shortens a truncated file without an error, and only notes it in its log.
-_STATED_SIZE = re.compile(r"^ *(RIFF|Riff size|riff|FORM|data|SSND) : (\d+)(?: \(should be (\d+)\))?", re.MULTILINE)
-_SHORTENED_NOTES = ("does not match value from 'ds64'", "lacks an end-of-stream bit")
-#: Sizes that programs write when they stream a WAV and cannot go back to its header.
-_UNKNOWN_SIZES = {0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000}
-#: A lossy codec's header may count the encoder's lead-in and padding, which the decoder drops.
-_LOSSY_SLACK_FRAMES = 8192
+#: A length that is not exact may count the encoder's lead-in and padding, which the decoder drops.
+_SLACK_FRAMES = 8192
+#: libsndfile's error for content that it does not recognise, and its length of a file that states none.
+_NOT_A_FORMAT = 1
+_UNKNOWN_FRAMES = 2**63 - 1
 
 
 class Header(NamedTuple):
-    """What a file says of itself. `seekable` means that reading from any position gives exactly the same samples."""
+    """What a file holds. `seekable` means that `read_part` gives exactly the same samples from any position."""
 
     rate: int
     frames: int
@@ -49,14 +53,22 @@ class Decoded(NamedTuple):
         return as_float(self.stored)
 
 
+class _Opened(NamedTuple):
+    """Audio that is ready to decode. Unless `is_exact`, the header's length is only a claim, and may be 0."""
+
+    header: Header
+    is_exact: bool
+    blocks: Iterator[np.ndarray]
+
+
 def probe(source: Source) -> Header:
-    """Read a file's header. A lossy file is decoded, because only that tells its exact length.
+    """Read a file's header. A file is decoded if only that tells its exact length, as with any lossy one.
 
     Raises:
         AudioError: the file is missing, is not audio, or is shorter than its header says.
     """
-    with _open(source) as (header, blocks):
-        return header if header.lossless else header._replace(frames=sum(map(len, blocks)))
+    with _open(source) as (header, is_exact, blocks):
+        return header if is_exact else header._replace(frames=sum(map(len, blocks)))
 
 
 def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = None) -> tuple[Header, str]:
@@ -74,14 +86,14 @@ def scan(source: Source, each_block: Callable[[np.ndarray], object] | None = Non
 def _scan(source: Source, each_block: Callable[[np.ndarray], object]) -> tuple[Header, str]:
     samples = _SampleHash()
     frames = 0
-    with _open(source) as (header, blocks):
+    with _open(source) as (header, _, blocks):
         for block in blocks:
             frames += len(block)
             if header.lossless:
                 samples.update(block)
             each_block(block)
         if header.lossless:
-            return header, samples.hexdigest()
+            return header._replace(frames=frames), samples.hexdigest()
     with source.open() as file:
         return header._replace(frames=frames), hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
@@ -97,7 +109,7 @@ def read_part(source: Source, start: int, frames: int) -> np.ndarray:
     """Read (frames, channels) samples from `start` of a file whose header says `seekable`."""
     with _explained(source), soundfile.SoundFile(source.file) as sound:
         sound.seek(start)
-        return as_float(_read(sound, frames))
+        return as_float(_read(sound, sound.subtype, frames))
 
 
 class _SampleHash:
@@ -122,120 +134,151 @@ class _SampleHash:
         return (self._int16 if self._fits else self._float32).hexdigest()
 
 
-def _read(sound: soundfile.SoundFile, frames: int) -> np.ndarray:
+def _read(sound: soundfile.SoundFile, subtype: str, frames: int) -> np.ndarray:
     # libsndfile takes six times as long as NumPy to turn 16-bit samples into floats.
-    return sound.read(frames, dtype="int16" if sound.subtype == "PCM_16" else "float32", always_2d=True)
+    return sound.read(frames, dtype="int16" if subtype == "PCM_16" else "float32", always_2d=True)
 
 
 @contextmanager
 def _explained(source: Source) -> Iterator[None]:
     try:
         yield
+        return
+    except UnreadableError as error:
+        reason = str(error)
     except soundfile.LibsndfileError as error:
-        raise _damaged(source, f"it cannot be decoded ({error.error_string.rstrip('.')})") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise _damaged(source, f"it cannot be read from its archive ({error})") from None
+        reason = f"it is damaged, or cannot be decoded ({error.error_string.rstrip('.')})"
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+        reason = f"it cannot be read from its archive ({error})"
+    raise AudioError(f"{source}: {reason}. Replace it with a good copy, or move it out of the corpus.") from None
 
 
 @contextmanager
-def _open(source: Source) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
+def _open(source: Source) -> Iterator[_Opened]:
     with _explained(source), ExitStack() as stack:
         try:
             file = stack.enter_context(source.open())
-        except (OSError, KeyError, RuntimeError) as error:
+        except RuntimeError as error:
+            raise AudioError(
+                f"{source}: it is encrypted, or packed in a way that Python lacks ({error}). Unpack the archive."
+            ) from None
+        except (OSError, KeyError) as error:
             reason = getattr(error, "strerror", None) or error
+            if os.path.islink(source.file) and not os.path.exists(source.file):
+                reason = f"it is a link to {os.readlink(source.file)}, which is missing"
             raise AudioError(f"{source}: cannot open it ({reason}). Check the corpus folder.") from None
+        size = file.seek(0, os.SEEK_END)
+        if cause := stand_in(read_at(file, 0, 64)):
+            raise AudioError(f"{source}: {cause}")
+        if not (spans := find_audio(file, size)):
+            raise UnreadableError("it holds no samples")
         # Both libraries read a named file much faster than a Python file object.
-        target = source.file if source.member is None else file
-        opener = _open_mp4 if source.extension in (".mp4", ".m4a") else _open_sound
-        header, blocks = stack.enter_context(opener(source, target))
-        if header.frames <= 0:
-            raise _damaged(source, "it holds no samples")
-        yield header, _counted(source, header, blocks)
+        name = source.file if source.member is None and spans == [Span(0, size)] else None
+        first = _open_span(stack, file, spans[0], name)
+        if len(spans) == 1:
+            yield _Opened(first.header, first.is_exact, _counted(first))
+        else:
+            yield _Opened(first.header, False, _end_to_end(file, first, spans[1:]))
 
 
-def _counted(source: Source, header: Header, blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    frames = 0
-    for block in blocks:
+def _end_to_end(file: IO[bytes], first: _Opened, others: list[Span]) -> Iterator[np.ndarray]:
+    yield from map(as_float, _counted(first))
+    for span in others:
+        with ExitStack() as stack:
+            opened = _open_span(stack, file, span, None)
+            if opened.header._replace(frames=0) != first.header._replace(frames=0):
+                raise UnreadableError("it is several files joined end to end, which differ in rate, channels or codec")
+            yield from map(as_float, _counted(opened))
+
+
+def _open_span(stack: ExitStack, file: IO[bytes], span: Span, name: str | None) -> _Opened:
+    """libsndfile decodes what it can, and FFmpeg the rest. Their lossy decoders differ, so no format may change hands.
+
+    Args:
+        name: the file's path, if the span is all of it.
+    """
+    head = read_at(file, span.start, 16)
+    if head[4:8] == b"ftyp":
+        return _by_ffmpeg(stack, name or _view(stack, file, span), "mov")
+    if head.startswith(b"fLaC"):
+        return _flac(stack, _view(stack, file, span), name)
+    if span.frames is not None:
+        return _mpeg(stack, file, span)
+    try:
+        # By its name, libsndfile would take any `.mp3` for MPEG audio.
+        return _by_libsndfile(stack, name if name and name[-4:].lower() != ".mp3" else _view(stack, file, span))
+    except soundfile.LibsndfileError as error:
+        if found := ffmpeg.format_of(view := _view(stack, file, span)):
+            return _mpeg(stack, file, mpeg_frames(file, span)) if found == "mp3" else _by_ffmpeg(stack, view, found)
+        if error.code != _NOT_A_FORMAT:
+            raise
+        raise UnreadableError(f"it is not audio of a known format, and starts {head!r}") from None
+
+
+def _view(stack: ExitStack, file: IO[bytes], span: Span) -> SpanFile:
+    view = SpanFile(file, span)
+    stack.callback(view.check)
+    return view
+
+
+def _counted(opened: _Opened) -> Iterator[np.ndarray]:
+    frames, stated = 0, opened.header.frames
+    for block in opened.blocks:
         frames += len(block)
         yield block
-    slack = 0 if header.lossless else _LOSSY_SLACK_FRAMES
-    if not frames or abs(frames - header.frames) > slack:
-        raise _damaged(source, f"it is damaged or cut short: {frames:,} samples decode, of {header.frames:,}")
+    if frames != stated if opened.is_exact else frames < stated - _SLACK_FRAMES:
+        raise UnreadableError(f"it is damaged or cut short: {frames:,} samples decode, of {stated:,}")
+    if not frames:
+        raise UnreadableError("it holds no samples")
 
 
-@contextmanager
-def _open_sound(source: Source, target: str | IO[bytes]) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
+def _finite(block: np.ndarray) -> np.ndarray:
+    if block.dtype != np.int16 and not np.isfinite(block).all():
+        raise UnreadableError("it holds samples that are not finite")
+    return block
+
+
+def _by_libsndfile(stack: ExitStack, target: str | SpanFile, *, straight: bool = False) -> _Opened:
     def blocks() -> Iterator[np.ndarray]:
-        while len(block := _read(sound, max(1, _BLOCK_SAMPLES // sound.channels))):
-            if sound.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
-                raise _damaged(source, "it holds samples that are not finite")
-            yield block
+        left = sound.frames
+        while left and len(block := _read(sound, subtype, min(left, max(1, _BLOCK_SAMPLES // sound.channels)))):
+            left -= len(block)
+            yield _finite(block) if subtype in ("FLOAT", "DOUBLE") else block
 
-    with soundfile.SoundFile(target) as sound:
-        if _is_cut_short(sound.extra_info):
-            raise _damaged(source, f"it is cut short: it ends after {sound.frames:,} samples, before its stated end")
-        lossless = sound.subtype.startswith(_LOSSLESS_SUBTYPES)
-        yield Header(sound.samplerate, sound.frames, sound.channels, lossless, lossless and not source.member), blocks()
-
-
-def _is_cut_short(log: str) -> bool:
-    sizes = {name: (int(stated), int(found or stated)) for name, stated, found in _STATED_SIZE.findall(log)}
-    # Writers often get the whole file's size wrong, so it counts only where the log filled up before it came to the
-    # samples, and in Wave64 (`riff`), for which the log says nothing else.
-    of_samples = [sizes[name] for name in ("data", "SSND", "riff") if name in sizes]
-    shortened = any(found < stated and stated not in _UNKNOWN_SIZES for stated, found in of_samples or sizes.values())
-    return shortened or any(note in log for note in _SHORTENED_NOTES)
+    if isinstance(target, SpanFile):
+        target.seek(0)
+    sound = stack.enter_context(_StraightFile(target) if straight else soundfile.SoundFile(target))
+    subtype = sound.subtype
+    lossless = subtype.startswith(_LOSSLESS_SUBTYPES)
+    header = Header(sound.samplerate, sound.frames, sound.channels, lossless, lossless and isinstance(target, str))
+    return _Opened(header, lossless and sound.frames > 0, blocks())
 
 
-@contextmanager
-def _open_mp4(source: Source, target: str | IO[bytes]) -> Iterator[tuple[Header, Iterator[np.ndarray]]]:
-    import av
+class _StraightFile(soundfile.SoundFile):
+    """soundfile seeks after each read where it can. An MP3 of a low bit rate then loses a few frames."""
 
-    def blocks() -> Iterator[np.ndarray]:
-        frames: list[Any] = []
-        held = 0
-        for frame in container.decode(stream):
-            frames.append(frame)
-            held += frame.samples * channels
-            if held >= _BLOCK_SAMPLES:
-                yield _join_frames(frames, channels)
-                frames, held = [], 0
-        if frames:
-            yield _join_frames(frames, channels)
-
-    # Before release 19, PyAV raises on a tag that is not UTF-8 unless told otherwise. It has no such argument since.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-    try:
-        # Naming the format keeps FFmpeg from treating a file as a playlist that points elsewhere.
-        with av.open(target, "r", format="mp4", **lenient) as container:
-            if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise _damaged(source, "it holds no audio stream")
-            stream = container.streams.audio[0]
-            codec = stream.codec_context
-            # Without these options a flipped bit in ALS gives wrong samples and no error. With them it raises, or
-            # ends the stream early, which the length check then finds.
-            codec.options = {"err_detect": "crccheck+explode"}
-            codec.thread_count = 1
-            channels = codec.layout.nb_channels
-            length = round((stream.duration or 0) * (stream.time_base or 0) * codec.sample_rate)
-            yield Header(codec.sample_rate, length, channels, codec.codec.lossless, False), blocks()
-    except av.FFmpegError as error:
-        reason = f"it is damaged, or uses a mode that FFmpeg lacks, such as ALS's RLS-LMS ({error.strerror})"
-        raise _damaged(source, reason) from None
+    def seekable(self) -> bool:
+        return False
 
 
-def _join_frames(frames: list[Any], channels: int) -> np.ndarray:
-    kind = np.dtype({"s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}[frames[0].format.packed.name])
-    planes = channels if frames[0].format.is_planar else 1
-    width = kind.itemsize * channels // planes
-    parts = [[memoryview(plane)[: frame.samples * width] for plane in frame.planes] for frame in frames]
-    columns = [np.frombuffer(b"".join(part[plane] for part in parts), kind) for plane in range(planes)]
-    samples = columns[0].reshape(-1, channels) if planes == 1 else np.stack(columns, axis=1)
-    if kind == np.int16:
-        return samples
-    return samples.astype(np.float32) * (2.0 ** (1 - 8 * kind.itemsize) if kind.kind == "i" else 1)
+def _mpeg(stack: ExitStack, file: IO[bytes], span: Span) -> _Opened:
+    # A seek changes the last bits too. Stored manifests have those, if libsndfile knew the length by itself.
+    straight = False
+    with suppress(soundfile.LibsndfileError):
+        guess = soundfile.info(SpanFile(file, Span(0, file.seek(0, os.SEEK_END)))).frames
+        straight = span.frames is not None and abs(guess - span.frames) > 2 * _SLACK_FRAMES
+    opened = _by_libsndfile(stack, _view(stack, file, span), straight=straight)
+    return opened._replace(header=opened.header._replace(frames=span.frames or opened.header.frames))
 
 
-def _damaged(source: Source, reason: str) -> AudioError:
-    return AudioError(f"{source}: {reason}. Replace it with a good copy, or move it out of the corpus.")
+def _by_ffmpeg(stack: ExitStack, target: str | SpanFile, name: str) -> _Opened:
+    track = stack.enter_context(ffmpeg.open_track(target, name, _BLOCK_SAMPLES))
+    header = Header(track.rate, track.frames, track.channels, track.lossless, False)
+    return _Opened(header, name == "mov" and track.lossless and track.frames > 0, map(_finite, track.blocks))
+
+
+def _flac(stack: ExitStack, view: SpanFile, name: str | None) -> _Opened:
+    """libsndfile is the quicker, and can seek, but it needs the header to state the true length."""
+    held = sum(packet.frames for packet in ffmpeg.packets(view, "flac"))
+    opened = _by_libsndfile(stack, name or view)
+    return opened if held <= opened.header.frames < _UNKNOWN_FRAMES else _by_ffmpeg(stack, view, "flac")

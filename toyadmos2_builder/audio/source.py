@@ -2,7 +2,9 @@
 
 import io
 import os
+import struct
 import zipfile
+import zlib
 from functools import lru_cache
 from typing import IO, NamedTuple
 
@@ -16,6 +18,8 @@ AUDIO_EXTENSIONS = (
 
 #: Seeking backwards in a compressed member inflates it again, so members up to this size are read into memory.
 _SMALL_MEMBER_BYTES = 32 * 2**20
+_UTF8_FLAG = 0x800
+_UTF8_FIELD = 0x7075
 
 
 class Source(NamedTuple):
@@ -39,13 +43,34 @@ class Source(NamedTuple):
         """Open the bytes for reading and seeking."""
         if self.member is None:
             return open(self.file, "rb")
-        archive = _archive(self.file, self.stamp())
-        if archive.getinfo(self.member).file_size <= _SMALL_MEMBER_BYTES:
-            return io.BytesIO(archive.read(self.member))
-        return archive.open(self.member)
+        archive, entries = _archive(self.file, self.stamp())
+        if (entry := entries[self.member]).file_size <= _SMALL_MEMBER_BYTES:
+            return io.BytesIO(archive.read(entry))
+        return archive.open(entry)
+
+
+def member_name(entry: zipfile.ZipInfo) -> str | None:
+    """A member's name, or None if it is in a code page that the archive does not state.
+
+    zipfile takes a name for code page 437 unless a flag says UTF-8, which `zip` and macOS do not set.
+    """
+    if entry.flag_bits & _UTF8_FLAG or entry.orig_filename.isascii():
+        return entry.filename
+    stored, extra = entry.orig_filename.encode("cp437"), entry.extra
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        # zipfile reads this field only from Python 3.12.
+        if kind == _UTF8_FIELD and extra[5:9] == zlib.crc32(stored).to_bytes(4, "little"):
+            stored = extra[9 : 4 + size] or stored
+        extra = extra[4 + size :]
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 @lru_cache(maxsize=16)
-def _archive(file: str, stamp: str) -> zipfile.ZipFile:
+def _archive(file: str, stamp: str) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
     """Read an archive's directory once per process and version of the file."""
-    return zipfile.ZipFile(file)
+    archive = zipfile.ZipFile(file)
+    return archive, {member_name(entry) or entry.filename: entry for entry in archive.infolist()}

@@ -1,12 +1,16 @@
-"""Writing files whole or not at all, and keeping users' text from steering a path."""
+"""Listing and locking folders, writing files whole or not at all, and keeping users' text from steering a path."""
 
 import hashlib
+import heapq
 import os
 import re
 import secrets
 import shutil
+import sys
+import tempfile
+from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
@@ -18,6 +22,21 @@ _UNPORTABLE = r"(^|/)\.?(/|$)|[\\:\x00-\x1f]"
 UNSAFE_PATH = f"{OUTSIDE_PATH}|{_UNPORTABLE}"
 
 _LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "lost+found"}
+_STAND_INS = (
+    (
+        re.compile(rb"version https://git-lfs\."),
+        "it is a Git LFS pointer, and not the file itself. Install Git LFS, and run `git lfs pull` there.",
+    ),
+    (
+        re.compile(rb"(\.\./)*(\.git)?/annex/objects/"),
+        "it is a git-annex pointer, and not the file itself. Run `git annex get` or `datalad get` there.",
+    ),
+    (
+        re.compile(rb"(?i)\s*<(!doctype html|html|\?xml)"),
+        "it is a web page, as a failed download leaves. Fetch the file again.",
+    ),
+    (re.compile(rb"\Z"), "it is empty. Fetch the file again, or remove it."),
+)
 
 
 @contextmanager
@@ -72,22 +91,72 @@ def is_litter(name: str) -> bool:
 def walk(root: Path) -> Iterator[str]:
     """Yield the files under `root` as relative paths with forward slashes, without litter or hidden files.
 
-    Links to folders are followed, except back into a folder that holds the link.
+    Links to folders are followed, but each folder is read once, by the path with the fewest links.
     """
-    pending: list[tuple[str, str, frozenset[str]]] = [(os.fspath(root), "", frozenset())]
+    return (path for path, first in survey(root).items() if path == first)
+
+
+def survey(root: Path) -> dict[str, str]:
+    """Each path that `walk` yields, and each further one that a link gives a file, mapped to the one that it yields.
+
+    A link gives no further paths if it leads to links of that kind, as it does where links run in circles.
+    """
+    top = os.path.realpath(root)
+    holders = set(map(str, Path(top).parents))
+    read: dict[str, str] = {}
+    files, repeats = [], {}
+    pending = [(0, "", top)]
     while pending:
-        folder, prefix, above = pending.pop()
-        real = os.path.realpath(folder)
-        if real in above:
+        links, prefix, folder = heapq.heappop(pending)
+        if read.setdefault(folder, prefix) != prefix:
+            repeats[prefix] = read[folder]
             continue
         with os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name[0] == "." or entry.name.lower() in _LITTER:
                     continue
-                if entry.is_dir():
-                    pending.append((entry.path, f"{prefix}{entry.name}/", above | {real}))
-                else:
-                    yield prefix + entry.name
+                # A link to itself makes `is_dir` raise.
+                if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
+                    files.append(prefix + entry.name)
+                elif (real := os.path.realpath(entry)) not in holders:
+                    heapq.heappush(pending, (links + (real != entry.path), f"{prefix}{entry.name}/", real))
+    files.sort()
+    paths = {path: path for path in files}
+    links_in = sorted(repeats)
+    for link, target in repeats.items():
+        if not _under(target, links_in):
+            paths |= {link + path[len(target) :]: path for path in _under(target, files)}
+    return paths
+
+
+def _under(prefix: str, paths: list[str]) -> list[str]:
+    return paths[bisect_left(paths, prefix) : bisect_left(paths, f"{prefix}{chr(sys.maxunicode)}")]
+
+
+def has_locks(folder: Path) -> bool:
+    """Whether a folder's filesystem can lock a file. Lustre without `flock` cannot, nor NFS without its lock daemon."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    # A folder that cannot be written to shows nothing, and is reported by whatever needs to write there.
+    with suppress(OSError), tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            # SQLite uses the second kind. Some systems let one kind exclude the other.
+            for lock in (fcntl.flock, fcntl.lockf):
+                lock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock(file, fcntl.LOCK_UN)
+        except OSError:
+            return False
+    return True
+
+
+def stand_in(head: bytes) -> str | None:
+    """If a file's first 64 bytes show that it only stands in for the real one, say so, with the next step."""
+    for start, cause in _STAND_INS:
+        if start.match(head):
+            return cause
+    return None
 
 
 def file_stamp(path: StrPath) -> str:

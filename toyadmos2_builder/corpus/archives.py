@@ -7,15 +7,23 @@ or a pattern may use any of them.
 
 import os
 import posixpath
+import re
 import zipfile
 import zlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
+from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source, member_name
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.base.files import is_litter, is_outside
+from toyadmos2_builder.base.files import is_litter, is_outside, stand_in
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.text import composed
+
+#: An archive's last record, with the longest comment that it can have.
+_ENDING_BYTES = 22 + 2**16
+_ZIP64_OF_LATER_PART = re.compile(rb"PK\x06\x07[^\0]")
 
 
 class Mount(NamedTuple):
@@ -69,27 +77,50 @@ class Archive:
         mounts, usual = self._mounts(list(entries))
         if unpacked := next((mount for mount in mounts if _is_unpacked(entries, mount, loose, file_of)), None):
             mounts, usual = (unpacked,), unpacked
-        for name, entry in entries.items():
-            if mounts[0].path(name) not in loose:
-                yield Member(Source(self.file, entry.filename), (entry.file_size, entry.CRC), name, mounts, usual)
+        packed = {name: entry for name, entry in entries.items() if mounts[0].path(name) not in loose}
+        if sounds := [packed[name] for name in _sounds(packed)]:
+            self._refuse_a_part()
+        if guessed := [entry.filename for entry in sounds if member_name(entry) is None]:
+            log.warning(
+                "%s does not say how its names are encoded, so they are read as DOS's code page 437, as in %r. If "
+                "that is wrong, unpack it on the system that made it.",
+                *(self.file, guessed[0]),
+            )
+        for name, entry in packed.items():
+            source = Source(self.file, member_name(entry) or entry.filename)
+            yield Member(source, (entry.file_size, entry.CRC), name, mounts, usual)
+
+    def _refuse_a_part(self) -> None:
+        """The `.zip` of a split archive is its last part. It lists every member, and holds only some."""
+        with open(self.file, "rb") as file:
+            file.seek(max(0, os.path.getsize(self.file) - _ENDING_BYTES))
+            ending = file.read()
+        _, found, record = ending.rpartition(b"PK\x05\x06")
+        # The record starts with the number of its part, unless that is left to Zip64's own record.
+        if found and (record[:2] not in (b"\0\0", b"\xff\xff") or _ZIP64_OF_LATER_PART.search(ending[-128:])):
+            raise CorpusError(f"{self.file}: {_split_archive(self.file)}")
 
     def _entries(self) -> dict[str, zipfile.ZipInfo]:
         try:
             with zipfile.ZipFile(self.file) as archive:
                 listed = archive.infolist()
         except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError) as error:
+            with suppress(OSError), open(self.file, "rb") as file:
+                if cause := stand_in(file.read(64)):
+                    raise CorpusError(f"{self.file}: {cause}") from None
+                self._refuse_a_part()
             raise CorpusError(
                 f"{self.file}: this archive is damaged or incomplete ({error}). Fetch it again, or move it out of "
                 "the corpus."
             ) from None
         entries: dict[str, zipfile.ZipInfo] = {}
         for entry in listed:
-            name = entry.filename.replace("\\", "/")
+            name = composed(member_name(entry) or entry.filename).replace("\\", "/")
             parts = [part for part in name.split("/") if part not in ("", ".")]
             if is_outside(name):
-                if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS:
+                if _sounds([name]):
                     raise CorpusError(
-                        f"{self.file}: the member {entry.filename!r} points outside the archive. Make the archive "
+                        f"{self.file}: the member {name!r} points outside the archive. Make the archive "
                         "again with relative names, or move it out of the corpus."
                     )
             elif not parts or name[-1] == "/" or any(part[0] == "." or is_litter(part) for part in parts):
@@ -101,7 +132,7 @@ class Archive:
     def _mounts(self, names: list[str]) -> tuple[tuple[Mount, ...], Mount]:
         """Each way to unpack, and the usual one: a lone folder goes beside the archive, and else all into a new one."""
         *folder, stem = self.inside[: -len(".zip")].split("/")
-        sounds = [name for name in names if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
+        sounds = _sounds(names)
         shared = posixpath.commonpath([*{posixpath.dirname(name) for name in sounds or names}] or [""]).split("/")
 
         def under(parts: list[str], strip: int = 0) -> Mount:
@@ -121,13 +152,36 @@ class Archive:
         return tuple(dict.fromkeys(mounts)), usual
 
 
+def _split_archive(file: str) -> str:
+    name = os.path.basename(file).rpartition(".")[0]
+    return (
+        f"it is one part of a split archive ({name}.z01 and so on, then {name}.zip), which cannot be read as it lies. "
+        f"Join the parts with `zip -s 0 {name}.zip --out joined.zip`, or unpack them with `7z x {name}.zip`, and "
+        "move the parts out of the corpus."
+    )
+
+
+def why_packed(path: str) -> str | None:
+    """If a file is an archive that is not read, say so, with the next step."""
+    if re.search(r"(?i)\.z\d\d+$", path):
+        return _split_archive(path)
+    if re.search(r"(?i)\.(zip|7z)\.\d+$", path):
+        return "it is one part of a split archive. Join the parts with `cat`, or unpack them with `7z x` on the first."
+    if re.search(r"(?i)\.(7z|rar|tgz|tar(\.\w+)?|zip)$", path):
+        return "it is not opened: only zip archives are, and none inside another. Unpack it."
+    return None
+
+
+def _sounds(names: Iterable[str]) -> list[str]:
+    return [name for name in names if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
+
+
 def _is_unpacked(
     entries: dict[str, zipfile.ZipInfo], mount: Mount, loose: Container[str], file_of: Callable[[str], str]
 ) -> bool:
     """Whether the archive was unpacked this way. Equal names are not enough: many folders have a `0001.wav`."""
     found = [name for name in entries if mount.path(name) in loose]
-    sounds = [name for name in found if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
-    for name in (sounds or found)[:3]:
+    for name in (_sounds(found) or found)[:3]:
         file, checksum = file_of(mount.path(name)), 0
         if os.path.getsize(file) == entries[name].file_size:
             with open(file, "rb") as opened:

@@ -1,9 +1,12 @@
 """Catalog a corpus: each audio file by its index, or else a pattern, or else ToyADMOS2's names."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import pandas as pd
 
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import CorpusError, listing
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.described import Entry, describe
@@ -39,8 +42,8 @@ def read_catalog(
     entries = [entry for index in indexes.values() for entry in read_index(corpus, index)]
     origins = [index.rpartition("/")[2] for index in indexes.values()]
     if entries:
-        listed = {corpus.source(entry.path) for entry in entries}
-        audio = [path for path in audio if corpus.source(path) not in listed]
+        listed = {corpus.original(entry.path) for entry in entries}
+        audio = [path for path in audio if corpus.original(path) not in listed]
     if patterns:
         matched, audio = _match_patterns(corpus, audio, patterns, bool(indexes))
         entries += matched
@@ -93,11 +96,22 @@ def _match_patterns(
             f"corpus.patterns[{number}], {pattern.path!r}, matches no audio file"
             f"{others if number or indexed else ''}. "
             f"Correct or remove it. Paths are relative to the corpus, such as: {_examples(left or corpus.files)}."
+            f"{'' if left else f' {corpus.unopened()}'.rstrip()}"
             for number, pattern in compiled
             if number not in used
         ],
     )
-    return list(entries.values()), left
+    return _each_once(corpus, entries.values(), left)
+
+
+def _each_once(corpus: Corpus, entries: Iterable[Entry], left: list[str]) -> tuple[list[Entry], list[str]]:
+    """A second link to a folder adds a file only if it says something else of it, as when machines share noise."""
+    kept: dict[Source, list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: corpus.source(entry.path) != corpus.original(entry.path)):
+        others = kept[corpus.original(entry.path)]
+        if all(entry.columns | {"take": ""} != other.columns | {"take": ""} for other in others):
+            others.append(entry)
+    return list(chain.from_iterable(kept.values())), [path for path in left if corpus.original(path) not in kept]
 
 
 def _examples(paths: Sequence[str]) -> str:
@@ -108,7 +122,8 @@ def _examples(paths: Sequence[str]) -> str:
 def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> CorpusError:
     roots = listing(corpus.roots.values())
     if not unmatched:
-        return CorpusError(f"{roots}: there are no audio files in it. Give the folder that holds the recordings.")
+        step = corpus.unopened() or "Give the folder that holds the recordings."
+        return CorpusError(f"{roots}: there are no audio files in it. {step}")
     deeper = files_named(corpus, INDEX_NAMES)
     step = (
         f"There is an index further down, {deeper[0]}: give its folder as the corpus."

@@ -1,19 +1,22 @@
 """A corpus's files: one or more root folders, and the members of the zip archives in them."""
 
+import filecmp
 import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
 from toyadmos2_builder.base.errors import CorpusError
-from toyadmos2_builder.base.files import StrPath, is_outside, walk
-from toyadmos2_builder.corpus.archives import Archive, Member
+from toyadmos2_builder.base.files import StrPath, is_outside, survey
+from toyadmos2_builder.base.text import composed
+from toyadmos2_builder.corpus.archives import Archive, Member, why_packed
 from toyadmos2_builder.corpus.names import machine_of_folders, parse_name
 
 Roots: TypeAlias = "StrPath | Sequence[StrPath] | Mapping[str, StrPath] | Corpus"
@@ -32,11 +35,20 @@ def is_audio(path: str) -> bool:
     return path[path.rfind(".") :].lower() in AUDIO_EXTENSIONS
 
 
+class _Listing(NamedTuple):
+    #: By path, the file's name on disk.
+    loose: dict[str, str]
+    archives: list[Archive]
+    #: For each name on disk that leads through a second link to a folder, the file's first name.
+    relinked: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Root folders by name. Paths are relative, with forward slashes; those under a named root start with `NAME/`.
 
-    The folders are listed once, on first use, and never written to.
+    Paths have their accents composed, however the disk or an archive spells them, so that a corpus is the same one on
+    every system. The folders are listed once, on first use, and never written to.
     """
 
     roots: dict[str, Path]
@@ -51,7 +63,7 @@ class Corpus:
         if isinstance(roots, Corpus):
             return roots
         if isinstance(roots, Mapping):
-            given = list(roots.items())
+            given = [(composed(name), folder) for name, folder in roots.items()]
         else:
             given = [_named(root) for root in ([roots] if isinstance(roots, str | os.PathLike) else roots)]
         if not given:
@@ -100,7 +112,7 @@ class Corpus:
             CorpusError: the path leaves the corpus, or could be either of two archives' members.
         """
         if path in self._loose:
-            return Source(self._file(path))
+            return Source(self._loose[path])
         if path in self._members:
             return self._members[path].source
         if is_outside(path):
@@ -109,6 +121,11 @@ class Corpus:
             return Source(self._file(path))
         self.check_unambiguous(path)
         return self._aliases[path][0].source
+
+    def original(self, path: str) -> Source:
+        """As `source`, but the same for all the paths that links to its folder give a file."""
+        source = self.source(path)
+        return source._replace(file=self._listing.relinked.get(source.file, source.file))
 
     def check_unambiguous(self, path: str) -> None:
         """Raise `CorpusError` if members of several archives may have this path, and they differ."""
@@ -120,6 +137,10 @@ class Corpus:
 
         ToyADMOS2's names may lie in any folder. Others keep their folders, give or take those of archives.
         """
+        spellings = [path] if path.isascii() else dict.fromkeys([composed(path), _as_meant(path)])
+        return [other for spelling in spellings for other in self._locate(spelling, machine)]
+
+    def _locate(self, path: str, machine: str | None) -> list[str]:
         folder, stem, extension = split_path(path)
         folders = folder.split("/") if folder else []
         name = parse_name(stem)
@@ -143,13 +164,16 @@ class Corpus:
                         other,
                     )
                 )
-        if not ranked and path not in self._aliases and self.has(path):
-            return [path]
-        return [item[-1] for item in sorted(ranked)]
+        unlisted = [path] if not self.lists(path) and self.has(path) else []
+        return unlisted + [item[-1] for item in sorted(ranked)]
 
     def size(self, path: str) -> int:
         """The unpacked size in bytes of one of `files`."""
         return self._members[path].fingerprint[0] if path in self._members else os.path.getsize(self._file(path))
+
+    def unopened(self) -> str:
+        """What to say of an archive that is not read, where recordings are missing. It is "" if there is none."""
+        return next((f"They may be in {path}, but {why}" for path in self.files if (why := why_packed(path))), "")
 
     def root_of(self, path: str) -> str:
         """The name of the root that a path is under."""
@@ -157,34 +181,43 @@ class Corpus:
         return name if slash and name in self.roots else ""
 
     def _file(self, path: str) -> str:
+        if path in self._loose:
+            return self._loose[path]
         name = self.root_of(path)
         if name not in self.roots:
             return os.path.join(next(iter(self.roots.values())), path)
         return os.path.join(self.roots[name], path[len(name) + 1 :] if name else path)
 
     @cached_property
-    def _listing(self) -> tuple[frozenset[str], list[Archive]]:
-        loose, archives = [], []
+    def _listing(self) -> _Listing:
+        loose: dict[str, str] = {}
+        archives, relinked = [], {}
         for name, root in self.roots.items():
-            prefix = f"{name}/" if name else ""
+            prefix, folder = f"{name}/" if name else "", os.path.join(root, "")
             if root.is_file():
-                archives.append(Archive(str(root), prefix, root.name, is_root=True))
+                archives.append(Archive(str(root), prefix, composed(root.name), is_root=True))
                 continue
-            for path in walk(root):
+            for spelt, first in survey(root).items():
+                path, file = composed(spelt), folder + spelt
+                if first != spelt:
+                    relinked[file] = folder + first
                 if path[-4:].lower() == ".zip":
-                    archives.append(Archive(str(root / path), prefix, path))
-                else:
-                    loose.append(prefix + path)
-        return frozenset(loose), sorted(archives, key=lambda archive: archive.file)
+                    archives.append(Archive(file, prefix, path))
+                elif (twin := loose.setdefault(prefix + path, file)) != file and not filecmp.cmp(twin, file, False):
+                    raise CorpusError(
+                        f"{twin!a} and {file!a} differ, yet their names look alike, and are one name on macOS. "
+                        "Rename or remove one."
+                    )
+        return _Listing(loose, sorted(archives, key=lambda archive: archive.file), relinked)
 
     @cached_property
-    def _loose(self) -> frozenset[str]:
-        return self._listing[0]
+    def _loose(self) -> dict[str, str]:
+        return self._listing.loose
 
     @cached_property
     def _all_members(self) -> list[Member]:
         """A top folder may be stripped only if it holds all of its root's audio. Any other is a real subfolder."""
-        members = [member for archive in self._listing[1] for member in archive.members(self._loose, self._file)]
+        members = [member for archive in self._listing.archives for member in archive.members(self._loose, self._file)]
         tops: dict[str, set[str]] = defaultdict(set)
         for path in filter(is_audio, self._loose if members else ()):
             tops[self.root_of(path)].add("")
@@ -236,9 +269,18 @@ class Corpus:
 def _named(root: StrPath) -> tuple[str, StrPath]:
     if isinstance(root, str) and not os.path.exists(root):
         name, equals, folder = root.partition("=")
-        if equals and _ROOT_NAME.fullmatch(name):
-            return name, folder
+        if equals and _ROOT_NAME.fullmatch(composed(name)):
+            return composed(name), folder
     return "", root
+
+
+def _as_meant(path: str) -> str:
+    """Stored manifests may have the UTF-8 names of an archive's members as code page 437 reads them."""
+    parts = path.split("/")
+    for number, part in enumerate(parts):
+        with suppress(UnicodeError):
+            parts[number] = part.encode("cp437").decode()
+    return composed("/".join(parts))
 
 
 def _within(few: Sequence[str], many: Sequence[str]) -> bool:

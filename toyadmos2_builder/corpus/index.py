@@ -6,10 +6,11 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from toyadmos2_builder.base.errors import CorpusError, TableError, listing
-from toyadmos2_builder.base.files import is_outside
+from toyadmos2_builder.base.files import is_outside, stand_in
 from toyadmos2_builder.base.table_formats import check_table_size
 from toyadmos2_builder.base.tables import Table, read_table
 from toyadmos2_builder.base.text import composed
@@ -43,15 +44,18 @@ def find_indexes(corpus: Corpus) -> dict[str, str]:
 def read_corpus_table(corpus: Corpus, path: str, required: Sequence[str]) -> Table:
     """Read one of the corpus's files as a table, from an archive too."""
     source = corpus.source(path)
-    if source.member is None:
-        return read_table(source.file, required)
-    check_table_size(str(source), size=corpus.size(path))
     try:
+        check_table_size(str(source), size=corpus.size(path))
         with source.open() as file:
             content = file.read()
+    except OSError as error:
+        raise TableError(f"{source}: cannot read it ({error.strerror or error}). Check the corpus folder.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch the archive again.") from None
-    return read_table(str(source), required, content=content)
+        raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch or unpack it.") from None
+    if content and (cause := stand_in(content[:64])):
+        raise TableError(f"{source}: {cause}")
+    table = read_table(str(source), required, content=content)
+    return replace(table, columns={name: list(map(composed, cells)) for name, cells in table.columns.items()})
 
 
 def read_index(corpus: Corpus, index: str) -> list[Entry]:
@@ -93,7 +97,7 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
                 "and add other folders with --corpus NAME=DIR."
             )
         else:
-            # Windows and macOS ignore letter case, and macOS spells accents in its own way.
+            # Windows and macOS ignore letter case.
             matches = [path] if corpus.lists(path) else spellings().get(_folded(path), [])
             if len(matches) == 1 or corpus.has(path):
                 values = {name: cells[row] for name, cells in columns.items()}
@@ -102,13 +106,15 @@ def read_index(corpus: Corpus, index: str) -> list[Entry]:
                 near = matches or (corpus.locate(path) if len(faults) < 20 else [])
                 hint = f"Did you mean {near[0]}?" if near else "Correct the path, or remove the row."
                 faults.append(f"{table.where(row)}: there is no file {written} in the corpus. {hint}")
+    if faults and not entries and (packed := corpus.unopened()):
+        raise CorpusError(f"{corpus.source(index)}: none of the files that it lists is in the corpus. {packed}")
     CorpusError.raise_any("The corpus", faults)
     return entries
 
 
 def _relative(written: str, root: os.PathLike[str]) -> str:
     path = posixpath.normpath(written.replace("\\", "/"))
-    return path.removeprefix(os.fspath(root).replace("\\", "/") + "/")
+    return path.removeprefix(composed(os.fspath(root)).replace("\\", "/") + "/")
 
 
 def _folded(text: str) -> str:

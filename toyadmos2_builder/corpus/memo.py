@@ -2,15 +2,17 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from toyadmos2_builder.audio.decode import Header, probe
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError
-from toyadmos2_builder.base.files import cache_folder
+from toyadmos2_builder.base.files import cache_folder, has_locks
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers
 
@@ -18,6 +20,10 @@ from toyadmos2_builder.base.workers import Workers
 _MOST_FACTS = 1_000_000
 #: Fewer files than this need no progress bar.
 _QUIET_FILES = 50
+#: Goes up when decoding changes what a file is found to hold, so that earlier facts are not believed.
+_READING = 2
+#: No transaction takes so long.
+_STALE_SECONDS = 300
 #: A cache that cannot be used costs time, and nothing else.
 _CACHE_FAULTS = (OSError, sqlite3.Error)
 
@@ -56,7 +62,7 @@ def remembered(
 def _stamp(source: Source) -> str:
     """A file that is missing gets a stamp that nothing is stored under, and `learn` then names it."""
     try:
-        return f"{VERSION}:{source.stamp()}"
+        return f"{VERSION}:{_READING}:{source.stamp()}"
     except OSError:
         return ""
 
@@ -90,10 +96,21 @@ def _database() -> Iterator[sqlite3.Connection]:
     """The cache, in one transaction."""
     folder = cache_folder("recordings")
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / "facts.sqlite")) as database, database:
+    with closing(_connect(folder)) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, stamp TEXT, fact TEXT)")
         database.execute("BEGIN")
         yield database
+
+
+def _connect(folder: Path) -> sqlite3.Connection:
+    if has_locks(folder):
+        return sqlite3.connect(folder / "facts.sqlite")
+    # SQLite then locks by making a folder, which a process that is killed leaves behind.
+    file = folder.absolute() / "facts-dotfile.sqlite"
+    with suppress(FileNotFoundError):
+        if time.time() - (lock := Path(f"{file}.lock")).stat().st_mtime > _STALE_SECONDS:
+            lock.rmdir()
+    return sqlite3.connect(f"{file.as_uri()}?vfs=unix-dotfile", timeout=0.5, uri=True)
 
 
 def read_headers(sources: Iterable[Source], workers: Workers) -> dict[Source, Header]:
