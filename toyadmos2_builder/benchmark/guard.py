@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import FolderError, listing
-from toyadmos2_builder.base.files import human_bytes, is_litter
+from toyadmos2_builder.base.files import has_locks, human_bytes, is_litter
 from toyadmos2_builder.benchmark.layout import WORK
 
 #: Starts the name of a `scratch` folder.
 UNFINISHED = ".toyadmos2-unfinished"
+#: Long enough for filelock to clear the lock of a process that has died on this host, and to try again.
+_SOFT_LOCK_SECONDS = 0.2
 
 
 def check_folder(folder: Path, command: str, ours: Container[str] | None = (), outside: Iterable[Path] = ()) -> None:
@@ -63,13 +65,21 @@ def locked(folder: Path) -> Iterator[None]:
     """
     import filelock
 
-    (folder / WORK).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock((folder / WORK / "lock").resolve(), timeout=0, is_singleton=True)
+    work = (folder / WORK).resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    # Where the filesystem has no locks, the lock is a file that exists while it is held. Hosts that share the folder
+    # may differ in this, so all heed that file.
+    marker = work / "in-use"
+    is_soft = marker.exists() or not has_locks(work)
+    kind, file = (filelock.SoftFileLock, marker) if is_soft else (filelock.FileLock, work / "lock")
+    lock = kind(file, timeout=_SOFT_LOCK_SECONDS * is_soft, is_singleton=True)
     try:
         lock.acquire()
     except filelock.Timeout:
+        left = f" Its filesystem has no locks, so a command that was killed leaves it so: if none runs, delete {file}."
         raise FolderError(
             f"{folder} is in use: another toyadmos2 command is running in it. Wait for that, or use another folder."
+            + left * is_soft
         ) from None
     try:
         yield

@@ -1,6 +1,7 @@
 """What builds in a folder have made so far. It lets a build resume, skip finished work, and know its own files."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -89,8 +90,10 @@ def open_journal(file: Path) -> Iterator[Journal]:
     Raises:
         FolderError: the journal cannot be read or written.
     """
+    # So SQLite needs no lock of its own, which some filesystems could not give.
+    uri = f"{file.absolute().as_uri()}?vfs=unix-none"
     try:
-        with closing(sqlite3.connect(file)) as database:
+        with closing(sqlite3.connect(uri, uri=True) if os.name == "posix" else sqlite3.connect(file)) as database:
             database.executescript(_SETUP)
             yield Journal(database)
     except sqlite3.OperationalError as error:
