@@ -25,7 +25,7 @@ def root(tmp_path):
 
 
 def indexed(root, text=INDEX):
-    (root / "recordings.csv").write_text(text)
+    (root / "recordings.csv").write_text(text, "utf-8")
     return catalog(root)
 
 
@@ -88,6 +88,9 @@ def test_other_formats_give_the_same_catalog(root, name):
         ("normal,,", "normal,,rain", "line 2: noise is 'rain', but the label is normal"),
         ("west", "East", "line 3: route is 'East', and 'east' at"),
         ("east\nmic1/b.wav,Fan,anomaly,low,,west", "7\nmic1/b.wav,Fan,anomaly,low,,7.0", "route is '7.0', and '7' at"),
+        ("east\nmic1/b.wav,Fan,anomaly,low,,west", '1400\nmic1/b.wav,Fan,anomaly,low,,"1,400"', "'1,400', and '1400'"),
+        ("Fan,anomaly", "Fan.,anomaly", "line 3: machine is 'Fan.', and 'Fan' at"),
+        ("Fan,anomaly", "Fan\u200b,anomaly", "line 3: machine is 'Fan\\u200b', and 'Fan' at"),
         ("path,machine", "path,machine_type", "the header lacks 'machine'; it has path, machine_type"),
         ("route", "channel", "line 2: the channel is 'east'"),
         ("route\nmic1/a.wav,Fan,normal,,,east", "take\nmic1/a.wav,Fan,normal,,,west", "take 'west' has the label"),
@@ -96,6 +99,13 @@ def test_other_formats_give_the_same_catalog(root, name):
 def test_a_faulty_row_is_named(root, old, new, message):
     with pytest.raises(CorpusError, match=re.escape(message)):
         indexed(root, INDEX.replace(old, new))
+
+
+@pytest.mark.parametrize("name", ["recordings.xls", "recordings.ods", "Recordings.csv.txt"])
+def test_an_index_under_another_extension_is_named(root, name):
+    (root / name).write_text(INDEX)
+    with pytest.raises(CorpusError, match=f"{name} is not read as one: save it as"):
+        catalog(root)
 
 
 def test_a_machines_noise_and_noise_for_all_cannot_share_a_takes_name(root):

@@ -130,6 +130,8 @@ def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> CorpusError:
         if deeper
         else "Describe them with corpus.patterns in the spec, or in a recordings.csv with path, label and machine."
     )
+    if misnamed := [path for path in corpus.files if path.lower().startswith("recordings.") and "/" not in path]:
+        step = f"{misnamed[0]} is not read as one: save it as one of {listing(INDEX_NAMES)}."
     return CorpusError(
         f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name. {step} "
         "These matched nothing:",

@@ -16,6 +16,8 @@ from toyadmos2_builder.corpus.model import COLUMNS
 from toyadmos2_builder.task.words import LABELS, NO_DAMAGE, NOTHING, spelling
 
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([, ']\d{3})+")
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 class Entry(NamedTuple):
@@ -95,14 +97,22 @@ def _look_alikes(entries: Sequence[Entry]) -> Iterable[str]:
                 written.setdefault((name, value), entry)
     first: dict[tuple[str, str], str] = {}
     for (name, value), entry in written.items():
-        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-        if _DECIMAL.fullmatch(plain):
-            plain = re.sub(r"\.0+$", "", plain.replace(",", "."))
-        if (other := first.setdefault((name, plain), value)) != value:
-            yield (
-                f"{entry.place}: {name} is {value!r}, and {other!r} at {written[name, other].place}. "
-                "Values compare as text: write them alike, or make them plainly different."
-            )
+        for plain in _readings(name, value):
+            if (other := first.setdefault((name, plain), value)) != value:
+                yield (
+                    f"{entry.place}: {name} is {value!r}, and {other!r} at {written[name, other].place}. "
+                    "Values compare as text: write them alike, or make them plainly different."
+                )
+                break
+
+
+def _readings(name: str, value: str) -> list[str]:
+    """What a person may take a value for. `1,400` has two readings."""
+    plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", value)).casefold().split())
+    if name in ("machine", "damage", "noise"):
+        plain = plain.rstrip(".,;") or plain
+    whole = [re.sub(r"[, ']", "", plain)] if _THOUSANDS.fullmatch(plain) else []
+    return [re.sub(r"\.0+$", "", plain.replace(",", ".")) if _DECIMAL.fullmatch(plain) else plain, *whole]
 
 
 def _repeats(entries: Sequence[Entry]) -> Iterable[str]:
