@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from toyadmos2_builder.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
-SHARED = ROOT.parent / "shared"
+DATA_VARIABLE = "TOYADMOS2_TEST_DATA"
 LONG_FILES = {"test_demo", "test_interruptions", "test_invenio", "test_browser", "test_projection", "test_manual"}
 
 settings.register_profile(
@@ -25,15 +25,15 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared():
-    if not SHARED.is_dir():
-        pytest.skip("needs the real recordings, names and scores in ../shared")
-    return SHARED
-
-
-@pytest.fixture(scope="session")
-def data(shared):
-    return shared / "data"
+def data():
+    """The folder of real recordings, names and scores, which their licences keep out of the repository."""
+    named = os.environ.get(DATA_VARIABLE)
+    folder = ROOT / (named or "../shared/data")
+    if not folder.is_dir():
+        if named:
+            pytest.fail(f"{DATA_VARIABLE} is {named!r}, which is no folder", pytrace=False)
+        pytest.skip(f"needs the real recordings: set {DATA_VARIABLE} to their folder")
+    return folder.resolve()
 
 
 @pytest.fixture(scope="session")

@@ -16,11 +16,12 @@ A, B = "audio/clean/Pump/test/a.wav", "audio/-6dB/audio/test/b.wav"
 
 def test_whisper_gives_the_clips_own_frames_and_knn_scores_from_them():
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     try:
         hf_hub_download(WHISPER, "model.safetensors")
-    except Exception as error:
-        pytest.skip(f"{WHISPER} cannot be downloaded: {error}")
+    except LocalEntryNotFoundError:
+        pytest.skip(f"needs {WHISPER}, which is not cached, and Hugging Face cannot be reached")
     vectors, times = embed(WHISPER, hum("s0", 0.4).astype(np.float32), 16000)
     assert vectors.shape == (20, 384)
     np.testing.assert_allclose(times, 0.01 + 0.02 * np.arange(20))
