@@ -57,7 +57,7 @@ def print_table(rows, seconds):
     print("| Detector | AUC (95% interval) | Source | Target | pAUC | Seed sd | Time |")
     print("|---|---|---|---|---|---|---|")
     for name, row in sorted(rows.items(), key=lambda item: -item[1].auc):
-        auc = f"{row.auc:.3f} ({row.auc_low:.2f}-{row.auc_high:.2f}){'' if row.reliable else '*'}"
+        auc = f"{row.auc:.3f} ({row.auc_low:.2f}-{row.auc_high:.2f})"
         figures = [f"{row[column]:.3f}" for column in ("source_auc", "target_auc", "pauc", "auc_seed_sd")]
         print("|", " | ".join([name, auc, *figures, seconds.get(name, "-")]).replace("| nan", "| -"), "|")
 

@@ -79,7 +79,7 @@ def sound_manifest(rows, seed=0, *, machines=MACHINES, targets=4, clips_per_take
         "attr_model": pick(list(models.values()), domain),
         "attr_speed": per_take(["1", "2", "3", "4", "5"]),
         "attr_unit": per_take(["1", "2"]),
-        "attr_series": joined("S", 5 * (take // 10) + kind),
+        "attr_series": joined("S", 5 * take + kind),
         "attr_defect": pc.if_else(kind > 1, per_take(list("abcd")), None),
     }
     shared["clip_id"] = joined(

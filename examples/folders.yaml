@@ -9,7 +9,6 @@ corpus:
     - {path: "Propeller/{unit}/{speed}.wav", machine: Motor, label: anomaly, defect: propeller}
 audio:
   clip_seconds: 1
-baseline: {detector: ae, epochs: 500}  # so few clips need more epochs
 machines:
   Motor:
     source:

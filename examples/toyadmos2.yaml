@@ -4,13 +4,13 @@ spec_version: 1
 name: toycar-microphones
 mix:
   snr_db: [clean, 6, 0, -6]
-baseline: {detector: ae, epochs: 400}  # so few clips need more epochs
+  level: corpus
 machines:
   ToyCar:
     source:
       select: {model: B, speed: 1, channel: 1}
       noise: N1
-      train: 10
+      train: 8
       test: {normal: 6, anomaly: 6, damage: [low, high]}
     target:
       extends: source

@@ -3,8 +3,11 @@ name: demo
 description: Table 3 in miniature, sized for the simulated corpus that `toyadmos2 demo` writes.
 mix:
   snr_db: [clean, 0, -6]
-# A small batch makes steps cheap. 104 training clips of 1 s fill 23 batches, so a model gets 1,035 steps.
-baseline: {detector: ae, epochs: 45, batch_size: 128}
+  level: corpus
+split_by: take
+accept:
+  shared-series: It follows Table 3, which splits by take.
+  few-takes: The miniature has four normal series in a domain.
 machines:
   ToyCar: &domains
     source:

@@ -7,6 +7,9 @@ audio:
   channels: stack
 mix:
   snr_db: [clean, 6, 0, -6]
+  level: corpus
+accept:
+  few-takes: Training takes the long series of ToyADMOS2, which leaves some domains four short ones to test on.
 machines:
   ToyCar:
     source:

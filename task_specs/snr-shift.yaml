@@ -4,6 +4,9 @@ version: 1.0.0
 description: Table 3's source, and a target whose noise is 6 dB louder.
 mix:
   snr_db: [6, 0]  # Clean clips would have no shift.
+  level: corpus
+accept:
+  few-takes: Training takes the long series of ToyADMOS2, which leaves some domains four short ones to test on.
 machines:
   ToyCar:
     source:

@@ -6,6 +6,11 @@ version: 1.0.0
 description: The ToyADMOS2 paper's benchmark, with no take or noise in both training and test.
 mix:
   snr_db: [clean, 6, 0, -6]
+  level: corpus
+split_by: take
+accept:
+  shared-series: The paper splits by take, so test normals share their sittings with training. table3-strict does not.
+baseline: {detector: ae, epochs: 100, init: zero}
 machines:
   ToyCar:
     source:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toyadmos2_builder.base.files import UNSAFE_PATH, atomic_write, is_safe_path, safe_name, survey, walk
+from toyadmos2_builder.base.files import UNSAFE_PATH, atomic_write, is_safe_path, link_or_copy, safe_name, survey, walk
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -67,3 +67,11 @@ def test_a_folder_is_walked_by_its_own_name_and_surveyed_by_its_links_too(tmp_pa
         (tmp_path / "root" / link).symlink_to(target)
     assert list(walk(tmp_path / "root")) == ["run3/a.wav", "self"]
     assert survey(tmp_path / "root")["latest/a.wav"] == "run3/a.wav"
+
+
+def test_a_second_name_of_a_relative_link_leads_to_its_file(tmp_path):
+    (tmp_path / "deeper").mkdir()
+    (tmp_path / "a").write_text("sound")
+    (tmp_path / "link").symlink_to("a")
+    link_or_copy(tmp_path / "link", tmp_path / "deeper/b")
+    assert (tmp_path / "deeper/b").read_text() == "sound"

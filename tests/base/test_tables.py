@@ -162,3 +162,14 @@ def test_written_text_reads_back(tmp_path_factory, cells):
     file = tmp_path_factory.getbasetemp() / "round-trip.csv"
     write_csv(file, ["n", "text"], enumerate(cells))
     assert read_table(file, ["n", "text"]).columns["text"] == cells
+
+
+def test_a_far_cell_that_has_only_a_style_counts_toward_no_limit(tmp_path):
+    book = save_workbook(tmp_path / "t.xlsx", A=[["path"], ["a.wav"]])
+    book["A"]["XFD900000"].number_format = "0.00"
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", ["path"]).columns == {"path": ["a.wav"]}
+
+
+def test_the_separator_without_a_header_is_not_lost_to_a_last_remark(read):
+    assert read("a.wav;1\nb.wav;2\nend\n", (), header=False).columns["1"] == ["1", "2", ""]

@@ -88,9 +88,7 @@ def test_it_holds_nothing_of_this_machine(benchmark):
     text = json.dumps([benchmark.manifest.metadata, benchmark.manifest.table.to_pylist()])
     assert benchmark.folder.parent.name not in text
     assert f'"{socket.gethostname()}"' not in text
-    assert benchmark.manifest.metadata["levels"] == {
-        "Pump": {"rms": pytest.approx(0.05, rel=1e-3), "origin": "measured"}
-    }
+    assert benchmark.manifest.metadata["levels"] == {"Pump": {"rms": pytest.approx(0.05, rel=1e-3), "origin": "source"}}
 
 
 def test_the_loader_gives_rows_and_audio(benchmark):

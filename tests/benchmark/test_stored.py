@@ -34,9 +34,11 @@ def test_it_rebuilds_sample_for_sample(file, tmp_path):
 
 
 @each_manifest
-def test_its_spec_still_gives_the_same_benchmark(file, tmp_path):
-    built = quick_build(file.with_name("spec.yaml"), file.parents[1] / "corpus", tmp_path).benchmark
-    assert built.content_id == load(file).content_id
+def test_its_spec_still_builds_with_its_own_settings(file, tmp_path):
+    """Only the manifest fixes the draw. The spec gives a benchmark of the same design."""
+    built, stored = quick_build(file.with_name("spec.yaml"), file.parents[1] / "corpus", tmp_path).benchmark, load(file)
+    assert built.spec == stored.spec
+    assert built.clips.path.tolist() == stored.clips.path.tolist()
 
 
 @pytest.mark.parametrize("version", VERSIONS)

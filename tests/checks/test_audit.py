@@ -97,14 +97,15 @@ def by_label(name, normal, anomaly):
         ("noise-kind", lambda rows: update(where(rows, label="anomaly", snr_db=0.0), noise_kind="rumble"), "100% of"),
         ("silent-clips", lambda rows: update(one_clip(rows), signal_rms=0.0), "from Pump/"),
         ("clipped-clips", lambda rows: update(one_clip(rows), signal_peak=32767 / 32768), "from Pump/"),
-        ("few-takes", lambda rows: update(where(rows, damage="low"), take="one"), "6 normal takes and 1 anomalous"),
+        ("few-takes", lambda rows: update(where(rows, damage="low"), take="one"), "6 normal units and 1 anomalous"),
         ("no-shift", lambda rows: update(rows, attr_speed="1"), "Pump, target"),
         ("label-conflict", lambda rows: update(where(rows, split="test"), recording_sha256=["0" * 64]), "normal"),
     ],
 )
 def test_each_warning_is_found_in_a_small_benchmark(good, code, edit, said):
-    (warning,) = validate_benchmark(edited(good.manifest, edit)).warnings
-    assert warning.code == code
+    warnings = {each.code: each for each in validate_benchmark(edited(good.manifest, edit)).warnings}
+    warning = warnings.pop(code)
+    assert set(warnings) <= {"one-label-condition"}
     assert said in warning.examples[0]
 
 
@@ -116,7 +117,7 @@ def test_each_warning_is_found_in_a_small_benchmark(good, code, edit, said):
         by_label("attr_defect", "None", "bent"),
         by_label("attr_defect", "NaN", "bent"),
         lambda rows: [row.update(attr_file=row["take"]) for row in rows],
-        lambda rows: [row.update(attr_series=row["split"] + row["label"]) for row in rows],
+        lambda rows: [row.update(attr_series=row["take"]) for row in rows],
     ],
     ids=["small gap", "only anomalies have it", "normals have a placeholder", "or NaN", "identifier", "series"],
 )
@@ -139,10 +140,40 @@ def test_opposite_gaps_in_two_damage_levels_do_not_cancel():
     assert "ToyCar, source, damage high, clean: AUC 1.00" in lines
 
 
-def test_a_shared_series_is_only_a_note(good):
+def test_a_shared_series_is_a_warning_and_counts_as_one_unit(good):
     validation = validate_benchmark(edited(good.manifest, by_label("attr_series", "CN1", "CA1")), strict=True)
-    assert validation.ok
-    assert [(finding.code, finding.severity) for finding in validation.findings] == [("shared-series", "note")]
+    assert not validation.ok
+    assert codes(validation) == {"shared-series", "few-takes"}
+
+
+def test_takes_of_one_series_are_not_independent_evidence():
+    def edit(rows):
+        louder(6)(rows)
+        for row in rows:
+            row["attr_series"] = f"{row['split']}{row['domain']}{row['label']}"
+
+    assert "loudness" in audit(edited(sound(20), louder(6)).table)
+    assert "loudness" not in audit(edited(sound(20), edit).table)
+
+
+def test_a_condition_that_one_clip_of_one_label_has_is_found_without_a_test(good):
+    def edit(rows):
+        update(rows, attr_room="lab")
+        update(one_clip(rows, label="anomaly", domain="target"), attr_room="hall")
+
+    (warning,) = validate_benchmark(edited(good.manifest, edit)).warnings
+    assert warning.code == "one-label-condition"
+    assert warning.examples[0].startswith("Pump, target: only anomalies have room 'hall'")
+
+
+def test_a_source_that_is_tested_on_what_it_was_not_trained_on(good):
+    def edit(rows):
+        update(rows, attr_room="lab")
+        update(where(rows, split="test"), attr_room="hall")
+
+    (warning,) = validate_benchmark(edited(good.manifest, edit)).warnings
+    assert (warning.code, warning.count) == ("untrained-condition", 1)
+    assert "Pump, source: no training clip has room 'hall'" in warning.examples[0]
 
 
 def test_scaled_down_clips_warn(built):

@@ -80,7 +80,7 @@ def test_a_spec_is_planned_if_there_is_a_corpus(cli, good_corpus, tmp_path):
 def test_a_workbook_is_planned(cli, data, good_corpus):
     workbook = data / "toyadmos2-mini/recipe.xlsx"
     status, report = run_json(cli, workbook, "--corpus", workbook.parent)
-    assert (status, [finding["code"] for finding in report["findings"]]) == (0, ["few-takes"])
+    assert (status, [finding["code"] for finding in report["findings"]]) == (0, ["few-takes", "shared-series"])
     assert run_json(cli, workbook, "--corpus", good_corpus)[1]["findings"][0]["code"] == "spec-unmet"
     assert "Add --corpus" in cli("validate", workbook).stderr
 

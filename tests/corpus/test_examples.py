@@ -35,7 +35,7 @@ def test_folders(data, tmp_path):
 
 def test_toyadmos2(data, tmp_path):
     clips = built("toyadmos2.yaml", data / "toyadmos2-mini", tmp_path).clips
-    assert counts(clips) == [4 * n for n in (12, 6, 10, 12, 6, 2)]
+    assert counts(clips) == [4 * n for n in (12, 6, 8, 12, 6, 2)]
     assert set(zip(clips["domain"], clips["attr_mic_type"], strict=True)) == {
         ("source", "dynamic"),
         ("target", "condenser"),

@@ -5,7 +5,6 @@ import pytest
 from tests.builders import write_index, write_sound
 from toyadmos2_builder import catalog
 from toyadmos2_builder.audio.decode import scan
-from toyadmos2_builder.base.errors import CorpusError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.levels import machine_level
 
@@ -93,14 +92,13 @@ def test_a_cache_that_cannot_be_used_costs_only_time(root, tmp_path_factory, mon
 
 
 def test_each_channel_counts_as_a_recording(tmp_path):
-    write_sound(tmp_path / "a.wav", np.tile([0.125, 0.5], (80, 1)))
+    write_sound(tmp_path / "a.wav", np.tile([[0.125, 0.5], [-0.125, -0.5]], (40, 1)) + 0.25)
     square(tmp_path, "b.wav", 0.125)
     square(tmp_path, "c.wav", 0.0)
     machines = {"a.wav": "Fan", "b.wav": "Fan", "c.wav": "Off"}
     write_index(tmp_path, [{"path": path, "label": "normal", "machine": m} for path, m in machines.items()])
     assert level(tmp_path, "Fan").rms == 0.25
-    with pytest.raises(CorpusError, match="silent"):
-        level(tmp_path, "Off")
+    assert level(tmp_path, "Off").rms == 0
 
 
 def test_measuring_als_agrees_with_its_stat_csv(data, tmp_path):

@@ -29,8 +29,6 @@ def test_the_default_is_the_2020_baseline():
     model = Autoencoder()
     assert model.widths == (640, 128, 128, 128, 128, 8, 128, 128, 128, 128, 640)
     assert (model.epochs, model.batch_size, model.learning_rate) == (100, 512, 0.001)
-    effort = model.effort([160_000] * 10)
-    assert effort.steps == 100 * 7
     assert model.effort([160_000] * 1000).seconds > 0
 
 
@@ -66,7 +64,6 @@ def test_after_few_steps_batch_norm_has_the_training_vectors_statistics(model, c
 def test_a_last_batch_of_one_is_left_out():
     model = Autoencoder(epochs=3, batch_size=4)
     assert model.learn(Vectors([np.random.default_rng(0).random((13, 128))], 5)) == 6
-    assert model.effort([12 * 512]).steps == 6
 
 
 def test_too_little_audio_is_an_error(model):

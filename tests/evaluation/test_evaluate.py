@@ -143,7 +143,7 @@ def test_two_systems_give_the_first_minus_the_second(tmp_path, cli):
     assert result["difference"]["cells"][0]["auc_target"] == -0.5
     text = cli("evaluate", first, second).stdout
     assert "each clip as its own take" in text
-    assert f"Official score: {OFFICIAL - 1:+.6f} [" in text
+    assert f"Official score: {OFFICIAL - 1:+.6f}\n" in text
     write_rows(second / SCORES, FOUR[1:])
     assert "without a score (1)" in cli("evaluate", first, second).stderr
 

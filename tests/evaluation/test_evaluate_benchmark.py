@@ -100,7 +100,8 @@ def test_an_entry_on_the_export_pairs_with_a_table_of_paths(bench, tmp_path):
     with pytest.raises(BuilderError, match="Give the SNR to compare with --snr"):
         evaluate(entry, ours, benchmark=bench, rule="dcase2022")
     change = evaluate(entry, ours, benchmark=bench, rule="dcase2022", snr="0dB").difference.official
-    assert (change.value, *change.interval) == pytest.approx((0, 0, 0), abs=1e-12)
+    assert change.value == pytest.approx(0, abs=1e-12)
+    assert change.first.replicates == pytest.approx(change.second.replicates)
 
 
 def test_one_exported_section_is_evaluated_only_on_request(bench, tmp_path):

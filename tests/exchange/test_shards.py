@@ -18,7 +18,7 @@ def planned(snrs, machines, domains, size=lambda domain, split: 1000, clips=2):
     wavs = [
         Packed(
             row,
-            Wav(f"{snr}/{machine}/{split}/{domain}{n}", "", 16000, (size(domain, split) - 44) // 2, 1),
+            Wav(f"{snr}/{machine}/{split}/{domain}{n}", "", 16000, (size(domain, split) - 44) // 2, 1, 16),
             Portion(Snr.parse(snr), machine, split),
             domain,
         )

@@ -56,10 +56,10 @@ def parts_of(row, corpus):
         ]
         return np.stack([column[int(start) : int(start + frames)] for column in columns], axis=1)
 
-    signal = cut(row.recording, row.channel, row.start, row.source_frames)
+    signal = cut(row.recording, row.channel, row.start, row.source_frames) - row.signal_offset
     if row.noise_recording is None:
         return signal, np.zeros_like(signal)
-    noise = cut(row.noise_recording, row.noise_channel, row.noise_start, row.noise_frames)
+    noise = cut(row.noise_recording, row.noise_channel, row.noise_start, row.noise_frames) - row.noise_offset
     noise = noise[np.arange(int(np.ceil(row.source_frames * row.noise_rate / row.source_rate))) % len(noise)]
     if row.noise_rate != row.source_rate:
         noise = soxr.resample(noise, row.noise_rate, row.source_rate, "VHQ")
@@ -73,11 +73,15 @@ def assert_recomputes(benchmark, corpus):
         expected = row.signal_gain * signal + row.noise_gain * noise
         if row.source_rate != row.sample_rate:
             expected = soxr.resample(expected, row.source_rate, row.sample_rate, "VHQ")
-        pcm, rate = soundfile.read(benchmark.folder / row.path, dtype="int16", always_2d=True)
+        pcm, rate = soundfile.read(benchmark.folder / row.path, dtype="int32", always_2d=True)
+        pcm, full_scale = pcm >> (32 - row.bits), 2 ** (row.bits - 1)
         assert (rate, pcm.shape) == (row.sample_rate, (row.frames, len(row.channel)))
-        assert np.abs(pcm - expected * 32768).max() <= 0.501
-        assert hashlib.sha256(pcm.astype("<i2").tobytes()).hexdigest() == row.sha256
-        assert np.isclose(row.rms, rms(pcm / 32768))
+        assert np.abs(pcm - expected * full_scale).max() <= (0.501 if row.bits == 16 else 0.75)
+        assert (
+            hashlib.sha256((benchmark.folder / row.path).read_bytes()[44:][: pcm.size * row.bits // 8]).hexdigest()
+            == row.sha256
+        )
+        assert np.isclose(row.rms, rms(pcm / full_scale))
 
 
 def contents(folder):

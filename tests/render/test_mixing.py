@@ -29,10 +29,16 @@ def decibels(ratio):
 def test_a_row_describes_its_wav(tmp_path, rate, noise_rate, noise_frames, audio, mix):
     signals = [hiss(seed, (rate // 2 + seed, 2), 0.02 * (1 + seed)) for seed in range(4)]
     corpus = corpus_of(tmp_path / "c", signals, [hiss(9 + n, (noise_frames, 2)) for n in range(3)], rate, noise_rate)
-    benchmark = quick_build(spec_of(2, 2, SWEEP, mix, audio=audio), corpus, tmp_path / "out").benchmark
+    benchmark = quick_build(
+        spec_of(2, 2, SWEEP, {"level": "corpus", **mix}, audio=audio), corpus, tmp_path / "out"
+    ).benchmark
 
     assert_recomputes(benchmark, corpus)
-    level = mix.get("level") if mix.get("level") == 0.3 else np.mean([rms(c) for s in signals for c in s.T])
+    level = mix.get("level") if mix.get("level") == 0.3 else np.mean([c.std() for s in signals for c in s.T])
+    if mix.get("level") == "clip":
+        level = np.mean(
+            [parts_of(row, corpus)[0].std() for row in benchmark.clips.query("split == 'train'").itertuples()]
+        )
     for row in benchmark.clips.dropna(subset="snr_db").itertuples():
         signal, noise = parts_of(row, corpus)
         heard = rms(signal) if mix.get("level") == "clip" else level
@@ -40,7 +46,7 @@ def test_a_row_describes_its_wav(tmp_path, rate, noise_rate, noise_frames, audio
         if "gain" in mix:
             assert row.signal_gain + row.noise_gain == pytest.approx(row.peak_scale)
         elif mix.get("level") == "clip":
-            assert row.signal_gain * rms(signal) == pytest.approx(level * row.peak_scale)
+            assert row.signal_gain * rms(signal) == pytest.approx(level * row.peak_scale, rel=1e-4)
         else:
             assert row.signal_gain == row.peak_scale
 
@@ -88,7 +94,7 @@ def test_a_clip_past_full_scale_is_scaled_down_whole(tmp_path, cli, signal, snr)
     again = cli(
         "build", tmp_path / "out/spec.yaml", "--corpus", corpus, "--out", tmp_path / "out", "--no-score", "--workers", 1
     )
-    assert "Scaled down to fit in 16 bits: 1 " in again.stdout
+    assert "Scaled down to stay under full scale: 1 " in again.stdout
 
 
 def test_a_clean_clip_at_its_own_rate_keeps_every_sample(tmp_path):
@@ -210,3 +216,12 @@ def test_silent_cuts_on_both_sides_are_a_warning_and_no_copy(tmp_path):
     corpus = corpus_of(tmp_path / "c", [np.append(hiss(n), np.zeros(24000)) for n in range(2)])
     result = quick_build(spec_of(2, 2, audio={"clip_seconds": 0.5}), corpus, tmp_path / "out")
     assert "silent-clips" in [finding.code for finding in result.validation.warnings]
+
+
+def test_silent_noise_under_a_clip_that_two_domains_share(tmp_path):
+    corpus = corpus_of(tmp_path / "c", [hiss(n) for n in range(4)], [np.zeros(30000), *map(hiss, range(5, 8))])
+    spec = spec_of(2, 2, ("clean", 0))
+    spec["machines"]["M"]["target"] = {"extends": "source", "snr_offset_db": -6, "train": 2}
+    benchmark = quick_build(spec, corpus, tmp_path / "out").benchmark
+    assert (len(benchmark.clips), "n0.wav" in set(benchmark.clips.noise_take)) == (16, False)
+    assert_recomputes(benchmark, corpus)

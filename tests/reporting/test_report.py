@@ -54,7 +54,7 @@ def test_clips(scored):
 
 def test_the_verdict_comes_first_and_says_what_was_not_checked(page):
     assert re.findall(r'<section id="(\w+)"', page) == [
-        *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "listen", "checks")
+        *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "alarms", "listen", "checks")
     ]
     assert text(section(page, "verdict")).startswith("This benchmark is sound, and ")
     assert "The WAVs were not hashed" in section(page, "verdict")

@@ -49,13 +49,12 @@ def test_metrics_agree_with_scikit_learn_and_keep_the_seed_spread_apart(bench, p
         assert (row.auc, row.pauc) == pytest.approx((np.mean(aucs), np.mean(paucs)))
         assert row.auc_seed_sd == pytest.approx(np.mean(aucs, axis=0).std(ddof=1))
         assert row.auc_low <= row.auc <= row.auc_high
-        assert not row.reliable
     assert result.leaderboard["auc"][0] == pytest.approx(metrics["auc"][metrics["average"]].mean())
 
 
 def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, probes):
     first = cli("score", bench.folder, "--workers", 1)
-    assert "ae: a model gets only about 3 training steps" in first.stderr
+    assert "*" not in first.stdout
     assert "pAUC" in first.stdout
     lines = [line.split() for line in first.stdout.splitlines()]
     assert ["domain", "damage", "clean", "0", "dB"] in lines

@@ -1,3 +1,4 @@
+import inspect
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.cli.score import command
 from toyadmos2_builder.detectors.base import DetectorError
+from toyadmos2_builder.detectors.options import option_value
 from toyadmos2_builder.detectors.registry import BUILT_IN, choose
 from toyadmos2_builder.scoring.score import check_detector, score
 from toyadmos2_builder.scoring.selection import select
@@ -155,3 +157,16 @@ def test_scores_are_not_reused_after_a_checkpoint_or_a_working_copy_changes(tmp_
     assert key() == before
     (tmp_path / changed).write_text("22")
     assert key() != before
+
+
+class Unheard:
+    pass
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [(tuple, "64,128", (64, 128)), (list, "a, 0.5", ["a", 0.5]), (list[str], "1,2", ["1", "2"]), (Unheard, "x", "x")],
+)
+def test_an_options_text_becomes_what_its_annotation_allows(kind, text, value):
+    parameter = inspect.Parameter("option", inspect.Parameter.KEYWORD_ONLY, annotation=kind)
+    assert option_value(parameter, text) == value

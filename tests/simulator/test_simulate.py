@@ -156,7 +156,7 @@ def default_catalog():
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_the_default_corpus_meets_every_shipped_spec_with_lower_counts(default_catalog, name):
-    counts = ("train=24", "test.normal=12", "test.anomaly=12")
+    counts = ("train=12", "test.normal=12", "test.anomaly=12")
     overrides = [f"machines.{machine}.source.{count}" for machine in ("ToyCar", "ToyTrain") for count in counts]
     spec = load_spec(name, overrides=overrides)
     cells = make_plan(spec, default_catalog).cells()

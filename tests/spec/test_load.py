@@ -45,8 +45,8 @@ def load(tmp_path):
 def test_defaults(load):
     spec = load(SPEC.replace("  snr_db: [clean, 6]\n", ""))
     assert (spec.version, spec.seed, spec.sample_rate, spec.clip_seconds) == ("1.0.0", 0, 16000, None)
-    assert (spec.channels, spec.resampler, spec.level, spec.gain) == ("separate", "soxr", "corpus", "fixed")
-    assert (spec.snr_db, spec.split_by, spec.baseline) == ((None,), ("take",), {"detector": "ae", "epochs": 100})
+    assert (spec.channels, spec.resampler, spec.level, spec.gain) == ("separate", "soxr", "source", "fixed")
+    assert (spec.snr_db, spec.split_by, spec.baseline) == ((None,), (), {"detector": "ae", "epochs": 100})
     assert [(domain.role, domain.section) for domain in spec.domains] == [("source", "00"), ("target", "00")]
 
 

@@ -1,18 +1,20 @@
 """`build`: plan, render, validate, score and report."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toyadmos2_builder.base.arguments import as_list
-from toyadmos2_builder.base.errors import BuilderError, ManifestError, PlanError
+from toyadmos2_builder.base.errors import BuilderError, ManifestError, MissingExtraError, PlanError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
 from toyadmos2_builder.benchmark.model import Benchmark
-from toyadmos2_builder.checks.findings import Finding, Validation
+from toyadmos2_builder.checks.audit.design import check_accept
+from toyadmos2_builder.checks.audit.run import audit_plan
+from toyadmos2_builder.checks.findings import Finding, Validation, gather
 from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.validate.leakage import check_leakage
 from toyadmos2_builder.checks.validate.run import validate_benchmark
@@ -92,6 +94,8 @@ def build(
         store.commit(made.manifest, made.keys)
         benchmark = Benchmark(folder, made.manifest)
         validation = validate_benchmark(benchmark, hash_audio=False)
+        # A build has just read every source.
+        validation = replace(validation, skipped=tuple(it for it in validation.skipped if it.check != "sources"))
         if validation.errors:
             raise BuilderError(f"{out} was built, but is not valid:", map(Finding.fault, validation.errors))
         scores = _score(benchmark, pool) if score else None
@@ -106,12 +110,27 @@ def dry_run(
     snr: GivenSnr | Sequence[GivenSnr] = (),
     workers: int | Workers | None = None,
 ) -> Plan:
-    """Plan as `build` does, and write nothing. Only headers are read, so silence and copies go unnoticed.
+    """Plan as `build` does, and write nothing. What the audit can tell from the plan is logged as warnings.
+
+    Only headers are read, so silence, loudness and copies go unnoticed.
 
     Raises:
         BuilderError: the spec or the corpus has a fault, or the corpus cannot meet the spec.
     """
-    overrides, snr = as_list(overrides), as_list(snr)
+    plan = plan_alone(spec, corpus, as_list(overrides), as_list(snr), workers)
+    # The build may run elsewhere, or without scoring.
+    with suppress(MissingExtraError):
+        _check_baseline(plan.spec, score=True)
+    for finding in gather([*check_accept(plan.spec), *audit_plan(plan.table({}), plan.spec)], plan.spec.accept)[0]:
+        if finding.accepted is None:
+            log.warning("%s\n  Remedy: %s", finding.fault(), finding.remedy)
+    return plan
+
+
+def plan_alone(
+    spec: SpecSource, corpus: Roots, overrides: Sequence[str], snr: Sequence[GivenSnr], workers: int | Workers | None
+) -> Plan:
+    """The plan of a spec or a workbook. Raises as `dry_run`."""
     recipe = _read(spec, overrides, snr)
     if isinstance(recipe, Manifest):
         raise BuilderError(

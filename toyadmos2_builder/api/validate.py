@@ -8,11 +8,10 @@ from typing import Any
 from toyadmos2_builder.base.errors import BuilderError, MissingExtraError, SpecError, WorkerError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.benchmark.manifest.store import table_cells
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
+from toyadmos2_builder.checks.audit.run import audit_plan
 from toyadmos2_builder.checks.findings import Checked, Skipped, Validation, found, found_in_error, gather
-from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.spec.load import load_spec, shipped_names
@@ -58,11 +57,15 @@ def validate(
     except SpecError as error:
         faults: list[Checked] = [found_in_error("spec-invalid", error), Skipped("plan", "the spec is not valid")]
         return Validation(name, "spec", *gather(faults, {}), strict)
+    unplanned = "these are settings alone" if corpus else "no corpus was given"
     outcomes = [
         *_check_baseline(loaded),
         *design.check_accept(loaded),
-        *design.check_spec_design(loaded),
-        *(_check_plan(loaded, corpus, workers) if corpus else [Skipped("plan", "no corpus was given")]),
+        *(
+            _check_plan(loaded, corpus, workers)
+            if corpus and loaded.domains
+            else [*design.check_spec_design(loaded), Skipped("plan", unplanned)]
+        ),
         _UNBUILT,
     ]
     return Validation(name, "spec", *gather(outcomes, loaded.accept), strict)
@@ -95,15 +98,14 @@ def _check_baseline(spec: Spec) -> Iterator[Checked]:
 
 def _check_plan(recipe: Spec | str, corpus: Any, workers: int | Workers | None) -> Iterator[Checked]:
     """Plan a spec or a workbook, as a build would."""
-    from toyadmos2_builder.api.build import dry_run
+    from toyadmos2_builder.api.build import plan_alone
 
     opened = Corpus.open(corpus)
     try:
-        plan = dry_run(recipe, opened, workers=workers)
+        plan = plan_alone(recipe, opened, (), (), workers)
     except WorkerError:
         raise
     except BuilderError as error:
         yield found_in_error("spec-unmet", error)
     else:
-        if not plan.spec.domains:
-            yield from design.check_cell_sizes(Rows(rows := plan.table({})), table_cells(rows, None))
+        yield from audit_plan(plan.table({}), plan.spec)

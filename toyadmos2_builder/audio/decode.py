@@ -6,7 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import stand_in
 
-#: MP3's last bits depend on where its blocks end, so stored manifests depend on this.
 _BLOCK_SAMPLES = 2**20
 _LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ALAC_")
 #: A length that is not exact may count the encoder's lead-in and padding, which the decoder drops.
@@ -262,12 +261,7 @@ class _StraightFile(soundfile.SoundFile):
 
 
 def _mpeg(stack: ExitStack, file: IO[bytes], span: Span) -> _Opened:
-    # A seek changes the last bits too. Stored manifests have those, if libsndfile knew the length by itself.
-    straight = False
-    with suppress(soundfile.LibsndfileError):
-        guess = soundfile.info(SpanFile(file, Span(0, file.seek(0, os.SEEK_END)))).frames
-        straight = span.frames is not None and abs(guess - span.frames) > 2 * _SLACK_FRAMES
-    opened = _by_libsndfile(stack, _view(stack, file, span), straight=straight)
+    opened = _by_libsndfile(stack, _view(stack, file, span), straight=True)
     return opened._replace(header=opened.header._replace(frames=span.frames or opened.header.frames))
 
 

@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def frames_in(seconds: float, rate: int) -> int:
+    """The one place where a length in seconds becomes samples."""
+    return max(1, round(seconds * rate))
+
+
 def resampled_frames(frames: int, rate: int, new_rate: int) -> int:
     """The length after resampling, to the nearest sample."""
     return (2 * frames * new_rate + rate) // (2 * rate)

@@ -1,4 +1,7 @@
-"""The benchmark's own files: 16-bit PCM WAV, with nothing in them but the format and the samples."""
+"""The benchmark's own files: PCM WAV of 16 or 24 bits, with nothing in them but the format and the samples.
+
+In memory, 16-bit samples are int16. 24-bit ones are int32 with a low byte of zero, as libsndfile reads them.
+"""
 
 import hashlib
 import struct
@@ -12,46 +15,63 @@ from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import StrPath
 
 FULL_SCALE = 32768
+BITS = (16, 24)
 HEADER_BYTES = 44
 
 
 def as_float(samples: np.ndarray, kind: type[np.floating] = np.float32) -> np.ndarray:
-    """16-bit or floating-point samples as floats at full scale 1.0."""
-    return samples * kind(1 / FULL_SCALE) if samples.dtype == np.int16 else samples.astype(kind, copy=False)
+    """Whole or floating-point samples as floats at full scale 1.0."""
+    if samples.dtype.kind != "i":
+        return samples.astype(kind, copy=False)
+    return np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=kind)
 
 
-def wav_size(frames: Any, channels: Any) -> Any:
-    """The bytes of a file. Takes numbers or arrays."""
-    return HEADER_BYTES + 2 * frames * channels
+def wav_size(frames: Any, channels: Any, bits: Any = 16) -> Any:
+    """The bytes of a file, which RIFF pads to an even number. Takes numbers or arrays."""
+    return HEADER_BYTES + (frames * channels * (bits // 8) + 1) // 2 * 2
 
 
-def wav_header(frames: int, channels: int, rate: int) -> bytes:
+def wav_header(frames: int, channels: int, rate: int, bits: int) -> bytes:
     """The bytes that come before the samples."""
-    size = 2 * frames * channels
-    layout = (16, 1, channels, rate, 2 * rate * channels, 2 * channels, 16)
-    return struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", 36 + size, b"WAVEfmt ", *layout, b"data", size)
+    width, rest = channels * bits // 8, wav_size(frames, channels, bits) - 8
+    layout = (16, 1, channels, rate, rate * width, width, bits)
+    return struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", rest, b"WAVEfmt ", *layout, b"data", frames * width)
+
+
+def wav_parts(pcm: np.ndarray, rate: int) -> tuple[bytes, memoryview, bytes]:
+    """The header, the samples and the padding of the file for samples of shape (frames, channels)."""
+    data = _packed(pcm)
+    return wav_header(len(pcm), pcm.shape[1], rate, bits_of(pcm)), data, b"\0" * (len(data) % 2)
 
 
 def write_wav(path: StrPath, pcm: np.ndarray, rate: int) -> None:
-    """Write int16 samples of shape (frames, channels)."""
     with open(path, "wb") as file:
-        file.write(wav_header(len(pcm), pcm.shape[1], rate))
-        file.write(np.ascontiguousarray(pcm, "<i2").data)
+        file.writelines(wav_parts(pcm, rate))
 
 
 def read_wav(path: Path) -> tuple[np.ndarray, int]:
-    """Read a clip as int16 samples of shape (frames, channels), with its rate.
+    """Read a clip as whole samples of shape (frames, channels), with its rate.
 
     Raises:
         AudioError: the file is missing or is not audio.
     """
     try:
-        return soundfile.read(path, dtype="int16", always_2d=True)
+        with soundfile.SoundFile(path) as sound:
+            return sound.read(dtype="int32" if sound.subtype == "PCM_24" else "int16", always_2d=True), sound.samplerate
     except soundfile.LibsndfileError as error:
         reason = f"it cannot be read ({error.error_string.rstrip('.')})" if path.exists() else "it is missing"
         raise AudioError(f"{path}: {reason}. Run the build again to restore it.") from None
 
 
+def bits_of(pcm: np.ndarray) -> int:
+    return 16 if pcm.itemsize == 2 else 24
+
+
 def pcm_sha256(pcm: np.ndarray) -> str:
-    """The manifest's `sha256`: the hash of the interleaved little-endian 16-bit samples."""
-    return hashlib.sha256(np.ascontiguousarray(pcm, "<i2").reshape(-1).data).hexdigest()
+    """The manifest's `sha256`: the hash of the interleaved little-endian samples, as the file holds them."""
+    return hashlib.sha256(_packed(pcm)).hexdigest()
+
+
+def _packed(pcm: np.ndarray) -> memoryview:
+    octets = np.ascontiguousarray(pcm, f"<i{pcm.itemsize}").reshape(-1).view(np.uint8)
+    return (octets if bits_of(pcm) == 16 else octets.reshape(-1, 4)[:, 1:].flatten()).data

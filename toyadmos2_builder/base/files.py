@@ -60,7 +60,7 @@ def write_text(path: Path, text: str) -> None:
 def link_or_copy(source: StrPath, target: StrPath) -> None:
     """Give a file a second name, without a second copy where the filesystem can link."""
     try:
-        os.link(source, target)
+        os.link(os.path.realpath(source), target)
     except OSError:
         shutil.copyfile(source, target)
 

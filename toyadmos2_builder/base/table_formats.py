@@ -22,7 +22,7 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 30_000_000
 
 #: A cell that holds something: its column, its row, its other attributes and its content.
-_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"([^<>/]*)>(.*?)</(?:\w+:)?c>', re.DOTALL)
+_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"([^<>/]*)>(?!\s*</)(.*?)</(?:\w+:)?c>', re.DOTALL)
 _UNSTORED = re.compile(rb"\s*<f[^<>]*(?:/>|>([^<]*)</f>)\s*(?:<v ?/>|<v></v>)?\s*")
 
 
@@ -110,7 +110,7 @@ def read_sheets(content: bytes, name: str, *, fill_merged: bool) -> dict[str, li
 
     try:
         unstored = _survey(content, name)
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True)
         sheets = {}
         for title in (it.name for it in book.sheets_metadata if it.typ == calamine.SheetTypeEnum.WorkSheet):
             sheet = book.get_sheet_by_name(title)
@@ -141,10 +141,12 @@ def _survey(content: bytes, name: str) -> dict[str, dict[tuple[int, int], Unstor
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_table_size(name, size=sum(member.file_size for member in archive.infolist()))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        parts = {link.attrib["Id"]: posixpath.join("/xl", link.attrib["Target"])[1:] for link in links}
+        parts = {
+            link.attrib["Id"]: posixpath.normpath(posixpath.join("/xl", link.attrib["Target"]))[1:] for link in links
+        }
         cells = 0
         for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet"):
-            part = parts[next(value for key, value in sheet.items() if key.endswith("}id"))]
+            part = parts[next((value for key, value in sheet.items() if key.endswith("}id")), "")]
             found, height, width = unstored.setdefault(sheet.attrib["name"], {}), 0, 0
             for letters, row, attributes, inside in (cell.groups() for cell in _CELL.finditer(archive.read(part))):
                 height, width = max(height, int(row)), max(width, numbers[letters] + 1)

@@ -152,7 +152,9 @@ def _separator(start: str, required: Sequence[str]) -> str:
     sniffer.preferred = list(_SEPARATORS)
     sniffed = ","
     with suppress(csv.Error):
-        sniffed = sniffer.sniff(lines[-1][:1000], _SEPARATORS).delimiter
+        sniffed = sniffer.sniff(
+            next((it for it in lines[::-1] if set(it) & set(_SEPARATORS)), "")[:1000], _SEPARATORS
+        ).delimiter
 
     def fit(separator: str) -> int:
         return max(_found(line.replace('"', "").split(separator), required) for line in lines)

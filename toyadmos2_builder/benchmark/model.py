@@ -1,5 +1,6 @@
 """Load a benchmark: its manifest as a DataFrame, and each row's audio as an array."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from toyadmos2_builder.audio.wav import as_float
+from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import StrPath
-from toyadmos2_builder.benchmark.layout import manifest_file
-from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
+from toyadmos2_builder.benchmark.layout import MANIFEST, manifest_file
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest, stated_checksum
 from toyadmos2_builder.benchmark.partial import LeftOut, read_left_out
 from toyadmos2_builder.benchmark.wavs import read_pcm
 from toyadmos2_builder.spec.model import Spec
@@ -40,6 +43,12 @@ class Benchmark:
     def spec(self) -> Spec:
         return self.manifest.spec
 
+    def current(self) -> "Benchmark":
+        """The benchmark that is in the folder now, which may have been built again since this was loaded."""
+        if not (self.folder / MANIFEST).is_file():
+            return self
+        return self if stated_checksum(self.folder) == self.manifest.metadata["checksum"] else load(self.folder)
+
     @property
     def left_out(self) -> LeftOut | None:
         """Which WAVs the folder lacks on purpose. Raises `ManifestError` if the note of that is damaged."""
@@ -55,11 +64,16 @@ class Benchmark:
         """A row's samples as float32 at full scale 1.0: (frames,) if mono, or else (frames, channels).
 
         Args:
-            row: a row of `clips`, as `iloc`, `iterrows`, `itertuples` or `to_dict` gives it.
+            row: a row of `clips`, as `iloc`, `iterrows`, `itertuples` or `to_dict` gives it; or a row's `path`.
 
         Raises:
             AudioError: the WAV is missing, or is not what the manifest says.
         """
+        if isinstance(row, str | os.PathLike):
+            path = Path(row).as_posix().removeprefix(f"{self.folder.as_posix()}/")
+            if (number := pc.index(self.manifest.table["path"], path).as_py()) < 0:
+                raise AudioError(f"{self.folder} has no clip {path!r}. Give a row of `clips`, or its `path`.")
+            row = {"path": path, "sha256": self.manifest.table["sha256"][number].as_py()}
         path, sha256 = (row["path"], row["sha256"]) if isinstance(row, Mapping) else (row.path, row.sha256)
         samples = as_float(read_pcm(self.folder / path, sha256))
         return samples[:, 0] if samples.shape[1] == 1 else samples

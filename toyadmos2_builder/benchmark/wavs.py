@@ -22,14 +22,11 @@ class Wav(NamedTuple):
     sample_rate: int
     frames: int
     channels: int
+    bits: int
 
     @property
     def size(self) -> int:
-        return wav_size(self.frames, self.channels)
-
-    @property
-    def header(self) -> bytes:
-        return wav_header(self.frames, self.channels, self.sample_rate)
+        return wav_size(self.frames, self.channels, self.bits)
 
     def read(self, folder: Path) -> np.ndarray:
         """The samples in a benchmark folder, as `read_pcm` gives them."""
@@ -39,9 +36,10 @@ class Wav(NamedTuple):
         """Whether a file is this WAV, byte for byte."""
         if not os.path.isfile(file) or os.path.getsize(file) != self.size:
             return False
+        header = wav_header(self.frames, self.channels, self.sample_rate, self.bits)
         with open(file, "rb") as opened:
-            header = opened.read(len(self.header))
-            return header == self.header and hashlib.file_digest(opened, "sha256").hexdigest() == self.sha256
+            found, samples = opened.read(len(header)), opened.read(self.frames * self.channels * self.bits // 8)
+        return found == header and hashlib.sha256(samples).hexdigest() == self.sha256
 
 
 def wavs_of(table: pa.Table) -> Iterator[Wav]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Severity = Literal["error", "warning", "note"]
+Severity = Literal["error", "warning"]
 
 
 class Code(NamedTuple):
@@ -59,11 +59,14 @@ _WARNINGS = {
     "channel": "Select the same channels for normals and anomalies, or add `channel` to `balance`.",
     "attribute": "Select the same values for normals and anomalies, or add the column to `balance`.",
     "noise-kind": "Give normals and anomalies the same kinds of noise.",
+    "one-label-condition": "Select only the values that both labels have, or lower the counts so that those suffice.",
+    "untrained-condition": "Select only the values that training has, or make the others a target.",
     "no-shift": "Give the target another `select`, `noise` or `snr_offset_db`.",
     "few-takes": (
-        "Raise the test counts, or select more takes. Where takes are few, lower the training count to leave more."
+        "Raise the test counts, or select more series or takes. Where they are few, lower the training count."
     ),
     "shared-take": "Use a spec with `split_by: take`, which keeps each take on one side.",
+    "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each sitting on one side.",
     "label-conflict": "Remove the copy, or correct its label, and build again.",
     "silent-clips": "Leave the silent recordings out with `exclude`.",
     "clipped-clips": "Leave these recordings out with `exclude`, or accept this.",
@@ -71,12 +74,8 @@ _WARNINGS = {
     "unknown-accept": "Correct the code, or remove it from `accept`.",
 }
 
-_NOTES = {
-    "shared-series": "None is needed. For a stricter split, set `split_by: series`.",
-}
 
 CODES: dict[str, Code] = {
     **{name: Code("error", remedy) for name, remedy in _ERRORS.items()},
     **{name: Code("warning", remedy) for name, remedy in _WARNINGS.items()},
-    **{name: Code("note", remedy) for name, remedy in _NOTES.items()},
 }

@@ -1,6 +1,7 @@
 """A manifest's columns as integer codes, so that checks group and compare rows in NumPy."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import pyarrow.compute as pc
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.findings import Finding, found
+from toyadmos2_builder.task.evidence import SERIES_COLUMN, units_of
 from toyadmos2_builder.task.snr import Snr
+from toyadmos2_builder.task.words import SIDE, Split
 
 SHOWN_ROWS = 5
 #: Where a manifest keeps the catalog's columns that are not attributes.
@@ -50,6 +53,12 @@ class Rows:
         """A code per row that is equal where all these columns are. Lists are compared whole."""
         return combine(*(self._whole_codes(name) for name in names))
 
+    @cached_property
+    def units(self) -> np.ndarray:
+        """A code for each row's unit of evidence."""
+        rows = self.table.select([name for name in ("take", SERIES_COLUMN) if name in self.table.column_names])
+        return combine(self.codes("machine"), pd.factorize(units_of(rows.to_pandas()))[0])
+
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for null."""
         return self.table[name].to_numpy()
@@ -60,6 +69,9 @@ class Rows:
     def has(self, name: str, *wanted: Any) -> np.ndarray:
         """Mark the rows whose value is one of `wanted`."""
         return self.marked(name, lambda values: pc.is_in(values, pa.array(wanted, values.type)))
+
+    def on_side(self, side: str) -> np.ndarray:
+        return self.has("split", *(split for split in Split if SIDE[split] == side))
 
     def at_snr(self, snr: Snr) -> np.ndarray:
         return np.array([Snr.of(value) == snr for value in self.values("snr_db").to_pylist()])[self.codes("snr_db")]

@@ -57,7 +57,7 @@ def echo_build(result: "BuildResult") -> None:
     click.secho(f"Built {benchmark.spec.name} {benchmark.spec.version} in {benchmark.folder}", bold=True)
     click.echo(f"WAVs: {len(table):,} ({result.rendered:,} rendered, {len(table) - result.rendered:,} reused)")
     if scaled := pc.sum(pc.less(table["peak_scale"], 1)).as_py():
-        click.echo(f"Scaled down to fit in 16 bits: {scaled:,} (see peak_scale and the gains in the manifest)")
+        click.echo(f"Scaled down to stay under full scale: {scaled:,} (see peak_scale and the gains in the manifest)")
     click.echo(f"Content id: {benchmark.content_id}")
     if benchmark.manifest.metadata.get("simulated"):
         click.echo("The audio is simulated.")

@@ -11,7 +11,7 @@ from toyadmos2_builder.cli.common import PATH, echo_table
 
 if TYPE_CHECKING:
     from toyadmos2_builder.evaluation.results import Evaluation, Mean, Results
-    from toyadmos2_builder.metrics.bootstrap import Estimate
+    from toyadmos2_builder.metrics.estimate import Estimate, Gap
     from toyadmos2_builder.task.cells import Cell
 
 _TITLES = {"auc": "AUC", "pauc": "pAUC", "f1": "F1"}
@@ -51,20 +51,17 @@ def command(scores: Path, other: Path | None, as_json: bool, **options: Any) -> 
 
 def _echo(evaluation: "Evaluation") -> None:
     from toyadmos2_builder.evaluation.rules import RULES
-    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_PAUC_NORMAL_TAKES, MIN_RELIABLE_TAKES
 
     click.echo(f"Rule {evaluation.rule}: {RULES[evaluation.rule]}. Labels from the {evaluation.labels}.")
     if evaluation.resampled == "takes":
-        click.echo("[95% intervals] are from a bootstrap over takes.")
+        click.echo(
+            "[95% intervals] come from resampling series or takes, noise takes and seeds. With too few there is none."
+        )
     else:
         click.echo(
             "[95% intervals] treat each clip as its own take, since no takes are known. They are too narrow if clips "
             "share a take or repeat."
         )
-    click.echo(
-        f"* marks an unreliable one: under {MIN_RELIABLE_TAKES} takes a label (for a pAUC, {MIN_PAUC_NORMAL_TAKES} "
-        f"normal takes), or above {MAX_RELIABLE_AUC}."
-    )
     for results in filter(None, (evaluation.results, evaluation.other, evaluation.difference)):
         click.secho(f"\n{results.name}", bold=True)
         _echo_results(results, "+" if results is evaluation.difference else "")
@@ -99,10 +96,10 @@ def _echo_results(results: "Results", sign: str) -> None:
     )
     if len(results.official_by_snr) > 1:
         for at, estimate in results.official_by_snr.items():
-            click.echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6).rstrip()}")
+            click.echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6)}")
     if results.official is not None:
         scope = " over all SNRs" if len(results.official_by_snr) > 1 else ""
-        click.echo(f"Official score{scope}: {_figure(results.official, sign, 6).rstrip()}")
+        click.echo(f"Official score{scope}: {_figure(results.official, sign, 6)}")
     if results.seeds > 1:
         spread = (
             "" if results.seed_sd is None else f" The official score's standard deviation is {results.seed_sd:.6f}."
@@ -118,10 +115,10 @@ def _title(name: str) -> str:
     return " ".join(_TITLES.get(word, word) for word in name.split("_"))
 
 
-def _figure(figure: "Estimate | float | None", sign: str, digits: int = 4) -> str:
+def _figure(figure: "Estimate | Gap | float | None", sign: str, digits: int = 4) -> str:
     if figure is None:
         return "-"
     if isinstance(figure, float | int):
         return f"{figure:{sign}.{digits}f}"
-    mark = " " if figure.reliable else "*"
-    return f"{figure.value:{sign}.{digits}f} [{figure.low:{sign}.3f}, {figure.high:{sign}.3f}]{mark}"
+    ends = ", ".join(f"{end:{sign}.3f}" for end in figure.interval or ())
+    return f"{figure.value:{sign}.{digits}f}" + (ends and f" [{ends}]")

@@ -16,19 +16,17 @@ if TYPE_CHECKING:
 
 def echo_scores(result: "ScoreResult") -> None:
     """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
-    from toyadmos2_builder.metrics.bootstrap import MAX_RELIABLE_AUC, MIN_RELIABLE_TAKES
-
     for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
         seeds = rows["seeds"].iloc[0]
         title = f"{detector} on {machine}" + (f", mean of {seeds} seeds" if seeds > 1 else "")
         _echo_grid(f"{title}: AUC (95% interval)", rows, _with_interval)
-        _echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _figure(row.pauc))
+        _echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _with_interval(row, "pauc"))
+        alarms = rows[rows["average"]]
+        _echo_grid(f"{title}: normal test clips called anomalous", alarms, lambda row: _share(row.false_alarms))
         if seeds > 1:
             title = f"{detector} on {machine}: the AUC's standard deviation over {seeds} training seeds"
             _echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
-    click.echo("\nIntervals come from resampling the test takes, and leave out the spread over training seeds.")
-    if not result.metrics.dropna(subset="auc")["reliable"].all():
-        click.echo(f"* Unreliable: under {MIN_RELIABLE_TAKES} takes of a label, or an AUC above {MAX_RELIABLE_AUC}.")
+    click.echo("\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none.")
     if result.benchmark.manifest.metadata.get("simulated"):
         click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")
 
@@ -41,7 +39,7 @@ def echo_leaderboard(result: "ScoreResult") -> None:
         return
     click.echo("\nLeaderboard: means over machines, SNRs and domains")
     echo_table(
-        ("detector", "AUC (95% interval) ", "source", "target", "pAUC", "seeds", "seed sd", "behind the first"),
+        ("detector", "AUC (95% interval)", "source", "target", "pAUC", "seeds", "seed sd", "behind the first"),
         (
             (
                 row.detector,
@@ -49,7 +47,7 @@ def echo_leaderboard(result: "ScoreResult") -> None:
                 *map(_figure, (row.source_auc, row.target_auc, row.pauc)),
                 row.seeds,
                 _figure(row.auc_seed_sd),
-                f"{row.gap:.3f} ({row.gap_low:.2f} to {row.gap_high:.2f})" if rank else "",
+                _with_interval(row, "gap", " to ") if rank else "",
             )
             for rank, row in enumerate(result.leaderboard.itertuples())
         ),
@@ -72,14 +70,19 @@ def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str]) -> 
         grid.setdefault((row.average, place), {})[Snr.of(row.snr_db)] = cell(row)
     click.echo(f"\n{title}")
     lines = ((*place, *(cells.get(snr, "-") for snr in columns)) for (_, place), cells in grid.items())
-    echo_table([*names, *(snr.folder.replace("dB", " dB") for snr in columns)], lines, text_columns=len(names))
+    echo_table([*names, *(snr.title for snr in columns)], lines, text_columns=len(names))
 
 
 def _figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
-def _with_interval(row: Any) -> str:
-    if math.isnan(row.auc):
-        return "-"
-    return f"{row.auc:.3f} ({row.auc_low:.2f}-{row.auc_high:.2f}){' ' if row.reliable else '*'}"
+def _share(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.0%}"
+
+
+def _with_interval(row: Any, name: str = "auc", to: str = "-") -> str:
+    value, low, high = (getattr(row, name + end) for end in ("", "_low", "_high"))
+    if not getattr(row, "learned", True):
+        return "did not learn"
+    return _figure(value) + ("" if math.isnan(low) else f" ({low:.2f}{to}{high:.2f})")

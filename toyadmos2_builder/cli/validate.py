@@ -10,7 +10,7 @@ from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.findings import Validation, as_json
 from toyadmos2_builder.cli.common import corpus_option, workers_option
 
-_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_COLOURS = {"error": "red", "warning": "yellow"}
 
 
 def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,15 +21,17 @@ _MEND = "Use the ground truth as it was published or exported."
 
 
 class Truth(NamedTuple):
-    """What is known of one test clip. Text is empty where it is not known. `with_evidence` gives `unit` and `group`."""
+    """What is known of one test clip. Text is empty where it is not known."""
 
     machine: str
     section: str
     name: str
     anomaly: bool
     role: str
+    #: These three as `with_evidence` gives them.
     unit: str = ""
     group: str = ""
+    noise: str = ""
     snr: Snr = CLEAN
     #: In a benchmark's own terms, for Table 4.
     domain: str = ""
@@ -44,7 +45,7 @@ def write_ground_truth(folder: Path, tests: pd.DataFrame, layout: str) -> None:
         tests: the test rows of `placement.place`, with `name` as published and `open_name` as it says the label.
     """
     tests = tests.sort_values(["machine", "name"])
-    evidence = ["machine", "name", "take", "path", "unit", "group"]
+    evidence = ["machine", "name", "take", "path", "unit", "group", "noise"]
     write_csv(folder / _TAKES, evidence, tests[evidence].values)
     files: dict[Path, list[tuple[object, ...]]] = {}
     machine = None
@@ -145,14 +146,18 @@ def _read_list(file: Path) -> Iterator[Truth]:
 
 
 def _with_takes(truths: list[Truth], file: Path) -> list[Truth]:
+    """Only the take need be given."""
     columns = read_table(file, ("machine", "name", "take")).columns
-    # Only the take need be given.
-    takes = (take and f"{machine}/{take}" for machine, take in zip(columns["machine"], columns["take"], strict=True))
-    names = zip(map(str.lower, columns["machine"]), map(str.lower, columns["name"]), strict=True)
-    known = dict(
-        zip(names, zip(columns.get("unit", takes), columns.get("group", repeat("")), strict=False), strict=True)
-    )
-    found = (known.get((truth.machine.lower(), truth.name.lower()), ("", "")) for truth in truths)
-    truths = [truth._replace(unit=unit, group=group) for truth, (unit, group) in zip(truths, found, strict=True)]
-    refuse(file, {"Clips without a take": [f"{each.machine}/{each.name}" for each in truths if not each.unit]}, _MEND)
-    return truths
+    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+    known = {(row["machine"].lower(), row["name"].lower()): row for row in rows}
+    found = [known.get((truth.machine.lower(), truth.name.lower()), {}) for truth in truths]
+    lacking = [f"{truth.machine}/{truth.name}" for truth, row in zip(truths, found, strict=True) if not row.get("take")]
+    refuse(file, {"Clips without a take": lacking}, _MEND)
+    return [
+        truth._replace(
+            unit=row.get("unit") or f"{truth.machine}/{row['take']}",
+            group=row.get("group", ""),
+            noise=row.get("noise", ""),
+        )
+        for truth, row in zip(truths, found, strict=True)
+    ]

@@ -20,7 +20,7 @@ from toyadmos2_builder.task.words import natural
 
 #: Leaves room for the rest of the name within the 255 bytes that file systems allow.
 _MAX_ATTRIBUTE_LENGTH = 160
-_COPIED = ("path", "clip_id", "role", "split", "label", "take", "unit", "group")
+_COPIED = ("path", "clip_id", "role", "split", "label", "take", "unit", "group", "noise")
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ def place(clips: pd.DataFrame, layout: str = "dcase2022", sections: Sequence[str
         sections: as `wanted` in `sections_of`.
 
     Returns:
-        The manifest's `path`, `clip_id`, `role`, `split`, `label` and `take`, with their `unit` and `group`; the tree's
-        `machine`, `section`, `name` and `file` (`<machine>/<folder>/<name>`); and `attributes`,
+        The manifest's `path`, `clip_id`, `role`, `split`, `label` and `take`, with what `with_evidence` adds; the
+        tree's `machine`, `section`, `name` and `file` (`<machine>/<folder>/<name>`); and `attributes`,
         a tuple of (key, value) tokens.
     """
     clips = with_evidence(clips).sort_values(["clip_id", "path"], ignore_index=True)

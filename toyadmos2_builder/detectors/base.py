@@ -44,6 +44,8 @@ class TrainingClip(Clip):
     attributes: Mapping[str, str] = field(default_factory=dict)
     #: Clips of one machine that share a take are cuts or microphones of one stretch of time. None: a take of its own.
     take: str | None = None
+    #: The noise take that it was mixed with. None if it is clean.
+    noise_take: str | None = None
 
 
 class Effort(NamedTuple):
@@ -69,6 +71,8 @@ class Trainable:
     across_machines = False
     #: The length of the shortest clip that can be used, in samples.
     min_samples = 1
+    #: Set this to False in `fit` if the model is no better than none. It then gets no AUC.
+    learned = True
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed

@@ -3,9 +3,11 @@
 import inspect
 import json
 import os
+import re
 import types
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, Literal, Union, get_args, get_origin
 
 from toyadmos2_builder.detectors.base import DetectorError
@@ -35,6 +37,10 @@ def option_value(parameter: inspect.Parameter, value: object) -> Any:
         kind = Any if parameter.default is None else type(parameter.default)
     import pydantic
 
+    if not (
+        get_origin(kind) or kind in (*_WORDS, tuple, list) or (isinstance(kind, type) and issubclass(kind, PurePath))
+    ):
+        kind = Any
     config = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, str_min_length=1)
     adapter = pydantic.TypeAdapter(tuple[kind], config=config)  # type: ignore[valid-type]
     for reading in _readings(os.fspath(value) if isinstance(value, os.PathLike) else value):
@@ -59,7 +65,9 @@ def _readings(value: object) -> Iterator[object]:
         yield json.loads(text)
     if isinstance(value, str | int | float):
         yield from (text, text.lower())
-        yield [item.strip().strip("'\"") for item in text.strip("[]() ").split(",") if item.strip()]
+        items = [item.strip().strip("'\"") for item in text.strip("[]() ").split(",") if item.strip()]
+        yield [next(_readings(item)) if re.fullmatch(r"[-+.\deE]+|true|false", item) else item for item in items]
+        yield items
 
 
 def _described(kind: Any) -> str:

@@ -1,22 +1,41 @@
-"""Hold training clips out by take, so that no clip is judged by another cut or microphone of the same moment."""
+"""Hold training clips out, so that each is judged as a test clip will be: without its own unit or its own noise."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from toyadmos2_builder.detectors.base import TrainingClip
+from toyadmos2_builder.task.evidence import SERIES
 
 
-def take_numbers(clips: Sequence[TrainingClip]) -> np.ndarray:
-    """Number each clip's take from 0. Where all clips are of one take, each clip stands for a take instead."""
-    numbers: dict[object, int] = {}
-    takes = [numbers.setdefault(clip if clip.take is None else clip.take, len(numbers)) for clip in clips]
-    return np.array(takes) if len(numbers) > 1 else np.arange(len(clips))
+def held_out(clips: Sequence[TrainingClip], folds: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the positions of some clips, and those of the clips that share neither a unit nor a noise take with them.
+
+    A domain is never held out whole, for a test clip's domain is not new: one with a single series goes by takes, and
+    one with a single noise take keeps it. A lone clip has only itself to be compared with.
+
+    Args:
+        folds: deal units, and noise takes, into so many folds. That makes at most its square of rounds.
+    """
+    own = [clip.take or clip for clip in clips]
+    units = _numbered(
+        clips, [clip.attributes.get(SERIES) or take for clip, take in zip(clips, own, strict=True)], own, clips
+    )
+    noises = _numbered(clips, [clip.noise_take for clip in clips])
+    if folds:
+        units, noises = units % folds, np.where(noises < 0, -1, noises % folds)
+    for unit, noise in sorted(set(zip(units.tolist(), noises.tolist(), strict=True))):
+        held, others = (units == unit) & (noises == noise), units != unit
+        choices = (others & ((noises != noise) | (noise < 0)), others, held)
+        yield np.flatnonzero(held), np.flatnonzero(next(choice for choice in choices if choice.any()))
 
 
-def take_folds(clips: Sequence[TrainingClip], most: int) -> Iterator[tuple[list[TrainingClip], list[TrainingClip]]]:
-    """Yield each fold of one machine's takes, with the other clips. A lone clip has only itself to be compared with."""
-    folds = take_numbers(clips) % most
-    for fold in np.unique(folds):
-        yield list(compress(clips, folds == fold)), list(compress(clips, folds != fold)) or list(clips)
+def _numbered(clips: Sequence[TrainingClip], *names: Sequence[Hashable]) -> np.ndarray:
+    """Number the clips by the first list of names that has several in their domain. Failing that, -1."""
+    numbers, seen = np.full(len(clips), -1), dict[Hashable, int]()
+    domains = [clip.domain for clip in clips]
+    for domain in dict.fromkeys(domains):
+        rows = [row for row, other in enumerate(domains) if other == domain]
+        if chosen := next((each for each in names if len({each[row] for row in rows}) > 1), None):
+            numbers[rows] = [seen.setdefault(chosen[row], len(seen)) for row in rows]
+    return numbers

@@ -116,7 +116,8 @@ def from_benchmark(
     at = {snr: clips[(snr_of == snr).to_numpy()] for snr in wanted | scored}
     chosen = sections_of(clips, sections)
     if not scored:
-        answers = replace(_by_export(submission, at[min(wanted)], min(wanted)), snr_known=len(wanted) == 1)
+        # All noisy SNRs have the same noise takes, so where the names do not tell the SNR, those are drawn too.
+        answers = replace(_by_export(submission, at[max(wanted)], max(wanted)), snr_known=len(wanted) == 1)
     else:
         # The benchmark's own cells are those of the 2021 rule, but for the damage levels.
         truths = [
@@ -199,7 +200,7 @@ def _tests(clips: pd.DataFrame, layout: str) -> pd.DataFrame:
 
 def _truths(tests: pd.DataFrame, name: str, snr: Snr) -> list[Truth]:
     columns = tests.assign(anomaly=tests["label"] == "anomaly")[
-        ["machine", "section", name, "anomaly", "role", "unit", "group"]
+        ["machine", "section", name, "anomaly", "role", "unit", "group", "noise"]
     ]
     return [Truth._make((*row, snr, "", "")) for row in columns.to_numpy().tolist()]
 
@@ -234,11 +235,7 @@ def _folders(path: str) -> list[str]:
 def _manifest_path(row: ScoreRow) -> str:
     """A path from `audio/<snr>/` on, so that it may start anywhere above the benchmark."""
     parts = row.path.replace("\\", "/").split("/")
-    starts = [
-        number
-        for number, part in enumerate(parts[:-2])
-        if part == AUDIO and (parts[number + 1] == "clean" or parts[number + 1].endswith("dB"))
-    ]
+    starts = [number for number, part in enumerate(parts[:-2]) if part == AUDIO and Snr.is_folder(parts[number + 1])]
     return "/".join(parts[max(starts, default=0) :])
 
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from toyadmos2_builder.metrics import bootstrap
-from toyadmos2_builder.metrics.bootstrap import Estimate
+from toyadmos2_builder.metrics import estimate
+from toyadmos2_builder.metrics.estimate import Estimate, Gap
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import Snr
 
 DECISION_FIGURES = ("precision", "recall", "f1")
 
 #: Figures by name. The areas have intervals; precision, recall and F1 are plain numbers.
-Figures = dict[str, Estimate | float]
+Figures = dict[str, Estimate | Gap | float]
 
 
 class Mean(NamedTuple):
@@ -33,8 +33,8 @@ class Results:
     cells: Mapping[Cell, Figures] = field(repr=False)
     means: Mapping[Mean, Figures] = field(repr=False)
     #: Over every cell at every SNR. None under a rule that has none.
-    official: Estimate | None
-    official_by_snr: Mapping[Snr, Estimate] = field(repr=False)
+    official: Estimate | Gap | None
+    official_by_snr: Mapping[Snr, Estimate | Gap] = field(repr=False)
     seeds: int = 1
     #: Every domain's cell that has scores, even if it has one label only and so no figures.
     scored: Sequence[Cell] = field(default=(), repr=False)
@@ -42,17 +42,21 @@ class Results:
     unscored: int = 0
     #: False where nothing told the clips' SNR. They then all count as clean.
     snr_known: bool = True
+    #: The share of each domain's normal clips that are called anomalous, where there are decisions.
+    false_alarms: Mapping[Cell, float] = field(default_factory=dict, repr=False)
+    #: The domains that have no scores because their model did not learn.
+    unlearned: Sequence[Cell] = field(default=(), repr=False)
 
     @property
     def seed_sd(self) -> float | None:
         """The standard deviation of the official score over training seeds."""
-        return None if self.official is None else self.official.seed_sd
+        return self.official.seed_sd if isinstance(self.official, Estimate) else None
 
     def area(self, cell: Cell, name: str = "auc") -> Estimate:
         return cast(Estimate, self.cells[cell][name])
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values. A figure `x` that has an interval comes with `x_low`, `x_high` and `x_reliable`."""
+        """Plain values. An area `x` comes with `x_low` and `x_high`, which are None where it has no interval."""
         return {
             "name": self.name,
             **_flat({"official_score": self.official}),
@@ -79,7 +83,7 @@ class Evaluation:
     rule: str
     #: Where the labels are from: `names`, `ground truth` or `benchmark`.
     labels: str
-    #: What the bootstrap drew: `takes`, or `clips` where takes are not known.
+    #: What the bootstrap drew: `takes`, which go by series where there are any, or else `clips`.
     resampled: str
     results: Results
     other: Results | None = None
@@ -115,7 +119,7 @@ def summarise(
     def official_score(cells: Sequence[Cell]) -> Estimate:
         """The harmonic mean of every AUC and every pAUC."""
         areas = ([it for cell in cells for it in own[cell].values() if isinstance(it, Estimate)] for own in by_seed)
-        return bootstrap.over_seeds([bootstrap.harmonic_mean(each) for each in areas])
+        return estimate.over_seeds([estimate.harmonic_mean(each) for each in areas])
 
     means = {
         Mean(*group, kind): mean_figures(
@@ -145,9 +149,7 @@ def figure_names(rows: Sequence[Figures]) -> list[str]:
 
 def mean_figures(rows: Sequence[Figures], kind: str = "arithmetic") -> Figures:
     """The `arithmetic` or `harmonic` mean of each figure over the rows that have it, or that over `seeds`."""
-    average: Any = {"arithmetic": bootstrap.mean, "harmonic": bootstrap.harmonic_mean, "seeds": bootstrap.over_seeds}[
-        kind
-    ]
+    average: Any = {"arithmetic": estimate.mean, "harmonic": estimate.harmonic_mean, "seeds": estimate.over_seeds}[kind]
     means: Figures = {}
     for name in figure_names(rows):
         values = [row[name] for row in rows if name in row]
@@ -155,18 +157,22 @@ def mean_figures(rows: Sequence[Figures], kind: str = "arithmetic") -> Figures:
             means[name] = average(areas)
         else:
             numbers = np.array(values, np.float64)
-            means[name] = float(bootstrap.harmonic(numbers) if kind == "harmonic" else numbers.mean())
+            means[name] = float(estimate.harmonic(numbers) if kind == "harmonic" else numbers.mean())
     return means
 
 
 def subtract(first: Results, second: Results) -> Results:
     """The paired differences, for the figures that both have."""
+
+    def gap(one: object, other: object) -> Gap:
+        return Gap(cast(Estimate, one), cast(Estimate, other))
+
     return Results(
         f"{first.name} minus {second.name}",
         {key: _minus(figures, second.cells[key]) for key, figures in first.cells.items()},
         {key: _minus(figures, second.means[key]) for key, figures in first.means.items()},
-        bootstrap.difference(first.official, second.official) if first.official and second.official else None,
-        {snr: bootstrap.difference(each, second.official_by_snr[snr]) for snr, each in first.official_by_snr.items()},
+        gap(first.official, second.official) if first.official and second.official else None,
+        {snr: gap(each, second.official_by_snr[snr]) for snr, each in first.official_by_snr.items()},
         snr_known=first.snr_known,
     )
 
@@ -176,7 +182,7 @@ def _minus(first: Figures, second: Figures) -> Figures:
     for name, value in first.items():
         other = second.get(name)
         if isinstance(value, Estimate) and isinstance(other, Estimate):
-            result[name] = bootstrap.difference(value, other)
+            result[name] = Gap(value, other)
         elif isinstance(value, float) and isinstance(other, float):
             result[name] = value - other
     return result
@@ -192,12 +198,12 @@ def _place(cell: Cell) -> dict[str, Any]:
     return place | ({"damage": cell.damage} if cell.domain else {})
 
 
-def _flat(figures: Mapping[str, Estimate | float | None]) -> dict[str, Any]:
+def _flat(figures: Mapping[str, Estimate | Gap | float | None]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, figure in figures.items():
-        if isinstance(figure, Estimate):
-            flat |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
-            flat[f"{name}_reliable"] = figure.reliable
+        if isinstance(figure, Estimate | Gap):
+            low, high = figure.interval or (None, None)
+            flat |= {name: figure.value, f"{name}_low": low, f"{name}_high": high}
         else:
             flat[name] = figure
     return flat

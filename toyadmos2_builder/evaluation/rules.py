@@ -1,6 +1,7 @@
 """The one engine that turns scores into figures, by Table 4's rule or by that of a year of DCASE."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import repeat
 
 import numpy as np
@@ -35,15 +36,15 @@ class Judge:
     """Applies one rule to some test clips, with the same bootstrap draws for every set of scores.
 
     Args:
-        rows: with `CELL_COLUMNS`, `unit` and `group`. Those whose `split` is empty are in no cell, but are drawn too:
-            so a cell has one interval, whichever other cells are asked for.
+        rows: with `CELL_COLUMNS` and what `with_evidence` adds. Those whose `split` is empty are in no cell, but are
+            drawn too: so a cell has one interval, whichever other cells are asked for.
         stated: the spec's domains.
     """
 
     def __init__(self, rule: str, rows: pd.DataFrame, stated: Stated) -> None:
         self.rule = rule
         self.cells = cells_of(rows.assign(**dict.fromkeys(_POOLED[rule], "")), stated)
-        self._draws = Bootstrap(rows["unit"], rows["group"])
+        self._draws = Bootstrap(rows["unit"], rows["group"], rows["noise"])
         self._roles = rows["role"].to_numpy()
 
     def results(self, name: str, scores: np.ndarray, decisions: np.ndarray | None = None) -> Results:
@@ -58,7 +59,11 @@ class Judge:
         seeds = zip(scores, repeat(None) if decisions is None else decisions, strict=False)
         by_seed = [dict(pair for cell in complete for pair in apply(cell, *seed)) for seed in seeds]
         unscored = sum(cell.complete for cell in self.cells) - len(complete)
-        return summarise(name, by_seed, scored, unscored, official=self.rule in ("dcase2021", "dcase2022"))
+        results = summarise(name, by_seed, scored, unscored, official=self.rule in ("dcase2021", "dcase2022"))
+        if decisions is None:
+            return results
+        alarms = {cell: float(decisions[:, cell.normal].mean()) for cell in scored if len(cell.normal)}
+        return replace(results, false_alarms=alarms)
 
     def weighed(self, weights: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
         """For each cell that has scores, its AUC under each row of `weights`. `scores` has a row for each system."""

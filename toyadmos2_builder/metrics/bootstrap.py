@@ -1,112 +1,39 @@
-"""95% intervals from a bootstrap that resamples takes.
+"""The bootstrap behind every interval. It draws units of evidence, and noise takes.
 
-Clips of one take (its microphones, cuts and SNRs) move together, so resampling clips gives intervals that are too
-narrow. Here a take is drawn once per replicate, and that draw holds in every cell that the take serves. Replicates of
-different cells, systems and seeds can therefore be averaged or subtracted one by one.
+Clips of one unit move together, and so do clips under one noise take, so drawing clips gives intervals that are too
+narrow. A draw holds in every cell that the unit or take serves. Replicates of different cells, systems and seeds can
+therefore be averaged or subtracted one by one.
 """
 
 import hashlib
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from toyadmos2_builder.metrics.estimate import Estimate, Support, mean
 from toyadmos2_builder.metrics.roc import MAX_FPR, pauc, weighted_area
 
-REPLICATES = 2000
-#: An interval is unreliable with fewer takes of either label than this, or with an AUC above `MAX_RELIABLE_AUC`.
-MIN_RELIABLE_TAKES = 20
-MAX_RELIABLE_AUC = 0.95
-#: A pAUC rests on the highest tenth of its normals, so it needs more takes of those.
-MIN_PAUC_NORMAL_TAKES = 50
-#: DCASE's floor under the values of a harmonic mean.
-FLOOR = float(np.finfo(np.float64).eps)
+REPLICATES = 1000
 #: Clips times replicates that are worked on at once.
 _BLOCK = 1 << 16
 
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """A figure, and its value in each replicate."""
+class _Draws:
+    """How often each named thing is drawn in each replicate. Groups that share one are drawn from together."""
 
-    value: float
-    replicates: np.ndarray = field(repr=False)
-    #: The fewest takes that a label has in any cell behind the figure.
-    takes: int
-    #: For a difference, the higher of the two figures. None for any other figure.
-    higher: float | None = None
-    #: Whether all behind the figure are pAUCs with under `MIN_PAUC_NORMAL_TAKES`.
-    few_normals: bool = False
-    #: Where it is a mean over training seeds, each seed's figure.
-    by_seed: np.ndarray | None = field(default=None, repr=False)
+    def __init__(self, names: np.ndarray, groups: np.ndarray, purpose: str) -> None:
+        distinct, self.of_row = np.unique(names, return_inverse=True)
+        #: Numbers that stand for the names outside this bootstrap too.
+        self.numbers = np.array([zlib.crc32(name.encode(errors="surrogatepass")) for name in distinct])
+        self._counts, self._scales = np.ones((len(distinct), REPLICATES), np.uint8), np.ones((len(distinct), 1))
+        for stratum in (stratum for stratum in _strata(self.of_row, groups) if len(stratum) > 1):
+            self._counts[stratum] = _draw([purpose, *distinct[stratum]], len(stratum))
+            self._scales[stratum] = len(stratum) / (len(stratum) - 1)
 
-    @cached_property
-    def interval(self) -> tuple[float, float]:
-        """The middle 95% of the replicates, corrected for bias, and widened if need be to hold the value.
-
-        A pAUC from few normals runs high and a harmonic mean runs low, and the replicates add as much again. Averaging
-        cells shrinks the spread but not that bias, so plain percentiles would often miss. The distance from the value
-        to the median replicate is therefore taken off twice.
-        """
-        low, median, high = np.quantile(self.replicates, (0.025, 0.5, 0.975))
-        shift, least = 2 * (self.value - median), 0.0 if self.higher is None else -1.0
-        return min(max(float(low + shift), least), self.value), max(min(float(high + shift), 1.0), self.value)
-
-    @property
-    def low(self) -> float:
-        return self.interval[0]
-
-    @property
-    def high(self) -> float:
-        return self.interval[1]
-
-    @property
-    def seed_sd(self) -> float | None:
-        """The standard deviation over training seeds. None with one."""
-        return None if self.by_seed is None or len(self.by_seed) < 2 else float(self.by_seed.std(ddof=1))
-
-    @property
-    def reliable(self) -> bool:
-        level = self.value if self.higher is None else self.higher
-        return self.takes >= MIN_RELIABLE_TAKES and level <= MAX_RELIABLE_AUC and not self.few_normals
-
-
-def mean(estimates: Sequence[Estimate], weights: Sequence[float] | None = None) -> Estimate:
-    """The arithmetic mean of cells."""
-    replicates = np.average([each.replicates for each in estimates], axis=0, weights=weights)
-    combined = _combined(float(np.average([each.value for each in estimates], weights=weights)), replicates, estimates)
-    by_seed = [each.by_seed for each in estimates if each.by_seed is not None]
-    return replace(combined, by_seed=np.average(by_seed, axis=0, weights=weights)) if by_seed else combined
-
-
-def over_seeds(estimates: Sequence[Estimate]) -> Estimate:
-    """The mean of one figure over training seeds."""
-    return replace(mean(estimates), by_seed=np.array([each.value for each in estimates]))
-
-
-def harmonic_mean(estimates: Sequence[Estimate]) -> Estimate:
-    """The harmonic mean, with DCASE's floor under each value."""
-    replicates = harmonic([each.replicates for each in estimates])
-    value = float(harmonic([each.value for each in estimates]))
-    return _combined(value, replicates, estimates)
-
-
-def harmonic(values: ArrayLike) -> np.ndarray:
-    """The harmonic mean along the first axis, with DCASE's floor under each value."""
-    return 1 / np.mean(1 / np.maximum(values, FLOOR), axis=0)
-
-
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    """`first` minus `second`, paired: both must come from the same draws."""
-    higher = max(first.value, second.value)
-    return _combined(first.value - second.value, first.replicates - second.replicates, (first, second), higher)
-
-
-def _combined(value: float, replicates: np.ndarray, parts: Sequence[Estimate], higher: float | None = None) -> Estimate:
-    takes, few_normals = min(each.takes for each in parts), all(each.few_normals for each in parts)
-    return Estimate(value, replicates, takes, higher, few_normals)
+    def weights(self, rows: np.ndarray, replicates: slice) -> np.ndarray:
+        return _never_empty(self._counts[self.of_row[rows], replicates] * self._scales[self.of_row[rows]])
 
 
 class Bootstrap:
@@ -115,15 +42,20 @@ class Bootstrap:
     Args:
         units: each row's unit of evidence.
         groups: for each row, a name that holds its label and whatever else divides rows into cells. A group keeps its
-            number of units in every replicate. Groups that share a unit are resampled as one.
+            share in every replicate.
+        noises: each row's noise take, or "" where it has none.
     """
 
-    def __init__(self, units: ArrayLike, groups: ArrayLike) -> None:
-        names, self._take_of_row = np.unique(np.asarray(units, object), return_inverse=True)
-        self._group_of_row = np.unique(np.asarray(groups, object), return_inverse=True)[1]
-        self._counts = np.empty((len(names), REPLICATES), np.uint8)
-        for stratum in _strata(self._take_of_row, self._group_of_row):
-            self._counts[stratum] = _draw(names[stratum].tolist())
+    def __init__(self, units: ArrayLike, groups: ArrayLike, noises: ArrayLike | None = None) -> None:
+        names = np.asarray(units, object).astype(str).astype(object)
+        self._groups = np.unique(np.asarray(groups, object), return_inverse=True)[1]
+        self._units = _Draws(names, self._groups, "units")
+        takes = np.full(len(names), "", object) if noises is None else np.asarray(noises, object)
+        self._noisy = takes != ""
+        #: Each row's position among those with noise.
+        self._among_noisy = np.cumsum(self._noisy) - 1
+        noisy = (("noise", takes[self._noisy]), ("pairs", (names + "\0" + takes)[self._noisy]))
+        self._noise = [_Draws(own, self._groups[self._noisy], purpose) for purpose, own in noisy if len(own)]
 
     def auc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike) -> Estimate:
         """One cell's AUC.
@@ -136,25 +68,56 @@ class Bootstrap:
             ValueError: the cell lacks a label, or has a score that is not finite.
         """
         # Each group of anomalies keeps its share, so pooling equal groups is the same as averaging their AUCs.
-        anomaly = np.arange(len(self._group_of_row))[np.asarray(anomaly)]
-        groups = [anomaly[self._group_of_row[anomaly] == it] for it in np.unique(self._group_of_row[anomaly])]
-        return mean([self.pauc(scores, normal, it, max_fpr=1.0) for it in groups or [anomaly]], list(map(len, groups)))
+        groups = self._by_group(rows := self._positions(anomaly))
+        return mean([self.pauc(scores, normal, it, max_fpr=1.0) for it in groups or [rows]], list(map(len, groups)))
 
     def pauc(self, scores: ArrayLike, normal: ArrayLike, anomaly: ArrayLike, max_fpr: float = MAX_FPR) -> Estimate:
         """One cell's pAUC. The arguments are those of `auc`."""
-        values, sides = np.asarray(scores, np.float64), (np.asarray(normal), np.asarray(anomaly))
-        normals, anomalies = (values[rows] for rows in sides)
-        value = pauc(normals, anomalies, max_fpr)
-        takes = [self._take_of_row[rows] for rows in sides]
-        width = max(_BLOCK // (len(normals) + len(anomalies)), 16)
-        replicates = np.empty(REPLICATES)
-        for start in range(0, REPLICATES, width):
-            block = slice(start, start + width)
-            normal_counts, anomaly_counts = (_never_empty(self._counts[numbers, block]) for numbers in takes)
-            replicates[block] = weighted_area(normals, anomalies, normal_counts, anomaly_counts, max_fpr)
-        normal_takes, anomaly_takes = (len(np.unique(numbers)) for numbers in takes)
-        few_normals = max_fpr < 1 and normal_takes < MIN_PAUC_NORMAL_TAKES
-        return Estimate(value, replicates, min(normal_takes, anomaly_takes), few_normals=few_normals)
+        sides = self._positions(normal), self._positions(anomaly)
+        normals, anomalies = (np.asarray(scores, np.float64)[rows] for rows in sides)
+        value, rows = pauc(normals, anomalies, max_fpr), np.concatenate(sides)
+        drawn = [(self._units, sides)]
+        noise_takes = 0
+        if self._noisy[rows].all():
+            noise_takes = len(np.unique(self._noise[0].of_row[self._among_noisy[rows]]))
+            drawn += [(draws, (self._among_noisy[sides[0]], self._among_noisy[sides[1]])) for draws in self._noise]
+        replicates, width = np.full((3, REPLICATES), value), max(_BLOCK // len(rows), 16)
+        for own, (draws, (normal_rows, anomaly_rows)) in zip(replicates, drawn, strict=False):
+            for block in (slice(start, start + width) for start in range(0, REPLICATES, width)):
+                weights = draws.weights(normal_rows, block), draws.weights(anomaly_rows, block)
+                own[block] = weighted_area(normals, anomalies, *weights, max_fpr)
+        # A pAUC rests on the highest normals alone, and so on fewer units.
+        support = Support.joined([self._support(sides[0], max_fpr), self._support(sides[1], 1.0)], [1, 1])
+        return Estimate(value, replicates, support, (1 - max_fpr) / (2 - max_fpr), noise_takes)
+
+    def _support(self, rows: np.ndarray, used: float) -> Support:
+        """One label's units, of which the share `used` counts. A spread needs one of those, and two of a group."""
+        units, clips = np.unique(self._units.of_row[rows], return_counts=True)
+        lone = [own[0] for group in self._by_group(rows) if len(own := np.unique(self._units.of_row[group])) == 1]
+        return Support(
+            self._units.numbers[units],
+            clips / len(rows) / np.sqrt(used),
+            np.isin(units, lone) | (len(units) * used < 1),
+        )
+
+    def _by_group(self, rows: np.ndarray) -> list[np.ndarray]:
+        return [rows[self._groups[rows] == group] for group in np.unique(self._groups[rows])]
+
+    def _positions(self, rows: ArrayLike) -> np.ndarray:
+        given = np.asarray(rows)
+        return np.flatnonzero(given) if given.dtype == bool else given.astype(np.intp)
+
+
+def _draw(names: Sequence[str], size: int) -> np.ndarray:
+    """Counts by thing and replicate. One fewer is drawn than there are, or a few would seem to vary too little."""
+    seed = hashlib.sha256("\0".join(names).encode(errors="surrogatepass")).digest()
+    random = np.random.default_rng(int.from_bytes(seed))
+    counts, width = np.empty((REPLICATES, size), np.uint8), max(_BLOCK // size, 1)
+    for start in range(0, REPLICATES, width):
+        block = counts[start : start + width]
+        drawn = random.integers(size, size=(len(block), size - 1)) + size * np.arange(len(block))[:, None]
+        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
+    return counts.T
 
 
 def _strata(units: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
@@ -167,19 +130,7 @@ def _strata(units: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(joined == stratum) for stratum in np.unique(joined)]
 
 
-def _draw(takes: Sequence[str]) -> np.ndarray:
-    """How often each take is drawn in each replicate, when as many are drawn as there are."""
-    seed = hashlib.sha256("\0".join(takes).encode(errors="surrogatepass")).digest()
-    random, size = np.random.default_rng(int.from_bytes(seed)), len(takes)
-    counts, width = np.empty((REPLICATES, size), np.uint8), max(_BLOCK // size, 1)
-    for start in range(0, REPLICATES, width):
-        block = counts[start : start + width]
-        drawn = random.integers(size, size=block.shape) + size * np.arange(len(block))[:, None]
-        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
-    return counts.T
-
-
 def _never_empty(counts: np.ndarray) -> np.ndarray:
-    """A cell of a few takes in a larger stratum can be missed by a replicate. It then stands as it was observed."""
+    """A cell of a few units in a larger stratum can be missed by a replicate. It then stands as it was observed."""
     counts[:, ~counts.any(axis=0)] = 1
     return counts

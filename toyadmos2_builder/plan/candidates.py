@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from toyadmos2_builder.audio.resample import frames_in
 from toyadmos2_builder.base.errors import Fault, PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
@@ -16,6 +17,7 @@ from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
+from toyadmos2_builder.task.evidence import SERIES, unit_name
 
 
 class Candidate(NamedTuple):
@@ -23,6 +25,8 @@ class Candidate(NamedTuple):
 
     rank: int
     take: str
+    #: Its unit of evidence.
+    unit: str
     #: The number of the cut, where recordings are cut.
     cut: int
     #: What must stay on one side of the split if this is chosen. The last is the widest: the candidate's group.
@@ -53,12 +57,6 @@ def value_of(rows: Sequence[CatalogRow], column: str) -> str:
     if len(rows) == 1:
         return str(rows[0][column])
     return "+".join(dict.fromkeys(str(row[column]) for row in rows if row[column] != ""))
-
-
-def cut_frames(spec: Spec, rate: int) -> int:
-    """The one place where `clip_seconds` becomes samples."""
-    assert spec.clip_seconds is not None
-    return max(1, round(spec.clip_seconds * rate))
 
 
 def selection_faults(spec: Spec, domain: Domain, rows: pd.DataFrame) -> Iterator[Fault]:
@@ -135,7 +133,9 @@ def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, wo
         def order(column: int, value: str) -> int:
             return rank(spec.seed, "condition", domain.machine, columns[column], value)
 
-        candidates = _capped(_candidates(spec, together, columns, catalog, workers), domain.clips_per_take, order)
+        candidates = _capped(
+            _candidates(spec, together, columns, catalog, workers), domain.most_per_take(split, label), order
+        )
         return Demand(domain, split, label, damage, count, columns, candidates, order)
 
     return [
@@ -186,7 +186,7 @@ def _candidates(
     if spec.clip_seconds is not None:
         read_headers(catalog, chain.from_iterable(together), workers)
         excerpts = (whole(rows, catalog) for rows in together)
-        cuts = [excerpt.frames // cut_frames(spec, excerpt.rate) for excerpt in excerpts]
+        cuts = [excerpt.frames // frames_in(spec.clip_seconds, excerpt.rate) for excerpt in excerpts]
         if sum(cuts) > MAX_ROWS:
             raise PlanError(
                 spec.where("audio", "clip_seconds").fault(
@@ -197,9 +197,10 @@ def _candidates(
     candidates = []
     for rows, count in zip(together, cuts, strict=True):
         machine, take, name = rows[0]["machine"], rows[0]["take"], identity(rows)
+        unit = unit_name(rows[0].get(SERIES), take)
         ties, condition = _ties(spec, rows), tuple(value_of(rows, column) for column in columns)
         candidates += [
-            Candidate(rank(spec.seed, machine, name, n), take, n, ties, condition, rows) for n in range(count)
+            Candidate(rank(spec.seed, machine, name, n), take, unit, n, ties, condition, rows) for n in range(count)
         ]
     return sorted(candidates, key=lambda candidate: (candidate.rank, candidate.rows[0]["path"]))
 
@@ -212,6 +213,8 @@ def _ties(spec: Spec, rows: tuple[CatalogRow, ...]) -> tuple[str, ...]:
     if not (columns := [column for column in spec.split_by if column != "take"]):
         return (take,)
     values = [value_of(rows, column) for column in columns]
+    if columns == [SERIES] and values == [""]:
+        return (take,)
     if "" in values:
         raise PlanError(
             spec.where("split_by").fault(

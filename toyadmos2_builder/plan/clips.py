@@ -37,9 +37,10 @@ class PlannedClip(NamedTuple):
     attributes: Mapping[str, str]
     signal: Excerpt
     noise_kind: str = ""
-    #: `plan.noise.add_noise` fills in the last two. `noise_rank` counts the silent excerpts that were passed over.
+    #: `plan.noise.add_noise` fills in the rest. `noise_rank` counts the silent excerpts that were passed over.
     noise: Excerpt | None = None
     noise_rank: int = 0
+    noise_place: int = 0
 
 
 class Tally(NamedTuple):
@@ -88,7 +89,7 @@ class Plan:
     @property
     def size_bytes(self) -> int:
         """The size of all WAVs."""
-        sizes = (wav_size(self._frames(clip), len(clip.signal.channels)) for clip in self.clips)
+        sizes = (wav_size(self._frames(clip), len(clip.signal.channels), self.spec.bits) for clip in self.clips)
         return sum(sizes) * len(self.spec.snr_db)
 
     def cells(self) -> list[Tally]:
@@ -116,13 +117,14 @@ class Plan:
             sample_rate=[self.spec.sample_rate] * len(clips),
             frames=[self._frames(clip) for clip in clips],
             channels=[len(clip.signal.channels) for clip in clips],
-            bits=[16] * len(clips),
-            signal_offset=[[0.0] * len(clip.signal.channels) for clip in clips],
+            bits=[self.spec.bits] * len(clips),
+            # An offset that is null is measured, and taken out.
+            signal_offset=[None if self.spec.level == "clip" else [0.0] * len(clip.signal.channels) for clip in clips],
             level_rms=[levels.get(clip.machine) for clip in clips],
             **{name: [clip.signal[part] for clip in clips] for part, name in enumerate(SIGNAL.excerpt)},
         )
         noise = typed(
-            noise_offset=[clip.noise and [0.0] * len(clip.noise.channels) for clip in clips],
+            noise_offset=[None] * len(clips),
             noise_kind=[clip.noise_kind if clip.noise else None for clip in clips],
             **{name: [clip.noise and clip.noise[part] for clip in clips] for part, name in enumerate(NOISE.excerpt)},
         )

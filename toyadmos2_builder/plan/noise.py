@@ -10,17 +10,18 @@ from math import ceil
 
 import numpy as np
 
-from toyadmos2_builder.audio.decode import scan
-from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.base.errors import PlanError, listing, suggest
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
+from toyadmos2_builder.corpus.levels import block_sums
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Plan, PlannedClip
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import ACROSS, SIDE, Split
 
 Bundle = tuple[CatalogRow, ...]
@@ -44,7 +45,8 @@ def add_noise(clips: Sequence[PlannedClip], spec: Spec, catalog: Catalog, worker
     """
     if not spec.noisy:
         return clips
-    noise = _NoiseDeck(spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    noise = _NoiseDeck(spec, catalog, {clip.noise_kind for clip in clips}, workers)
+    clips = noise.dealt(clips)
     read_headers(catalog, (row for clip in clips for row in noise.first_choice(clip)), workers)
     return [clip._replace(noise=next(noise.excerpts(clip))) for clip in clips]
 
@@ -58,7 +60,7 @@ def replace_silent(plan: Plan, silent: Collection[int], catalog: Catalog, worker
         PlanError: the other side has no noise to share either.
     """
     clips = list(plan.clips)
-    noise = _NoiseDeck(plan.spec.seed, catalog, {clip.noise_kind for clip in clips}, workers)
+    noise = _NoiseDeck(plan.spec, catalog, {clip.noise_kind for clip in clips}, workers)
     for index in sorted(silent):
         clip = clips[index]
         later = islice(enumerate(noise.excerpts(clip)), clip.noise_rank + 1, None)
@@ -88,11 +90,12 @@ def _without_pool(noise: "_NoiseDeck", clip: PlannedClip) -> Catalog:
 class _NoiseDeck:
     """The corpus's noise, divided between the sides. The division depends on the seed and the corpus alone."""
 
-    def __init__(self, seed: int, catalog: Catalog, kinds: Collection[str], workers: Workers) -> None:
-        self.seed, self.catalog = seed, catalog
+    def __init__(self, spec: Spec, catalog: Catalog, kinds: Collection[str], workers: Workers) -> None:
+        self.seed, self.silence, self.catalog = spec.seed, silence_rms(spec.bits), catalog
+        self.levelled = {domain for domain, levels in spec.stated.items() if levels}
         rows = catalog.rows[catalog.rows["label"] == "noise"]
-        everything = records(rows[["path", "machine", "noise", "take", "channel"]])
-        self.sides = _divide(seed, everything)
+        everything = records(rows.filter(["path", "machine", "noise", "take", "channel", SERIES]))
+        self.sides = _divide_series(spec.seed, everything)
         self.rows: dict[tuple[str, str], list[CatalogRow]] = defaultdict(list)
         lone: dict[_Take, list[CatalogRow]] = defaultdict(list)
         for row in everything:
@@ -113,14 +116,34 @@ class _NoiseDeck:
             self.pools[key] = self._make_pool(*key)
         return self.pools[key]
 
+    def dealt(self, clips: Sequence[PlannedClip]) -> list[PlannedClip]:
+        """Give each clip its place in its pool.
+
+        A domain's normal test clips, and its anomalies of each damage level, go through the same takes in turn. So
+        each take serves the labels equally, and there are no more takes than the smallest of those cells has clips.
+        """
+        places = [self._draw(clip, "take") for clip in clips]
+        domains: dict[tuple[str, ...], dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number in sorted(range(len(clips)), key=places.__getitem__):
+            if (clip := clips[number]).split == Split.TEST:
+                domains[clip.machine, clip.domain, clip.noise_kind][
+                    clip.label, clip.damage if (clip.machine, clip.domain) in self.levelled else ""
+                ].append(number)
+        for cells in domains.values():
+            takes = min(min(len(own), *(len(self.pool(clips[it])) for it in own)) for own in cells.values())
+            for own in cells.values():
+                for turn, number in enumerate(own):
+                    places[number] = turn % takes
+        return [clip._replace(noise_place=place) for clip, place in zip(clips, places, strict=True)]
+
     def first_choice(self, clip: PlannedClip) -> Bundle:
         pool = self.pool(clip)
-        return pool[self._draw(clip, "take") % len(pool)]
+        return pool[clip.noise_place % len(pool)]
 
     def excerpts(self, clip: PlannedClip) -> Iterator[Excerpt]:
         """Every excerpt that the clip may have, best first: one from each take in turn, until all are covered."""
         pool = self.pool(clip)
-        first, position = self._draw(clip, "take"), self._draw(clip, "start")
+        first, position = clip.noise_place, self._draw(clip, "start")
         for turn in count():
             exhausted = True
             for step in range(len(pool)):
@@ -136,11 +159,12 @@ class _NoiseDeck:
         energy = 0.0
         for path, channel in zip(excerpt.recordings, excerpt.channels, strict=True):
             blocks = self._energies(path)
-            energy += float(blocks[first : last + 1, min(channel, blocks.shape[1]) - 1].sum())
-        return energy >= SILENCE_RMS**2 * excerpt.frames * len(excerpt.channels)
+            frames, total, squares = blocks[first : last + 1, :, min(channel, blocks.shape[2]) - 1].sum(axis=0)
+            energy += squares - total**2 / frames
+        return energy >= self.silence**2 * excerpt.frames * len(excerpt.channels)
 
     def _draw(self, clip: PlannedClip, purpose: str) -> int:
-        # Neither the label nor the domain is in this, so a recording that serves two domains has one noise in both.
+        # Neither the label nor the domain is in this, so renaming a domain changes nothing.
         signal = clip.signal
         name = signal.recordings[0].rpartition("/")[2].rpartition(".")[0]
         return rank(self.seed, "noise", purpose, clip.machine, signal.take, name, signal.channels, signal.start)
@@ -153,7 +177,8 @@ class _NoiseDeck:
         matches = [sum(row["channel"] in channels for row in bundle) for bundle in found]
         best = max(matches)
         pool = [_on_channels(bundle, channels) for bundle, n in zip(found, matches, strict=True) if n == best]
-        return sorted(pool, key=lambda bundle: rank(self.seed, "noise", bundle[0]["machine"], identity(bundle)))
+        # Every channel's pool has the takes in one order.
+        return sorted(pool, key=lambda it: [rank(self.seed, "noise", *name) for name in (_take(it[0]), [identity(it)])])
 
     def _cut(self, bundle: Bundle, clip: PlannedClip, position: int, turn: int) -> Excerpt | None:
         read_headers(self.catalog, bundle, Workers())
@@ -179,25 +204,23 @@ class _NoiseDeck:
         return Fraction(header.frames, header.rate)
 
     def _measure(self, path: str) -> np.ndarray:
-        """The energy of a file, by block and channel."""
         assert self.catalog.corpus is not None
-        header = self.catalog.headers[path]
-        energies = np.zeros((header.frames // _ENERGY_BLOCK_FRAMES + 1, header.channels))
-        done = 0
-
-        def add(samples: np.ndarray) -> None:
-            nonlocal done
-            blocks = (done + np.arange(len(samples))) // _ENERGY_BLOCK_FRAMES
-            starts = np.flatnonzero(np.diff(blocks, prepend=-1))
-            energies[blocks[starts]] += np.add.reduceat(np.square(samples, dtype=np.float64), starts)
-            done += len(samples)
-
-        scan(self.catalog.corpus.source(path), add)
-        return energies
+        return block_sums(self.catalog.corpus.source(path), _ENERGY_BLOCK_FRAMES)
 
 
 def _take(row: CatalogRow) -> _Take:
     return row["machine"], row["take"]
+
+
+def _divide_series(seed: int, rows: Sequence[CatalogRow]) -> dict[_Take, str]:
+    """The side of each take. The takes of a series stay together, unless that would leave one side without noise."""
+    by_take = _divide(seed, rows)
+    if not any(row.get(SERIES) for row in rows):
+        return by_take
+    units = [{**row, "take": f"{SERIES} {row[SERIES]}" if row[SERIES] else row["take"]} for row in rows]
+    by_unit = _divide(seed, units)
+    sides = ((_take(row), by_unit[_take(unit)]) for row, unit in zip(rows, units, strict=True))
+    return {take: by_take[take] if side == _BOTH else side for take, side in sides}
 
 
 def _divide(seed: int, rows: Sequence[CatalogRow]) -> dict[_Take, str]:

@@ -1,6 +1,6 @@
 """Ways to choose among candidates: from few takes, from many takes, or at the least cost to training.
 
-Candidates come in rank order, and so do the results.
+Candidates come in rank order, and so do the results, but for shots.
 """
 
 import heapq
@@ -72,11 +72,18 @@ def _greedy_cover(
 
 
 def spread(candidates: Sequence[Candidate], quotas: Mapping[Condition, int], spent: Collection[str]) -> list[Candidate]:
-    """Fill the quotas from many takes. Groups in `spent` come first, which leaves more for later domains."""
-    heaps: dict[Condition, list[tuple[int, bool, int]]] = {condition: [] for condition in sorted(quotas)}
+    """Fill the quotas from many takes, and those from many units.
+
+    Groups in `spent` come first among equals, which leaves more for later domains.
+    """
+    heaps: dict[Condition, list[tuple[int, bool, int, int]]] = {condition: [] for condition in sorted(quotas)}
+    # A unit's takes join the queue one at a time, so every unit has its first turn before any has its second.
+    turns: dict[tuple[Condition, str], dict[str, int]] = defaultdict(dict)
     for place, candidate in enumerate(candidates):
         if candidate.condition in heaps:
-            heapq.heappush(heaps[candidate.condition], (0, group_of(candidate) not in spent, place))
+            own = turns[candidate.condition, candidate.unit]
+            turn = own.setdefault(candidate.take, len(own))
+            heapq.heappush(heaps[candidate.condition], (0, group_of(candidate) not in spent, turn, place))
     uses: Counter[str] = Counter()
     picked = []
     left = dict(quotas)
@@ -85,13 +92,42 @@ def spread(candidates: Sequence[Candidate], quotas: Mapping[Condition, int], spe
     while waiting:
         for condition in waiting:
             heap = heaps[condition]
-            while (now := uses[candidates[heap[0][2]].take]) != heap[0][0]:
+            while (now := uses[candidates[heap[0][-1]].take]) != heap[0][0]:
                 heapq.heapreplace(heap, (now, *heap[0][1:]))
-            picked.append(candidates[heapq.heappop(heap)[2]])
+            picked.append(candidates[heapq.heappop(heap)[-1]])
             uses[picked[-1].take] += 1
             left[condition] -= 1
         waiting = [condition for condition in waiting if left[condition]]
     return sorted(picked, key=_BY_RANK)
+
+
+def shots(candidates: Sequence[Candidate], count: int, cost: Callable[[Candidate], int]) -> list[Candidate]:
+    """The first `count` of one sequence, so that a larger count contains a smaller.
+
+    It goes through every take before it repeats one, and keeps the conditions even. Among equals it finishes a group
+    before it starts another, lowest `cost` first, which leaves the most to the test.
+    """
+    groups = sorted(_grouped(candidates, group_of).values(), key=lambda group: cost(group[0]))
+    ordered = [candidate for group in groups for candidate in group]
+    heaps: dict[Condition, list[tuple[int, int]]] = defaultdict(list)
+    for place, candidate in enumerate(ordered):
+        heaps[candidate.condition].append((0, place))
+    uses: Counter[str] = Counter()
+    values: Counter[tuple[int, str]] = Counter()
+
+    def need(condition: Condition) -> tuple[int, list[int], int]:
+        heap = heaps[condition]
+        while (now := uses[ordered[heap[0][1]].take]) != heap[0][0]:
+            heapq.heapreplace(heap, (now, heap[0][1]))
+        return now, [values[value] for value in enumerate(condition)], heap[0][1]
+
+    picked = []
+    for _ in range(count):
+        condition = min((condition for condition, heap in heaps.items() if heap), key=need)
+        picked.append(ordered[heapq.heappop(heaps[condition])[1]])
+        uses[picked[-1].take] += 1
+        values.update(enumerate(condition))
+    return picked
 
 
 def cheapest(candidates: Sequence[Candidate], count: int, losses: Mapping[str, int]) -> list[Candidate]:

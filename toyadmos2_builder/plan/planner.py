@@ -5,16 +5,19 @@ from itertools import cycle
 
 import pandas as pd
 
+from toyadmos2_builder.audio.resample import frames_in
 from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, suggest
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.candidates import Candidate, Demand, cut_frames, demands, selection_faults, value_of
+from toyadmos2_builder.plan.candidates import Candidate, Demand, demands, selection_faults, value_of
 from toyadmos2_builder.plan.clips import Plan, PlannedClip
 from toyadmos2_builder.plan.noise import add_noise, noise_kinds
 from toyadmos2_builder.plan.recordings import read_headers, whole
 from toyadmos2_builder.plan.split import Filling
+from toyadmos2_builder.spec.load import with_split
 from toyadmos2_builder.spec.model import Domain, Spec
+from toyadmos2_builder.task.evidence import SERIES
 
 
 def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> Plan:
@@ -34,6 +37,8 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
         )
     workers = workers or Workers()
     recordings = catalog.machine_rows
+    own = recordings[recordings["machine"].isin(spec.machines)]
+    spec = with_split(spec, SERIES in own and (own[SERIES] != "").any())
     faults: list[Fault] = []
     chosen: list[tuple[Demand, list[Candidate]]] = []
     for machine in spec.machines:
@@ -42,7 +47,7 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
             others = suggest(machine, recordings["machine"].unique())
             faults.append(spec.where("machines", machine).fault(f"the corpus has no machine {machine!r}. {others}"))
             continue
-        split = Filling(spec)
+        split = Filling(spec, catalog.attributes)
         for domain in (domain for domain in spec.domains if domain.machine == machine):
             faults += _noise_faults(spec, domain, catalog)
             if mismatches := [*_split_faults(spec, rows), *selection_faults(spec, domain, rows)]:
@@ -89,7 +94,7 @@ def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Cat
     for number, (candidate, kind) in enumerate(zip(picked, cycle(sorted(domain.noise) or [""])), start=1):
         signal = whole(candidate.rows, catalog)
         if spec.clip_seconds is not None:
-            frames = cut_frames(spec, signal.rate)
+            frames = frames_in(spec.clip_seconds, signal.rate)
             signal = signal._replace(start=candidate.cut * frames, frames=frames)
         yield PlannedClip(
             path=f"{machine}/{demand.split}/{name}_{number:04}.wav",

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from toyadmos2_builder.base.errors import Fault
+from toyadmos2_builder.plan.alike import Offers, shared_columns, values_of, with_equal_depth, with_shared_conditions
 from toyadmos2_builder.plan.balance import Condition, quotas
 from toyadmos2_builder.plan.candidates import Candidate, Demand
-from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, spread, ties_of, without
+from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, shots, spread, ties_of, without
 from toyadmos2_builder.spec.model import Spec
-from toyadmos2_builder.task.words import ACROSS, SIDE
+from toyadmos2_builder.task.evidence import SERIES
+from toyadmos2_builder.task.words import ACROSS, SIDE, Split
 
 
 class Filling:
@@ -18,8 +20,8 @@ class Filling:
     A domain never looks at later ones, so appending a domain changes no clip with a stated count.
     """
 
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
+    def __init__(self, spec: Spec, attributes: Sequence[str]) -> None:
+        self.spec, self.attributes = spec, attributes
         self.sides: dict[str, set[str]] = {"train": set(), "test": set()}
         #: Kept for a `train: all`. Only a later domain's stated test count can take it away.
         self.reserved: set[str] = set()
@@ -29,34 +31,66 @@ class Filling:
     def fill(self, train: Demand, tests: Sequence[Demand]) -> None:
         """Meet a domain's stated counts, or add to `shortfalls`.
 
-        First the least that the tests need is held back. Training then takes as few takes as it can of the rest, and
-        the tests spread over all that is left.
+        First the least that the tests need is held back. A source then trains on as few takes as it can of the rest,
+        and a target on as many. The tests spread over all that is left.
         """
         short = [test for test in tests if len(self._open(test)) < _least(test)]
         for test in short:
             self._fall_short(test, len(self._open(test)))
         tests = [test for test in tests if all(test is not other for other in short)]
-        offer = self._open(train)
-        held = self._hold(tests, offer, balanced=True)
+        offer, columns = self._open(train), shared_columns(tests, self.attributes)
+        offers = [self._open(test) for test in tests]
+        held = self._hold(
+            tests, with_shared_conditions(tests, offers, columns, lambda column: None), offer, balanced=True
+        )
         if len(without(offer, held)) < _least(train):
-            held = self._hold(tests, offer, balanced=False)
+            held = self._hold(tests, offers, offer, balanced=False)
         left = without(offer, held)
         if len(left) < _least(train):
             self._fall_short(train, len(left), tests[0] if tests and tests[0].label == "normal" else None)
             return
+        trained: list[Candidate] = []
         if train.count == "all":
             self._reserve(offer, tests, held)
-            self._give(train, [])
+        elif train.domain.role == "target":
+            trained = shots(left, train.count, self._training_cost)
         else:
-            self._give(train, packed(left, _quotas(train, left), self._training_cost))
+            trained = packed(left, _quotas(train, left), self._training_cost)
+        self._give(train, trained)
         self.reserved -= held
-        for test in tests:
-            left = without(self._open(test), self.reserved)
+        self._fill_tests(tests, held, columns, trained)
+
+    def _fill_tests(
+        self, tests: Sequence[Demand], held: set[str], columns: Sequence[str], trained: Sequence[Candidate]
+    ) -> None:
+        def known(column: str) -> set[str] | None:
+            """A source is tested on what it was trained on, unless the spec says otherwise."""
+            domain = tests[0].domain
+            is_free = column not in (*domain.train_select, *domain.test_select, *self.spec.split_by)
+            return values_of(trained, column) if domain.role == "source" and is_free else None
+
+        offers = with_shared_conditions(tests, [without(self._open(it), self.reserved) for it in tests], columns, known)
+        spent = self.sides[Split.TEST]
+
+        def pick(cell: int, takes: int | None = None) -> list[Candidate]:
+            test, offer = tests[cell], offers[cell]
             if test.count == "all":
                 # Later domains must not train on the last of it.
-                self._give(test, [candidate for candidate in left if held.issuperset(candidate.ties)][:1])
-            else:
-                self._give(test, spread(left, _quotas(test, left), self.sides["test"]))
+                return [candidate for candidate in offer if held.issuperset(candidate.ties)][:1]
+            wanted = _quotas(test, offer)
+            while takes is not None and takes < test.count:
+                chosen = {it.take for it in spread(offer, _quotas(test, offer, takes), spent)}
+                within = [candidate for candidate in offer if candidate.take in chosen]
+                if Counter(candidate.condition for candidate in within) >= Counter(wanted):
+                    return spread(within, wanted, spent)
+                takes += 1 + takes // 20
+            return spread(offer, wanted, spent)
+
+        picks = [pick(cell) for cell in range(len(tests))]
+        if tests and tests[0].label == "normal" and all(test.count != "all" for test in tests):
+            picks = with_equal_depth(picks, pick)
+        for test, picked in zip(tests, picks, strict=True):
+            self._give(test, picked)
 
     def finish(self) -> None:
         """Give each count of `all` what the stated counts have left."""
@@ -86,12 +120,11 @@ class Filling:
             return 0
         return 1 + (group in losses) + 2 * (group in self.reserved)
 
-    def _hold(self, tests: Sequence[Demand], offer: Sequence[Candidate], *, balanced: bool) -> set[str]:
+    def _hold(self, tests: Sequence[Demand], offers: Offers, offer: Sequence[Candidate], *, balanced: bool) -> set[str]:
         """The ties of enough candidates for every test cell, chosen to take little from training's `offer`."""
         held: set[str] = set()
-        for test in tests:
+        for test, candidates in zip(tests, offers, strict=True):
             losses = Counter(map(group_of, without(offer, held)))
-            candidates = self._open(test)
             if not balanced:
                 held |= ties_of(cheapest(candidates, _least(test), losses))
                 continue
@@ -123,6 +156,8 @@ class Filling:
             why += f", and with its {rival.count:,} test normals the domain asks for {_least(rival) + _least(demand):,}"
         if available < found:
             why += f"; no {' and '.join(self.spec.split_by)} may be on both sides, in any domain"
+        if available < found and self.spec.split_by == (SERIES,):
+            why += f", and it has {len({it.unit for it in demand.candidates}):,} series; split_by: take is less strict"
         if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:
             why += "; normal recordings have no damage or defect, so select those under test.anomaly.select"
         if not found and self.spec.clip_seconds is not None:
@@ -141,8 +176,8 @@ def _least(demand: Demand) -> int:
     return 1 if demand.count == "all" else demand.count
 
 
-def _quotas(demand: Demand, candidates: Sequence[Candidate]) -> dict[Condition, int]:
-    return quotas(Counter(candidate.condition for candidate in candidates), _least(demand), demand.order)
+def _quotas(demand: Demand, candidates: Sequence[Candidate], count: int | None = None) -> dict[Condition, int]:
+    return quotas(Counter(candidate.condition for candidate in candidates), count or _least(demand), demand.order)
 
 
 def _blind_to(candidate: Candidate, columns: set[int]) -> Candidate:

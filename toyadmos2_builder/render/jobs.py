@@ -43,7 +43,9 @@ class JobMaker:
     """Turns rows into keys and jobs, a block at a time."""
 
     def __init__(self, rows: pa.Table, spec: Spec, locate: Locate) -> None:
-        self.settings = Settings(spec.sample_rate, spec.resampler, spec.level == "clip", spec.gain == "balanced")
+        self.settings = Settings(
+            spec.sample_rate, spec.resampler, spec.bits, spec.level == "clip", spec.gain == "balanced"
+        )
         self._libraries = library_versions(spec.resampler)
         self._parts = parts_in(rows.column_names)
         wanted = [name for part in self._parts for name in (*_recipe_columns(part), part.gain)]
@@ -63,7 +65,7 @@ class JobMaker:
             return known[-1]
 
         # NumPy's release is left out: its arithmetic here is IEEE's, and an upgrade should not render all again.
-        shared = repr((self.settings[:3], {**self._libraries, "numpy": ""}))
+        shared = repr((self.settings[:4], {**self._libraries, "numpy": ""}))
 
         def key(row: Mapping[str, Any]) -> str:
             parts = [
@@ -175,7 +177,7 @@ class JobMaker:
             return None
         found = (self._locate(row["machine"], path) for path in paths)
         recordings = tuple(self._prepared.get(recording, recording) for recording in found)
-        return Part(recordings, tuple(channels), start, frames, rate, tuple(offsets))
+        return Part(recordings, tuple(channels), start, frames, rate, tuple(offsets or ()))
 
     def _output(self, key: str, row: Mapping[str, Any]) -> Output:
         snr_db = None if row["snr_db"] is None else row["snr_db"] + row["snr_offset_db"]

@@ -7,23 +7,27 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError, CorpusError, ManifestError, listing
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.identity import in_path_order
-from toyadmos2_builder.benchmark.manifest.parts import parts_in
+from toyadmos2_builder.benchmark.manifest.parts import Excerpt, parts_in
 from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.corpus.catalog import SIMULATED
 from toyadmos2_builder.corpus.files import Corpus
-from toyadmos2_builder.corpus.levels import machine_level
+from toyadmos2_builder.corpus.index import files_named
+from toyadmos2_builder.corpus.levels import clips_level, machine_level
 from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.corpus.sources import SourceKey, find_sources, verify_sources
+from toyadmos2_builder.corpus.sources import SourceKey, find_sources, recorded_hashes, verify_sources
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.noise import replace_silent
 from toyadmos2_builder.render.jobs import library_versions
 from toyadmos2_builder.render.reader import Recording
 from toyadmos2_builder.render.renderer import Rendered, render
 from toyadmos2_builder.render.store import Store
+from toyadmos2_builder.task.words import Split
 
 
 class Made(NamedTuple):
@@ -55,7 +59,9 @@ def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) ->
             break
         plan, catalog = replace_silent(plan, {row % len(plan.clips) for row in rendered.silent}, catalog, workers)
     metadata = {"origin": plan.origin, "spec": spec.data, "libraries": library_versions(spec.resampler)}
-    manifest = Manifest.seal(rendered.table, metadata | {"levels": levels, "simulated": catalog.simulated})
+    manifest = Manifest.seal(
+        rendered.table, metadata | {"levels": levels, "simulated": _is_simulated(rendered.table, catalog)}
+    )
     return Made(manifest, rendered.keys, made)
 
 
@@ -90,14 +96,44 @@ def render_manifest(manifest: Manifest, corpus: Corpus, store: Store, workers: W
     return Made(manifest, rendered.keys, rendered.made)
 
 
+def _is_simulated(table: pa.Table, catalog: Catalog) -> bool:
+    """Whether any recording that is used lies under a folder that `simulate` marked."""
+    assert catalog.corpus is not None
+    marks = files_named(catalog.corpus, [SIMULATED.lower()]) if catalog.simulated else ()
+    folders = tuple(other[: -len(SIMULATED)] for mark in marks for other in catalog.corpus.paths_of(mark))
+    roots = {catalog.corpus.root_of(mark) for mark in marks}
+    paths = (path for _, path in recorded_hashes(table)) if marks else ()
+    return any(path.startswith(folders) and catalog.corpus.root_of(path) in roots for path in paths)
+
+
 def _levels(plan: Plan, catalog: Catalog, workers: Workers) -> dict[str, dict]:
-    spec, machines = plan.spec, plan.spec.machines or sorted({clip.machine for clip in plan.clips})
+    spec, machines = plan.spec, dict.fromkeys(clip.machine for clip in plan.clips)
     if not isinstance(spec.level, str):
         return {machine: {"rms": spec.level, "origin": "spec"} for machine in machines}
-    if spec.level == "corpus" and not spec.noisy:
+    if spec.level != "clip" and not spec.noisy:
         # No gain depends on the level, and measuring it may mean reading the whole corpus.
         return {}
-    return {machine: machine_level(catalog, machine, workers)._asdict() for machine in machines}
+    levels = {}
+    for machine in machines:
+        if spec.level == "corpus":
+            level = machine_level(catalog, machine, workers)
+        else:
+            level = clips_level(catalog, machine, _level_setters(plan, machine), spec.clip_seconds, workers)
+        if level.rms < silence_rms(spec.bits):
+            step = "Set audio.bits: 24." if level.rms >= silence_rms(24) else "Check the files."
+            raise CorpusError(
+                f"The recordings of {machine} are silent at {spec.bits} bits, so no SNR can refer to them. {step}"
+            )
+        levels[machine] = level._asdict()
+    return levels
+
+
+def _level_setters(plan: Plan, machine: str) -> list[Excerpt]:
+    """The source's training clips. A machine that has none goes by the nearest thing: in the end, by all its clips."""
+    clips = [clip for clip in plan.clips if clip.machine == machine]
+    distances = [(clip.label != "normal", clip.role != "source", clip.split != Split.TRAIN) for clip in clips]
+    least = min(distances)
+    return [clip.signal for clip, distance in zip(clips, distances, strict=True) if distance == least]
 
 
 def _render_again(manifest: Manifest, sources: Mapping[SourceKey, Source], store: Store, workers: Workers) -> Rendered:

@@ -4,15 +4,21 @@ import math
 import os
 import secrets
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import SILENCE_RMS, headroom_scale, mix, noise_ratio, peak, rms
+from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, offsets_of, peak, rms, silence_rms, step_of
 from toyadmos2_builder.audio.resample import resample
-from toyadmos2_builder.audio.wav import as_float, pcm_sha256, write_wav
+from toyadmos2_builder.audio.wav import FULL_SCALE, as_float, pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.render.reader import Part, Reader
+
+#: Rounding adds noise of a twelfth of a squared step. Added noise of so many steps grows by 0.5 dB from that.
+_LEAST_NOISE_STEPS = math.sqrt(1 / 12 / (10**0.05 - 1))
+#: Under a machine of so many steps, that noise is 20 dB down.
+_LEAST_MACHINE_STEPS = math.sqrt(100 / 12)
 
 
 class Settings(NamedTuple):
@@ -20,6 +26,7 @@ class Settings(NamedTuple):
 
     sample_rate: int
     resampler: str
+    bits: int
     level_each_clip: bool
     balanced: bool
 
@@ -56,19 +63,22 @@ class Measured(NamedTuple):
     measured_snr_db: float | None
     signal_peak: float | None
     peak_scale: float
-    #: The hashes, the RMS and the gain of the machine, and then of each noise.
-    parts: list[tuple[list[str] | None, float | None, float]]
+    #: The hashes, the offsets, the RMS and the gain of the machine, and then of each noise.
+    parts: list[tuple[list[str] | None, list[float] | None, float | None, float]]
 
 
 #: What `Measured.parts` has for a part that a clip lacks.
-ABSENT = (None, None, 0.0)
+ABSENT = (None, None, None, 0.0)
 
 
 class _Sound(NamedTuple):
-    """A part at the output rate, with what was measured before resampling."""
+    """A part at the output rate, with what was measured before resampling. No offset counts toward an RMS."""
 
     samples: np.ndarray
     hashes: list[str]
+    #: What was taken out of each channel.
+    offsets: list[float]
+    is_16_bit: bool
     source_rms: float
     source_peak: float
     output_rms: float
@@ -79,7 +89,7 @@ def render_jobs(settings: Settings, folder: str, jobs: Sequence[Mixture]) -> dic
     """Write each output to `folder` under its key. A job whose noise is silent is left out of the result.
 
     Raises:
-        AudioError: a recording is damaged, or is silent where it must be brought to a level.
+        AudioError: a recording is damaged, is silent where it must be brought to a level, or needs more bits.
     """
     # Jobs with one excerpt are next to each other, and then it is read and resampled once.
     fits = [(job.noises, job.lead.frames, job.lead.rate) for job in jobs]
@@ -89,18 +99,27 @@ def render_jobs(settings: Settings, folder: str, jobs: Sequence[Mixture]) -> dic
     results = {}
     noises: list[_Sound] = []
     for job, new in zip(jobs, fresh, strict=True):
+        # A rebuild repeats its manifest, whatever a new build would make of the same recordings.
+        silence, repeats = silence_rms(settings.bits), job.outputs[0].gains is not None
         if new:
             noises = [_load(reader, part, job.lead, settings) for part in job.noises]
-        if any(noise.source_rms < SILENCE_RMS for noise in noises):
+        if any(noise.source_rms < silence for noise in noises) and not repeats:
             continue
         signal = job.signal and _load(reader, job.signal, job.lead, settings)
-        if signal and settings.level_each_clip and signal.source_rms < SILENCE_RMS:
+        if signal and settings.level_each_clip and signal.source_rms < silence and not repeats:
             raise AudioError(
                 f"{job.lead.recordings[0].source} is silent from sample {job.lead.start:,} on channel "
                 f"{job.lead.channels[0]}, so mix.level: clip cannot bring it to a level. Exclude it in the spec."
             )
         for output in job.outputs:
-            results[output.key] = _write(output, signal, [] if output.snr_db is None else noises, settings, folder)
+            heard = [] if output.snr_db is None else noises
+            gains = output.gains or _gains(output, signal, heard, settings)
+            if not repeats and (loss := _rounding_loss(signal, heard, gains, settings.bits)):
+                step = (
+                    "Set audio.bits: 24." if settings.bits == 16 else "Lower the SNR, or raise the recordings' level."
+                )
+                raise AudioError(f"{job.lead.recordings[0].source}: rounding to {settings.bits} bits {loss}. {step}")
+            results[output.key] = _write(output.key, signal, heard, gains, settings, folder)
     return results
 
 
@@ -110,34 +129,62 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
     needed = -(-like.frames * part.rate // like.rate)
     if len(stored) < needed:
         stored = np.resize(stored, (needed, stored.shape[1]))
-    samples = as_float(stored, np.float64) - part.offsets if any(part.offsets) else as_float(stored, np.float64)
+    samples = as_float(stored, np.float64)
+    means = [_steady(mean) for mean in offsets_of(samples)]
+    offsets = list(part.offsets) or means
+    # The squares of 16-bit values add up exactly, in any order.
+    is_exact = stored.dtype == np.int16 and part.rate == like.rate
+    level = _about(rms(samples, any_order=True), means) if is_exact else None
+    if any(offsets):
+        samples = samples - offsets
+    remaining = np.subtract(means, offsets)
     samples = resample(samples, part.rate, like.rate, settings.resampler)[: like.frames]
     output = resample(samples, like.rate, settings.sample_rate, settings.resampler)
-    level = _steady(
-        rms(samples, any_order=stored.dtype == np.int16 and part.rate == like.rate and not any(part.offsets))
-    )
-    return _Sound(output, hashes, level, peak(stored), rms(output, any_order=True), peak(output))
+    if level is None:
+        level = rms(samples - remaining if remaining.any() else samples)
+    heard = _about(rms(output, any_order=True), offsets_of(output))
+    is_16_bit = stored.dtype == np.int16 or not (stored[:4096] * FULL_SCALE % 1).any()
+    return _Sound(output, hashes, offsets, is_16_bit, _steady(level), peak(stored), heard, peak(output))
+
+
+def _about(level: float, means: Sequence[float]) -> float:
+    """An RMS over all channels, without their offsets."""
+    return math.sqrt(max(0.0, level**2 - fmean(mean**2 for mean in means)))
+
+
+def _rounding_loss(signal: _Sound | None, noises: Sequence[_Sound], gains: Sequence[float], bits: int) -> str:
+    """What rounding would spoil, as the rest of a sentence. It is empty if nothing."""
+    step = step_of(bits)
+    if noises:
+        noise = math.hypot(*(gain * it.output_rms for it, gain in zip(noises, gains[1:], strict=False))) / step
+        if noise >= _LEAST_NOISE_STEPS:
+            return ""
+        moved = 10 * math.log10(1 + 1 / 12 / max(noise, 1e-6) ** 2)
+        return f"would move its SNR by {moved:.1f} dB, because the noise has an RMS of only {noise:.2g} steps"
+    if signal is None or bits == 24 or signal.source_rms < silence_rms(24) or (signal.is_16_bit and gains[0] > 0.5):
+        return ""
+    steps = gains[0] * signal.output_rms / step
+    return f"would lose what it holds, because it has an RMS of only {steps:.2g} steps" * (steps < _LEAST_MACHINE_STEPS)
 
 
 def _write(
-    output: Output, signal: _Sound | None, noises: Sequence[_Sound], settings: Settings, folder: str
+    key: str, signal: _Sound | None, noises: Sequence[_Sound], gains: Sequence[float], settings: Settings, folder: str
 ) -> Measured:
-    gains = output.gains or _gains(output, signal, noises, settings)
     parts = [(sound, gain) for sound, gain in zip((signal, *noises), gains, strict=False) if sound]
     scale = 1.0
     # Most clips are far from full scale, which their parts' peaks show without adding them up.
     if sum(gain * sound.output_peak for sound, gain in parts) > 0.999:
-        scale = _steady(headroom_scale(np.sum([gain * sound.samples for sound, gain in parts], axis=0)))
+        scale = _steady(headroom_scale(np.sum([gain * sound.samples for sound, gain in parts], axis=0), settings.bits))
         parts = [(sound, gain * scale) for sound, gain in parts]
-    pcm, level = mix([(sound.samples, gain) for sound, gain in parts])
+    pcm, level = mix([(sound.samples, gain) for sound, gain in parts], settings.bits)
     # A cluster may run a task twice at once, so the file gets its name only when it is whole.
-    file = os.path.join(folder, output.key)
+    file = os.path.join(folder, key)
     unfinished = f"{file}.{secrets.token_hex(4)}"
     write_wav(unfinished, pcm, settings.sample_rate)
     os.replace(unfinished, file)
     machine, *noise = [0.0] * (signal is None) + [gain * sound.output_rms for sound, gain in parts]
     snr_db = round(20 * math.log10(machine / math.hypot(*noise)), 6) + 0.0 if machine and any(noise) else None
-    facts = [(sound.hashes, sound.source_rms, gain) for sound, gain in parts]
+    facts = [(sound.hashes, sound.offsets, sound.source_rms, gain) for sound, gain in parts]
     return Measured(
         level,
         pcm_sha256(pcm),

@@ -52,7 +52,9 @@ def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Wo
     pending = lacking & (pc.index_in(keys, keys).to_numpy() == np.arange(len(keys)))
     store.check_vacant(texts(rows["path"]))
     if pending.any():
-        check_room(store.path, int(wav_size(*(rows[it].to_numpy()[lacking] for it in ("frames", "channels"))).sum()))
+        check_room(
+            store.path, int(wav_size(*(rows[it].to_numpy()[lacking] for it in ("frames", "channels", "bits"))).sum())
+        )
         work.prepare_long(pending, store, workers)
         task = partial(render_jobs, work.settings, str(store.staged))
         with progress("Rendering WAVs", int(pending.sum())) as advance:
@@ -61,7 +63,13 @@ def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Wo
                 advance(len(results))
         unmade = lacking & ~pc.is_in(keys, store.staged_keys()).to_numpy(zero_copy_only=False)
         if unmade.any():
-            return Rendered(rows, keys, int(lacking.sum() - unmade.sum()), np.flatnonzero(unmade).tolist())
+            # A clean row may only share its recipe with a clip whose noise is silent.
+            return Rendered(
+                rows,
+                keys,
+                int(lacking.sum() - unmade.sum()),
+                np.flatnonzero(unmade & rows["snr_db"].is_valid().to_numpy()).tolist(),
+            )
     order = pc.sort_indices(rows["path"])
     keys = keys.take(order)
     table = _with_measurements(rows.take(order), keys, store)
@@ -73,7 +81,10 @@ def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Wo
 
 def _with_measurements(rows: pa.Table, keys: pa.Array, store: Store) -> pa.Table:
     parts, fields = parts_in(rows.column_names), manifest_schema(rows.column_names)
-    names = [*Measured._fields[:-1], *(name for part in parts for name in (part.sha256, part.rms, part.gain))]
+    names = [
+        *Measured._fields[:-1],
+        *(name for part in parts for name in (part.sha256, part.offset, part.rms, part.gain)),
+    ]
     schema = pa.schema([fields.field(name) for name in names])
 
     def values(key: str) -> list[object]:

@@ -24,8 +24,9 @@ from toyadmos2_builder.benchmark.results import stale_results
 from toyadmos2_builder.benchmark.wavs import Wav
 from toyadmos2_builder.render.journal import Journal, open_journal
 from toyadmos2_builder.render.mixer import Measured
-from toyadmos2_builder.spec.load import dump_spec, load_spec
+from toyadmos2_builder.spec.load import dump_spec, load_spec, with_split
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.evidence import SERIES
 
 _TOP_FILES = (MANIFEST, SPEC, REPORT)
 _JOURNAL = "journal.sqlite"
@@ -142,8 +143,9 @@ class Store:
             found = _valid_spec(file)
             # A build that was stopped may have removed the manifest. Then only the file's form shows who wrote it.
             built = _valid_spec(self._earlier["spec"]) if self._earlier else found
-            if built is None or content != dump_spec(built).encode():
-                if found == spec:
+            # Nothing can be built from settings alone, so there only a change of meaning is an edit.
+            if built is None or (content != dump_spec(built).encode() and (built.domains or found != built)):
+                if found and with_split(found, spec.split_by == (SERIES,)) == spec:
                     new.unlink()
                     return
                 names = (file.with_stem(f"{file.stem}.edited-{number}") for number in count(1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.metrics.bootstrap import Estimate
+from toyadmos2_builder.metrics.estimate import Estimate
 from toyadmos2_builder.metrics.roc import roc_curve
 from toyadmos2_builder.reporting.pages import short
 
@@ -57,7 +57,7 @@ def auc_chart(x_label: str, steps: Sequence[str], lines: Mapping[str, Sequence[E
         shift = (style - (len(lines) - 1) / 2) * apart
         points = [(_x(at + shift), found) for at, found in zip(places, estimates, strict=True) if found]
         corners = [f"{x} {_y(found.value)}" for x, found in points]
-        whiskers = "".join(f"M{x} {_y(found.low)}V{_y(found.high)}" for x, found in points)
+        whiskers = "".join(f"M{x} {_y(ends[0])}V{_y(ends[1])}" for x, found in points if (ends := found.interval))
         if corners:
             markers = "".join(f"M{corner}{MARKERS[style]}" for corner in corners)
             series.append(Curve(name, style, "M" + "L".join(corners), markers, whiskers))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toyadmos2_builder.metrics.bootstrap import Estimate, mean
+from toyadmos2_builder.metrics.estimate import Estimate, mean
 from toyadmos2_builder.reporting.charts import MARKERS, Chart, auc_chart, histogram_chart, roc_chart
 from toyadmos2_builder.reporting.outline import Outline, Place, by_machine
 from toyadmos2_builder.reporting.pages import short

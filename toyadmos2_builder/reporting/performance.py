@@ -1,6 +1,6 @@
 """One detector's results on a benchmark, looked up by domain, damage level and SNR."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure
 from toyadmos2_builder.evaluation.results import Results
-from toyadmos2_builder.metrics.bootstrap import Estimate
+from toyadmos2_builder.metrics.estimate import Estimate
 from toyadmos2_builder.reporting.outline import PLACE, Place
 from toyadmos2_builder.task.snr import Snr
 
@@ -28,6 +28,8 @@ class Performance:
     clips: pd.DataFrame
     #: Of every detector.
     leaderboard: pd.DataFrame
+    #: For every detector that did not learn somewhere, those machines and SNRs.
+    unlearned: Mapping[str, Sequence[tuple[str, Snr]]]
 
     def estimate(self, place: Place, snr: Snr, damage: str | None = None) -> Estimate | None:
         """A domain's AUC at one damage level, or else its mean over them."""
@@ -36,6 +38,13 @@ class Performance:
     def scored(self, place: Place, snr: Snr) -> pd.DataFrame:
         """A domain's test clips at one SNR, lowest score first."""
         return self.clips.iloc[self._rows.get((*place.key, snr), [])]
+
+    def false_alarms(self, place: Place, snr: Snr) -> float | None:
+        return self._false_alarms.get((*place.key, snr))
+
+    @cached_property
+    def _false_alarms(self) -> dict[tuple[object, ...], float]:
+        return {(it.machine, it.section, it.domain, it.snr): share for it, share in self.results.false_alarms.items()}
 
     @cached_property
     def domains(self) -> pd.DataFrame:
@@ -66,15 +75,18 @@ def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | 
     """
     found = read_scores(benchmark.folder, benchmark.content_id)
     measured = measure(benchmark, found.values())
-    names = sorted(name for name, each in measured.items() if each.cells)
+    names = sorted(measured, key=lambda name: (not measured[name].cells, name))
     if detector is not None and detector not in names:
         step = suggest(detector, names) if names else "Run `toyadmos2 score` first."
         raise ManifestError(f"{benchmark.folder} has no results of the detector {detector!r}. {step}")
     if not names:
         return None
     baseline = benchmark.spec.baseline["detector"]
-    own = found[detector or (baseline if baseline in names else names[0])]
+    own = found[detector or (baseline if baseline in names and measured[baseline].cells else names[0])]
     frame = own.frame
     first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score"]]
     scored = clips.merge(first, on="path").sort_values(["score", "path"])
-    return Performance(own.detector, own.settings, measured[own.detector], scored, leaderboard(measured.values()))
+    unlearned = {name: each.unlearned for name, each in found.items() if each.unlearned}
+    return Performance(
+        own.detector, own.settings, measured[own.detector], scored, leaderboard(measured.values()), unlearned
+    )

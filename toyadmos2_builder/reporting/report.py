@@ -72,7 +72,7 @@ def report(
         verdict=verdict(validation, performance, shown),
         designs=designs(benchmark, clips, shown),
         performance=performance,
-        **(_results(benchmark, performance, shown) if performance else {}),
+        **(_results(benchmark, performance, shown) if performance and performance.results.cells else {}),
         audio=audio,
         detector=detector,
         machines_heard=listening.listening(benchmark, brief, shown, performance, MEDIA_BYTES) if audio else [],

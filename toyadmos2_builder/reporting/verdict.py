@@ -35,6 +35,7 @@ class Verdict:
 def verdict(validation: Validation, performance: Performance | None, shown: Outline) -> Verdict:
     """Judge a benchmark. Errors outweigh all else in the headline, and warnings qualify its difficulty."""
     difficulty = _difficulty(performance, shown)
+    performance = performance if performance and performance.results.cells else None
     skipped = dict(validation.skipped)
     open_warnings = [finding for finding in validation.warnings if finding.accepted is None]
     if validation.errors:
@@ -90,6 +91,9 @@ def _difficulty(performance: Performance | None, shown: Outline) -> Judgement:
     question = "How hard is it?"
     if performance is None:
         return Judgement(question, "plain", "Not scored", ["There are no detector's results for these clips."])
+    if not performance.results.cells:
+        why = "its models did not learn" if performance.results.unlearned else "no domain has both labels"
+        return Judgement(question, "plain", "No AUC", [f"{short(performance.detector)} has no AUC, because {why}."])
     cells = performance.domains
     by_role = cells.groupby("role")["auc"].mean()
     means = " and ".join(f"{auc:.2f} in {role} domains" for role, auc in by_role.items())
@@ -105,7 +109,8 @@ def _difficulty(performance: Performance | None, shown: Outline) -> Judgement:
     mean = round(cells["auc"].mean(), 2)
     if mean < _INVERTED:
         details.insert(
-            1, "Overall it scores anomalies lower than normal clips. Check that it was trained for long enough."
+            1,
+            "Overall it scores anomalies lower than normal clips, so the detector has failed here.",
         )
     return Judgement(question, "plain", next(word for least, word in GRADES if mean >= least).capitalize(), details)
 

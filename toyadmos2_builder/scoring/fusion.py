@@ -21,7 +21,10 @@ def fuse(outcomes: Outcomes, members: Sequence[str], weights: np.ndarray) -> Out
     fused = {}
     for seed, group in _shared(outcomes, members):
         training, test = (weights @ scores for scores in _standardised(outcomes, members, seed, group))
-        fused[ENSEMBLE, seed, group] = Outcome(training, test, float(np.quantile(training, THRESHOLD_QUANTILE)))
+        learned = all(outcomes[name, seed, group].learned for name in members)
+        fused[ENSEMBLE, seed, group] = Outcome(
+            training, test, float(np.quantile(training, THRESHOLD_QUANTILE)), learned
+        )
     return fused
 
 

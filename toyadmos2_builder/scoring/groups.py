@@ -19,7 +19,7 @@ class NothingToScoreError(BuilderError):
 
 
 class ClipFacts(NamedTuple):
-    """What a worker needs of a manifest's row. A test row has no take and no attributes."""
+    """What a worker needs of a manifest's row. A test row has no takes and no attributes."""
 
     path: str
     sha256: str
@@ -30,6 +30,7 @@ class ClipFacts(NamedTuple):
     role: str
     domain: str
     take: str | None = None
+    noise_take: str | None = None
     attributes: tuple[tuple[str, str], ...] = ()
 
 
@@ -92,12 +93,12 @@ def _training_rows(rows: pd.DataFrame) -> tuple[ClipFacts, ...]:
     names = attribute_names(rows.columns)
     cells = rows[[ATTRIBUTE_PREFIX + name for name in names]].fillna("").to_numpy()
     attributes = [tuple((name, text) for name, text in zip(names, texts, strict=True) if text) for texts in cells]
-    columns = [rows[name].tolist() for name in ClipFacts._fields[:-1]]
+    columns = [rows[name].astype(object).where(rows[name].notna(), None).tolist() for name in ClipFacts._fields[:-1]]
     return tuple(map(ClipFacts._make, zip(*columns, attributes, strict=True)))
 
 
 def _test_rows(rows: pd.DataFrame) -> tuple[ClipFacts, ...]:
     rows = rows[rows["split"] == "test"].sort_values(["sha256", "section", "domain", "path"])
     return tuple(
-        ClipFacts(*cells) for cells in zip(*(rows[name].tolist() for name in ClipFacts._fields[:-2]), strict=True)
+        ClipFacts(*cells) for cells in zip(*(rows[name].tolist() for name in ClipFacts._fields[:-3]), strict=True)
     )

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     training: np.ndarray
     test: np.ndarray
     threshold: float
+    learned: bool = True
 
 
 class Entrant(NamedTuple):
@@ -66,7 +67,11 @@ def kept(folder: Path) -> ArrayStore:
 
 def read_outcome(store: ArrayStore, key: str) -> Outcome | None:
     arrays = store.get(key)
-    return Outcome(arrays["training"], arrays["test"], float(arrays["threshold"])) if arrays else None
+    return (
+        Outcome(arrays["training"], arrays["test"], float(arrays["threshold"]), bool(arrays["learned"]))
+        if arrays
+        else None
+    )
 
 
 def run_job(job: Job) -> dict[str, Outcome]:
@@ -97,12 +102,13 @@ def run_job(job: Job) -> dict[str, Outcome]:
         scores = np.array([_score_row(job, detectors, row, embeddings.get(row.path)) for row in test]).T
     outcomes = {}
     for entrant, detector, own_training, own_test in zip(job.entrants, detectors, training, scores, strict=True):
+        learned = (detector.model if isinstance(detector, Backend) else detector).learned is not False
         trainings = np.split(own_training, np.cumsum([len(group.train) for group in job.groups]))
         tests = np.split(own_test, np.cumsum([len(group.test) for group in job.groups]))
         for key, of_training, of_test in zip(entrant.keys, trainings, tests, strict=False):
             with entrant.choice.blamed(doing):
                 threshold = _number(detector.threshold(of_training.copy()), "its threshold")
-            outcomes[key] = Outcome(of_training, of_test, threshold)
+            outcomes[key] = Outcome(of_training, of_test, threshold, learned)
             store.put(key, outcomes[key]._asdict())
     return outcomes
 
@@ -144,7 +150,9 @@ def _first_channel(file: Path, sha256: str) -> np.ndarray:
 def _training_clip(folder: Path, row: ClipFacts, embedding: np.ndarray | None) -> TrainingClip:
     read = partial(_first_channel, folder / row.path, row.sha256)
     place = (row.machine, row.section, row.role, row.domain)
-    return TrainingClip(read, row.sample_rate, *place, dict(row.attributes), row.take, embedding=embedding)
+    return TrainingClip(
+        read, row.sample_rate, *place, dict(row.attributes), row.take, row.noise_take, embedding=embedding
+    )
 
 
 def _score_row(job: Job, detectors: Sequence[Detector], row: ClipFacts, embedding: np.ndarray | None) -> list[float]:

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from toyadmos2_builder.base.errors import BuilderError, ManifestError, listing, suggest
+from toyadmos2_builder.base.errors import BuilderError, listing, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.guard import locked
-from toyadmos2_builder.benchmark.layout import RESULTS
 from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.benchmark.results import (
-    SCORES,
     Scores,
-    read_score_file,
+    check_results_vacant,
     read_scores,
     write_metrics,
     write_scores,
@@ -91,9 +89,13 @@ def score(
         raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
     benchmark = load(benchmark)
     named = [detectors] if isinstance(detectors, str | type) else detectors
-    lineup = select(named, options or {}, benchmark.spec.baseline)
-    development = _development(benchmark, lineup)
     with ExitStack() as stack:
+        stack.enter_context(locked(benchmark.folder))
+        benchmark = benchmark.current()
+        lineup = select(named, options or {}, benchmark.spec.baseline)
+        development = _development(benchmark, lineup)
+        earlier = read_scores(benchmark.folder, benchmark.content_id)
+        check_results_vacant(benchmark.folder, [it.name for it in (*lineup.detectors, lineup.ensemble) if it])
         trainings = []
         for each, choices in ((benchmark, lineup.detectors), (development, lineup.members)):
             if each is not None:
@@ -104,8 +106,8 @@ def score(
         if lineup.ensemble:
             results.append(_ensemble_scores(benchmark, lineup, outcomes, development, *searched))
         if not fresh:
-            results = [_fullest(benchmark, scores) for scores in results]
-        metrics, ranking = _record(benchmark, results)
+            results = [_fullest(earlier.get(scores.detector), scores) for scores in results]
+        metrics, ranking = _record(benchmark, results, earlier)
     files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
     return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, ranking, tuple(files))
 
@@ -140,15 +142,25 @@ def _run(trainings: Sequence[Training], workers: int | Workers | None, scheduler
 
 
 def _scores(benchmark: Benchmark, choice: Choice, outcomes: Outcomes, **settings: Any) -> Scores:
+    own = {(seed, group): it for (name, seed, group), it in outcomes.items() if name == choice.name and group.scorable}
+    # If only the seeds that learned counted, their mean would flatter the detector.
+    failed = {group for (_, group), outcome in own.items() if not outcome.learned}
     frames = [
         pd.DataFrame({"path": [row.path for row in group.test], "seed": seed, "score": outcome.test}).assign(
             decision=outcome.test > outcome.threshold
         )
-        for (name, seed, group), outcome in outcomes.items()
-        if name == choice.name and group.scorable
+        for (seed, group), outcome in own.items()
     ]
     frame = pd.concat(frames).sort_values(["seed", "path"], ignore_index=True)
-    return Scores(choice.name, frame, benchmark.content_id, {**choice.settings, **settings})
+    frame = frame[~frame["path"].isin([row.path for group in failed for row in group.test])].reset_index(drop=True)
+    if failed:
+        log.warning(
+            "%s did not learn, and gets no AUC: %s. It ends worse than predicting the mean of the training clips. "
+            "Raise its epochs, or go back to its default options.",
+            *(choice.name, listing(sorted(map(str, failed)))),
+        )
+    unlearned = tuple(sorted((group.machine, group.snr) for group in failed))
+    return Scores(choice.name, frame, benchmark.content_id, {**choice.settings, **settings}, unlearned)
 
 
 def _ensemble_scores(
@@ -174,13 +186,11 @@ def _ensemble_scores(
     )
 
 
-def _fullest(benchmark: Benchmark, scores: Scores) -> Scores:
+def _fullest(stored: Scores | None, scores: Scores) -> Scores:
     """The stored results if they include these, so that another build, or a partial download, loses none of them."""
-    try:
-        stored = read_score_file(benchmark.folder / RESULTS / scores.detector / SCORES)
-    except ManifestError:
+    if stored is None:
         return scores
-    alike = (stored.content_id, stored.settings) == (scores.content_id, scores.settings)
+    alike = stored.settings == scores.settings and not scores.unlearned
     if not alike or len(scores.frame.merge(stored.frame)) < len(scores.frame):
         log.info("%s: replacing its earlier results.", scores.detector)
         return scores
@@ -189,13 +199,17 @@ def _fullest(benchmark: Benchmark, scores: Scores) -> Scores:
     return stored
 
 
-def _record(benchmark: Benchmark, results: Sequence[Scores]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _record(
+    benchmark: Benchmark, results: Sequence[Scores], earlier: Mapping[str, Scores]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Write the scores, and the metrics of every detector that has some. Give the call's metrics, and the ranking."""
     for scores in results:
         write_scores(benchmark.folder, scores)
-    measured = measure(benchmark, read_scores(benchmark.folder, benchmark.content_id).values())
+    measured = measure(benchmark, dict(sorted({**earlier, **{it.detector: it for it in results}}.items())).values())
     write_metrics(benchmark.folder, metrics_table(measured.values(), benchmark.content_id))
     metrics = metrics_table([measured[scores.detector] for scores in results], benchmark.content_id)
-    if one_label := {f"{row.machine} {row.domain}" for row in metrics[metrics["auc"].isna()].itertuples()}:
+    if one_label := {
+        f"{row.machine} {row.domain}" for row in metrics[metrics["auc"].isna() & metrics["learned"]].itertuples()
+    }:
         log.warning("No AUC, because the test clips have one label only: %s.", listing(sorted(one_label)))
     return metrics, leaderboard(measured.values())

@@ -95,7 +95,9 @@ class Resolver:
             return self.values(node, keys, str(key))
         if key in ("train", "anomaly") and not isinstance(node.value, dict):
             # A plain count replaces all that it would inherit.
-            return Node({"count": node, "select": Node(None, node.place)}, node.place)
+            return Node(
+                {"count": node, **dict.fromkeys(("select", "clips_per_take"), Node(None, node.place))}, node.place
+            )
         if key == "test" and node.value == 0:
             node = Node({"normal": node, "anomaly": node, "damage": Node(None, node.place)}, node.place)
         if isinstance(node.value, dict):
@@ -145,7 +147,7 @@ def short_form(domain: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in part.items() if value not in ({}, []) or key == "balance"}
 
     def counted(part: dict[str, Any]) -> Any:
-        return part if part.get("select") else part["count"]
+        return tidy(part) if part.get("select") or "clips_per_take" in part else part["count"]
 
     test = tidy(domain["test"]) | {"anomaly": counted(domain["test"]["anomaly"])}
     return tidy(domain) | {"train": counted(domain["train"]), "test": test}
@@ -176,4 +178,6 @@ def make_domain(machine: str, name: str, domain: Mapping[str, Any]) -> Domain:
         snr_offset_db=float(domain["snr_offset_db"]),
         balance=tuple(domain["balance"]) if "balance" in domain else None,
         clips_per_take=domain.get("clips_per_take"),
+        train_clips_per_take=train.get("clips_per_take"),
+        anomaly_clips_per_take=test["anomaly"].get("clips_per_take"),
     )

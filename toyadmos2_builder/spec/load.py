@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from toyadmos2_builder.spec.overrides import apply_override
 from toyadmos2_builder.spec.rules import check_rules
 from toyadmos2_builder.spec.schema import check, spec_schema, typed, with_defaults
 from toyadmos2_builder.spec.syntax import parse, write_yaml
+from toyadmos2_builder.task.evidence import SERIES
+from toyadmos2_builder.task.snr import Snr
 
 _IN_WHEEL = Path(__file__).parent / "shipped"
 #: The repository's `task_specs/`, which a wheel carries inside the package.
@@ -122,6 +125,24 @@ def _migrated(root: Node) -> Node:
     return root
 
 
+def _split_columns(written: Node) -> Node:
+    columns = {
+        column_name(it.value): it.place for it in (written.value if isinstance(written.value, list) else [written])
+    }
+    if len(columns) > 1 and "recording" not in columns:
+        # Takes stay on one side anyway. As one of the columns, take would make each take a group of its own.
+        columns.pop("take", None)
+    return Node([Node(*column) for column in columns.items()], written.place)
+
+
+def with_split(spec: Spec, has_series: bool) -> Spec:
+    """The spec with its `split_by` settled. By default that is the unit of evidence, which only a catalog can tell."""
+    if spec.split_by:
+        return spec
+    settled = load_spec({**spec.data, "split_by": SERIES if has_series else "take"}, origin=spec.origin)
+    return replace(settled, places=spec.places)
+
+
 def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     """Resolve the parts that passed the schema, so that their faults are reported in the same run."""
     broken = {keys[:2] if keys[:1] == ("machines",) and len(keys) == 2 else keys[:1] for keys in faults.keys}
@@ -140,14 +161,10 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     root = with_defaults(
         Node(sound | {"machines": Node(machines, written.place)}, Location(faults.origin)), spec_schema()
     )
-    for holder, key in ((root.value["mix"].value, "snr_db"), (root.value, "split_by")):
-        if not isinstance(holder[key].value, list):
-            holder[key] = Node([holder[key]], holder[key].place)
-    columns = {column_name(column.value): column.place for column in root.value["split_by"].value}
-    if len(columns) > 1 and "recording" not in columns:
-        # Takes stay on one side anyway. As one of the columns, take would make each take a group of its own.
-        columns.pop("take", None)
-    root.value["split_by"] = Node([Node(*column) for column in columns.items()], root.value["split_by"].place)
+    if not isinstance((snrs := root.value["mix"].value["snr_db"]).value, list):
+        root.value["mix"].value["snr_db"] = Node([snrs], snrs.place)
+    if "split_by" in root.value:
+        root.value["split_by"] = _split_columns(root.value["split_by"])
 
     data = root.plain()
     domains = [make_domain(m, name, part) for m, parts in data["machines"].items() for name, part in parts.items()]
@@ -155,8 +172,8 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     faults.raise_any()
     check_size(Location(faults.origin), items=root.items())
 
-    split_by = tuple(data["split_by"])
-    data["split_by"] = split_by[0] if len(split_by) == 1 else list(split_by)
+    if len(split_by := tuple(data.get("split_by", ()))) == 1:
+        data["split_by"] = split_by[0]
     data["machines"] = {m: {n: short_form(part) for n, part in parts.items()} for m, parts in data["machines"].items()}
     if not domains:
         del data["machines"]
@@ -169,9 +186,10 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
         sample_rate=audio["sample_rate"],
         clip_seconds=None if audio["clip_seconds"] is None else float(audio["clip_seconds"]),
         channels=audio["channels"],
+        bits=audio["bits"],
         resampler=audio["resampler"],
-        snr_db=tuple(None if snr == "clean" else float(snr) for snr in mix["snr_db"]),
-        level=mix["level"] if mix["level"] in ("corpus", "clip") else float(mix["level"]),
+        snr_db=tuple(Snr.parse(snr).db for snr in mix["snr_db"]),
+        level=mix["level"] if mix["level"] in ("source", "corpus", "clip") else float(mix["level"]),
         gain=mix["gain"],
         split_by=split_by,
         baseline=data["baseline"],

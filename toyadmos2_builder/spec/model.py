@@ -38,6 +38,13 @@ class Domain:
     #: None leaves the choice of columns to the planner.
     balance: tuple[str, ...] | None = None
     clips_per_take: int | None = None
+    train_clips_per_take: int | None = None
+    anomaly_clips_per_take: int | None = None
+
+    def most_per_take(self, split: str, label: str) -> int | None:
+        """The cap on a take's clips in one cell."""
+        own = {("train", "normal"): self.train_clips_per_take, ("test", "anomaly"): self.anomaly_clips_per_take}
+        return own.get((split, label)) or self.clips_per_take
 
 
 @dataclass(frozen=True)
@@ -51,12 +58,13 @@ class Spec:
     sample_rate: int
     clip_seconds: float | None
     channels: Literal["separate", "stack"]
+    bits: int
     resampler: Literal["soxr", "resampy"]
     #: None is clean.
     snr_db: tuple[float | None, ...]
-    level: Literal["corpus", "clip"] | float
+    level: Literal["source", "corpus", "clip"] | float
     gain: Literal["fixed", "balanced"]
-    #: ("take",), ("recording",), or catalog columns.
+    #: ("take",), ("recording",), or catalog columns. Empty until `with_split` has settled the default.
     split_by: tuple[str, ...]
     #: `detector`, and that detector's options.
     baseline: Mapping[str, Any]

@@ -18,7 +18,7 @@ def check_rules(root: Node, domains: Sequence[Domain], whole: Sequence[str], fau
     snrs = root.at(("mix", "snr_db"))
     _check_snrs(snrs, faults)
     _check_paths(root, faults)
-    split_by = root.value["split_by"]
+    split_by = root.value.get("split_by", Node([], root.place))
     if "recording" in (columns := split_by.plain()) and len(columns) > 1:
         faults.add(split_by.place, (), f"split_by is {columns}; recording must stand alone. Remove it, or the others.")
     numeric = [snr for snr in snrs.plain() if snr != "clean"]

@@ -37,6 +37,10 @@ class Snr:
             pass
         raise BuilderError(f"The SNR {given!r} is neither 'clean' nor a number of decibels. Give one such as 6 or -6.")
 
+    @staticmethod
+    def is_folder(name: str) -> bool:
+        return name == CLEAN.folder or name.endswith("dB")
+
     def __lt__(self, other: "Snr") -> bool:
         return other.db is not None and (self.db is None or self.db > other.db)
 

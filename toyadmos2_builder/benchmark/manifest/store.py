@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 from toyadmos2_builder.base.errors import ManifestError
 from toyadmos2_builder.base.files import StrPath, atomic_write
 from toyadmos2_builder.base.formats import Format
-from toyadmos2_builder.benchmark.layout import manifest_file, unsafe_paths
+from toyadmos2_builder.benchmark.layout import MANIFEST, manifest_file, unsafe_paths
 from toyadmos2_builder.benchmark.manifest import identity
 from toyadmos2_builder.benchmark.manifest.migrations import MANIFEST_FORMAT
 from toyadmos2_builder.benchmark.manifest.schema import METADATA_KEY, manifest_schema, schema_faults
@@ -168,3 +169,12 @@ def stored_metadata(
     if not all(isinstance(metadata.get(key), expected) for key, expected in types.items()):
         raise foreign
     return metadata
+
+
+def stated_checksum(folder: Path) -> str | None:
+    """The checksum in a folder's manifest, without reading its rows. None if it cannot be told."""
+    with suppress(pa.ArrowException, OSError, ManifestError):
+        return stored_metadata(folder, pq.read_schema(folder / MANIFEST), "manifest", MANIFEST_FORMAT, _METADATA_TYPES)[
+            "checksum"
+        ]
+    return None

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.audio.wav import FULL_SCALE
 from toyadmos2_builder.base.errors import Fault, counted, suggest
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
-from toyadmos2_builder.checks.audit.shortcuts import cell_name, is_identifier
+from toyadmos2_builder.checks.audit.conditions import names_conditions
+from toyadmos2_builder.checks.audit.shortcuts import cell_name
 from toyadmos2_builder.checks.codes import CODES
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, groups
@@ -16,9 +17,9 @@ from toyadmos2_builder.spec.model import Domain, Spec
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import CLEAN, Snr
 
-#: With 4 takes of each label, chance alone gives an AUC of 0 or 1 in one cell of 35.
-FEWEST_TAKES = 5
-_THIN = f"Cells have under {FEWEST_TAKES} normal or anomalous takes."
+#: With 4 units of each label, chance alone gives an AUC of 0 or 1 in one cell of 35.
+FEWEST_UNITS = 5
+_THIN = f"Cells have under {FEWEST_UNITS} normal or anomalous units (series, or else takes)."
 _UNSHIFTED = "Targets do not differ from their source."
 
 
@@ -40,7 +41,7 @@ def check_spec_design(spec: Spec) -> Iterator[Finding]:
     for domain in spec.domains:
         place, name = spec.where("machines", domain.machine, domain.name), f"{domain.machine}, {domain.name}"
         counts = (domain.normal, domain.anomaly)
-        if any(counts) and any(count != "all" and count < FEWEST_TAKES for count in counts):
+        if any(counts) and any(count != "all" and count < FEWEST_UNITS for count in counts):
             thin.append(place.fault(f"{name} asks for {domain.normal} normal and {domain.anomaly} anomalous clips"))
         sources = [other for other in _section(spec, domain.machine, domain.section) if other.role == "source"]
         if domain.role == "target" and _conditions(spec, domain) in [_conditions(spec, other) for other in sources]:
@@ -86,7 +87,7 @@ def _condition_columns(rows: Rows, section: np.ndarray, spec: Spec | None, snr: 
     """A planned shift is in the columns that the spec selects by. Any other may be in any column."""
     if spec is None or not spec.domains:
         attributes = [name for name in rows.table.column_names if name.startswith(ATTRIBUTE_PREFIX)]
-        columns = ["channel", *(name for name in attributes if not is_identifier(rows, name, section))]
+        columns = ["channel", *(name for name in attributes if names_conditions(rows, name, section))]
     else:
         domains = _section(spec, rows.at("machine", section[0]), rows.at("section", section[0]))
         selections = [each for d in domains for each in (d.select, d.exclude, d.train_select, d.test_select)]
@@ -98,10 +99,10 @@ def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
     lines, cleanest = [], min((cell.snr for cell in cells), default=None)
     for whole in (cell for cell in cells if cell.snr == cleanest):
         for cell in whole.levels or [whole]:
-            normal, anomaly = (len(np.unique(rows.codes("take")[side])) for side in (cell.normal, cell.anomaly))
-            if min(normal, anomaly) < FEWEST_TAKES:
+            normal, anomaly = (len(np.unique(rows.units[side])) for side in (cell.normal, cell.anomaly))
+            if min(normal, anomaly) < FEWEST_UNITS:
                 name = cell_name(cell, with_damage=len(whole.levels) > 1)
-                lines.append(f"{name}: {counted(normal, 'normal take')} and {anomaly} anomalous")
+                lines.append(f"{name}: {counted(normal, 'normal unit')} and {anomaly} anomalous")
     if lines:
         yield found("few-takes", _THIN, lines)
 
@@ -110,7 +111,7 @@ def check_clips(rows: Rows) -> Iterator[Finding]:
     def source(row: int) -> str:
         return f"from {rows.at('recording', row)[0]}"
 
-    silent = np.minimum(rows.numbers("rms"), rows.numbers("signal_rms")) < SILENCE_RMS
+    silent = np.minimum(rows.numbers("rms"), rows.numbers("signal_rms")) < silence_rms(rows.numbers("bits"))
     yield from rows.finding("silent-clips", silent, "Clips have no machine sound", source)
     clipped = rows.numbers("signal_peak") >= (FULL_SCALE - 1) / FULL_SCALE
     yield from rows.finding("clipped-clips", clipped, "Clips come from recordings that reach full scale", source)
@@ -118,6 +119,6 @@ def check_clips(rows: Rows) -> Iterator[Finding]:
     yield from rows.finding(
         "scaled-clips",
         scale < 1,
-        "Clips were scaled down to fit in 16 bits",
+        "Clips were scaled down to stay under full scale",
         lambda row: f"by {-20 * np.log10(scale[row]):.2g} dB",
     )

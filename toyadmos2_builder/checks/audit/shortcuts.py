@@ -9,24 +9,22 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from toyadmos2_builder.audio.mix import SILENCE_RMS
+from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.base.errors import Fault, counted
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.audit.chance import Sample, category_p, rank_p
+from toyadmos2_builder.checks.audit.conditions import condition_columns, shown_value
 from toyadmos2_builder.checks.findings import Finding, found
-from toyadmos2_builder.checks.rows import Rows, first_with_key, groups
+from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import CLEAN
-from toyadmos2_builder.task.words import NO_FAULT
 
 #: The chance, at most, that a benchmark without shortcuts gets any of these warnings.
 ERROR_BUDGET = 0.02
 #: Smaller gaps are ignored. In a length or a rate, 0.1 dB is about 1%.
 LEAST_GAP_DB = 0.1
-#: A cue whose AUC is nearer to 0.5 than this is no shortcut, however many takes confirm it.
+#: A cue whose AUC is nearer to 0.5 than this is no shortcut, however many units confirm it.
 LEAST_AUC = 0.55
 _SHOWN_SCOPES = 8
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -52,16 +50,16 @@ class _Cue:
 
 
 def check_shortcuts(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
-    take = rows.key("machine", "take", "label")
+    unit = combine(rows.units, rows.codes("label"))
     tested = [
-        (cue, scopes) for cue in _cues(rows, cells, take) if (scopes := [s for s in cue.scopes if _varies(cue, s)])
+        (cue, scopes) for cue in _cues(rows, cells, unit) if (scopes := [s for s in cue.scopes if _varies(cue, s)])
     ]
     lines: dict[tuple[str, str], list[Fault]] = {}
     for cue, scopes in tested:
         threshold = ERROR_BUDGET / len(tested) / len(scopes)
         # Only the first few lines are shown, so the widest scopes come first.
         for scope in sorted(scopes, key=lambda scope: -sum(len(cell.anomaly) for cell in scope.cells)):
-            if line := (_category_line if cue.column else _level_line)(rows, cue, scope, take, threshold):
+            if line := (_category_line if cue.column else _level_line)(rows, cue, scope, unit, threshold):
                 lines.setdefault((cue.code, cue.title), []).append(line)
     for (code, title), examples in lines.items():
         yield found(
@@ -73,20 +71,14 @@ def cell_name(cell: Cell, *, with_damage: bool) -> str:
     return f"{cell.machine}, {cell.domain}" + (f", damage {cell.damage or 'not stated'}" if with_damage else "")
 
 
-def is_identifier(rows: Rows, column: str, part: np.ndarray) -> bool:
-    """Whether a column names sittings or takes, rather than conditions: it is `series`, or mostly does not repeat."""
-    values, takes = (len(np.unique(rows.codes(name)[part])) for name in (column, "take"))
-    return column == "attr_series" or values > max(4, takes / 2)
-
-
-def _cues(rows: Rows, cells: Sequence[Cell], take: np.ndarray) -> Iterator[_Cue]:
+def _cues(rows: Rows, cells: Sequence[Cell], unit: np.ndarray) -> Iterator[_Cue]:
     layers = [(snr, [cell for cell in cells if cell.snr == snr]) for snr in sorted({cell.snr for cell in cells})]
     if not layers:
         return
     # Every SNR has the same clips, so only loudness needs more than one of them.
-    scopes = list(_scopes(rows, layers[0][1], take, ""))
-    decibels = 20 * np.log10(np.maximum(rows.numbers("rms"), SILENCE_RMS))
-    by_snr = [list(_scopes(rows, layer, take, f", {snr.folder}")) for snr, layer in layers]
+    scopes = list(_scopes(rows, layers[0][1], unit, ""))
+    decibels = 20 * np.log10(np.maximum(rows.numbers("rms"), silence_rms(24)))
+    by_snr = [list(_scopes(rows, layer, unit, f", {snr.folder}")) for snr, layer in layers]
     # A gap in loudness is plainest with the least noise, so that SNR gets a part of the budget to itself.
     yield _Cue("loudness", "Loudness", decibels, by_snr[0])
     yield _Cue("loudness", "Loudness", decibels, [scope for each in by_snr[1:] for scope in each])
@@ -94,32 +86,23 @@ def _cues(rows: Rows, cells: Sequence[Cell], take: np.ndarray) -> Iterator[_Cue]
     yield _Cue("source-rate", "The source rate", 20 * np.log10(rows.numbers("source_rate")), scopes)
     yield _Cue("channel", "The channel", rows.key("channel"), scopes, "channel")
     if layers[-1][0] != CLEAN:
-        noisy = list(_scopes(rows, layers[-1][1], take, ""))
+        noisy = list(_scopes(rows, layers[-1][1], unit, ""))
         yield _Cue("noise-kind", "The kind of noise", rows.codes("noise_kind"), noisy, "noise_kind")
-    machines = groups(rows.codes("machine"), np.flatnonzero(rows.at_snr(layers[0][0])))
-    normal = rows.has("label", "normal")
-    for name in attribute_names(rows.table.column_names):
-        column = ATTRIBUTE_PREFIX + name
-        blank = rows.marked(column, lambda values: pc.is_in(pc.utf8_lower(values.fill_null("")), pa.array(NO_FAULT)))
-        audited = {
-            rows.at("machine", part[0])
-            for part in machines
-            if not blank[part[normal[part]]].all() and not is_identifier(rows, column, part)
-        }
+    for column, audited in condition_columns(rows, layers[0][0]).items():
         own = [scope for scope in scopes if scope.machine in audited]
-        yield _Cue("attribute", f"Attribute {name!r}", rows.codes(column), own, column)
+        yield _Cue("attribute", f"Attribute {column.removeprefix(ATTRIBUTE_PREFIX)!r}", rows.codes(column), own, column)
 
 
-def _scopes(rows: Rows, layer: Sequence[Cell], take: np.ndarray, suffix: str) -> Iterator[_Scope]:
+def _scopes(rows: Rows, layer: Sequence[Cell], unit: np.ndarray, suffix: str) -> Iterator[_Scope]:
     domains: dict[str, list[Cell]] = {}
     for whole in (cell for cell in layer if cell.complete):
         domains.setdefault(whole.machine, []).append(whole)
         yield _Scope(cell_name(whole, with_damage=False) + suffix, whole.machine, [whole])
         for cell in whole.levels if len(whole.levels) > 1 else ():
             yield _Scope(cell_name(cell, with_damage=True) + suffix, cell.machine, [cell])
-    # A take that serves several domains is one piece of evidence, so it counts only in the first.
+    # A unit that serves several domains is one piece of evidence, so it counts only in the first.
     domain = rows.codes("domain")
-    home = domain[first_with_key(take, rows.mask(np.concatenate([cell.rows for cell in layer])))] == domain
+    home = domain[first_with_key(unit, rows.mask(np.concatenate([cell.rows for cell in layer])))] == domain
     for machine, cells in domains.items():
         own = [replace(it, normal=it.normal[home[it.normal]], anomaly=it.anomaly[home[it.anomaly]]) for it in cells]
         if len(own := [cell for cell in own if cell.complete]) > 1:
@@ -130,32 +113,32 @@ def _varies(cue: _Cue, scope: _Scope) -> bool:
     return any(np.ptp(cue.values[cell.rows]) >= LEAST_GAP_DB for cell in scope.cells)
 
 
-def _samples(cue: _Cue, scope: _Scope, take: np.ndarray) -> list[Sample]:
+def _samples(cue: _Cue, scope: _Scope, unit: np.ndarray) -> list[Sample]:
     return [
-        Sample(*(_one_per_take(cue.values[side], take[side]) for side in (cell.normal, cell.anomaly)))
+        Sample(*(_one_per_unit(cue.values[side], unit[side]) for side in (cell.normal, cell.anomaly)))
         for cell in scope.cells
     ]
 
 
-def _one_per_take(values: np.ndarray, takes: np.ndarray) -> np.ndarray:
-    """Let one clip stand for each take, at evenly spread quantiles of the takes' own values.
+def _one_per_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Let one clip stand for each unit, at evenly spread quantiles of the units' own values.
 
-    A take's mean would not do: three microphones averaged differ from one alone, though each is used as often.
+    A unit's mean would not do: three microphones averaged differ from one alone, though each is used as often.
     """
-    order = np.lexsort((values, takes))
-    starts = np.flatnonzero(np.diff(takes[order], prepend=-1))
+    order = np.lexsort((values, units))
+    starts = np.flatnonzero(np.diff(units[order], prepend=-1))
     sizes = np.diff(starts, append=len(order))
     quantiles = (0.5 + np.arange(len(starts)) * _GOLDEN_RATIO) % 1
     return values[order[starts + (quantiles * sizes).astype(int)]]
 
 
-def _level_line(rows: Rows, cue: _Cue, scope: _Scope, take: np.ndarray, threshold: float) -> Fault | None:
+def _level_line(rows: Rows, cue: _Cue, scope: _Scope, unit: np.ndarray, threshold: float) -> Fault | None:
     clips = [Sample(cue.values[cell.normal], cue.values[cell.anomaly]) for cell in scope.cells]
     gap = np.mean([each.anomaly.mean() - each.normal.mean() for each in clips])
     auc = np.mean([_auc_beyond_gap(each) for each in clips])
     if abs(gap) < LEAST_GAP_DB or max(auc, 1 - auc) < LEAST_AUC:
         return None
-    samples = _samples(cue, scope, take)
+    samples = _samples(cue, scope, unit)
     if (p := rank_p(samples)) > threshold:
         return None
     if cue.code == "loudness":
@@ -175,8 +158,8 @@ def _auc_beyond_gap(clips: Sample) -> float:
     return float((below + not_above).mean() / (2 * len(normal)))
 
 
-def _category_line(rows: Rows, cue: _Cue, scope: _Scope, take: np.ndarray, threshold: float) -> Fault | None:
-    samples = _samples(cue, scope, take)
+def _category_line(rows: Rows, cue: _Cue, scope: _Scope, unit: np.ndarray, threshold: float) -> Fault | None:
+    samples = _samples(cue, scope, unit)
     p, codes = category_p(samples)
     if p > threshold:
         return None
@@ -188,18 +171,14 @@ def _category_line(rows: Rows, cue: _Cue, scope: _Scope, take: np.ndarray, thres
     holders = np.concatenate([side for cell in scope.cells for side in (cell.anomaly, cell.normal)])
     holders = holders[np.isin(cue.values[holders], codes)]
     firsts = holders[np.unique(cue.values[holders], return_index=True)[1]]
-    names = " or ".join(_shown(rows.at(str(cue.column), row)) for row in firsts[:6]) + " or more" * (len(firsts) > 6)
+    names = " or ".join(shown_value(rows.at(str(cue.column), row)) for row in firsts[:6]) + " or more" * (
+        len(firsts) > 6
+    )
     effect = f"{anomaly:.0%} of anomalies and {normal:.0%} of normals have {names}"
     return _case(rows, f"{scope.name}: {effect}", samples, p, holders[0])
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        return f"channel {'+'.join(map(str, value))}"
-    return "no value" if value is None else repr(value)
-
-
 def _case(rows: Rows, text: str, samples: list[Sample], p: float, example: int) -> Fault:
-    takes = counted(sum(len(side) for sample in samples for side in sample), "take")
+    units = counted(sum(len(side) for sample in samples for side in sample), "unit")
     chance = f"p = {p:.1g}" if p > 1e-12 else "p < 1e-12"
-    return Fault(f"{text} ({takes}, {chance})", examples=(rows.at("path", example),))
+    return Fault(f"{text} ({units}, {chance})", examples=(rows.at("path", example),))

@@ -84,6 +84,7 @@ def _audio_faults(rows: Rows, spec: Spec) -> Iterator[str]:
     if snrs != spec.snrs:
         yield _changed("mix.snr_db", spec.snrs, snrs)
     rules = {f"audio.sample_rate is {spec.sample_rate}": rows.numbers("sample_rate") != spec.sample_rate}
+    rules[f"audio.bits is {spec.bits}"] = rows.numbers("bits") != spec.bits
     if spec.channels == "separate":
         rules["audio.channels is separate"] = rows.numbers("channels") > 1
     if spec.clip_seconds is not None:
@@ -151,11 +152,13 @@ def _domain_faults(rows: Rows, part: np.ndarray, domain: Domain, spec: Spec) -> 
     if domain.exclude:
         matches = [_selected(rows, part, column, values, excluding=True) for column, values in domain.exclude.items()]
         yield from _broken(rows, f"{key}.exclude is {_shown(domain.exclude)}", part[np.all(matches, axis=0)])
-    if domain.clips_per_take is not None:
-        names = ("snr_db", "split", "label", "take", *(("damage",) if domain.damage else ()))
-        use = combine(*(rows.codes(name)[part] for name in names))
-        overused = np.bincount(use)[use] > domain.clips_per_take
-        yield from _broken(rows, f"{key}.clips_per_take is {domain.clips_per_take}", part[overused])
+    for split, label in (("train", "normal"), ("test", "normal"), ("test", "anomaly")):
+        if (most := domain.most_per_take(split, label)) is not None:
+            own = part[holding("split", split) & holding("label", label)]
+            use = combine(
+                *(rows.codes(name)[own] for name in ("snr_db", "take", *(("damage",) if domain.damage else ())))
+            )
+            yield from _broken(rows, f"{key}.clips_per_take is {most}", own[np.bincount(use)[use] > most])
 
 
 def _selections(domain: Domain) -> dict[str, Selection]:
@@ -203,7 +206,7 @@ def _loosened(domain: Domain, stored: Domain, withheld: tuple[str, ...]) -> Iter
         yield _changed(f"{key}.test.damage", "not stated", stored.damage)
     if set(domain.noise) - set(stored.noise):
         yield _changed(f"{key}.noise", domain.noise, stored.noise)
-    for name in ("balance", "clips_per_take"):
+    for name in ("balance", "clips_per_take", "train_clips_per_take", "anomaly_clips_per_take"):
         if getattr(domain, name) != getattr(stored, name):
             yield _changed(f"{key}.{name}", getattr(domain, name), getattr(stored, name))
     for kind, name in _COUNTS.items():

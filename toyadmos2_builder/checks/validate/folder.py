@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import rms
-from toyadmos2_builder.audio.wav import FULL_SCALE, pcm_sha256, read_wav
+from toyadmos2_builder.audio.mix import rms, silence_rms
+from toyadmos2_builder.audio.wav import as_float, bits_of, pcm_sha256, read_wav
 from toyadmos2_builder.base.errors import AudioError, ManifestError, SpecError, counted
 from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.base.workers import Workers, open_workers
@@ -21,8 +21,9 @@ from toyadmos2_builder.benchmark.wavs import Wav, wavs_of
 from toyadmos2_builder.checks.findings import Checked, Skipped, found, found_in_error
 from toyadmos2_builder.checks.rows import SHOWN_ROWS, Rows
 from toyadmos2_builder.spec.changes import spec_changes
-from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.load import load_spec, with_split
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.evidence import SERIES
 
 #: Less audio than this is hashed before worker processes would have started.
 _PARALLEL_BYTES = 400_000_000
@@ -85,16 +86,16 @@ def _difference(folder: Path, stated: tuple[Wav, float]) -> str | None:
         pcm, rate = read_wav(folder / wav.path)
     except AudioError:
         return "it cannot be read as audio"
-    if (rate, *pcm.shape) != (wav.sample_rate, wav.frames, wav.channels):
+    if (rate, *pcm.shape, bits_of(pcm)) != (wav.sample_rate, wav.frames, wav.channels, wav.bits):
         return (
-            f"it has {len(pcm):,} x {pcm.shape[1]} samples at {rate} Hz, "
-            f"not {wav.frames:,} x {wav.channels} at {wav.sample_rate} Hz"
+            f"it has {len(pcm):,} x {pcm.shape[1]} samples of {bits_of(pcm)} bits at {rate} Hz, "
+            f"not {wav.frames:,} x {wav.channels} of {wav.bits} at {wav.sample_rate} Hz"
         )
     if pcm_sha256(pcm) != wav.sha256:
         return "its samples have another hash"
     # The audit reads loudness from the manifest, so that column has to be true as well.
     if pcm.size and not math.isclose(
-        level := rms(pcm) / FULL_SCALE, stated_rms, rel_tol=1e-4, abs_tol=0.5 / FULL_SCALE
+        level := rms(as_float(pcm)), stated_rms, rel_tol=1e-4, abs_tol=silence_rms(wav.bits)
     ):
         return f"its RMS is {level:.6g}, not {stated_rms:.6g}"
     return None
@@ -105,7 +106,7 @@ def check_spec_file(folder: Path, stored: Spec) -> Iterator[Checked]:
         yield Skipped("spec file", f"the folder has no {SPEC}")
         return
     try:
-        changes = spec_changes(stored.data, load_spec(folder / SPEC).data)
+        changes = spec_changes(stored.data, with_split(load_spec(folder / SPEC), stored.split_by == (SERIES,)).data)
     except SpecError as error:
         yield found_in_error("spec-file", error)
         return

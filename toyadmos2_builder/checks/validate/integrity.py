@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toyadmos2_builder.audio.wav import BITS
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.files import OUTSIDE_PATH
 from toyadmos2_builder.benchmark.layout import unsafe_paths
@@ -19,8 +20,18 @@ from toyadmos2_builder.checks.rows import Rows, encode, first_with_key
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import CLIP_LABELS, ROLES, Split
 
-_CHOICES: dict[str, tuple[object, ...]] = {"role": ROLES, "split": tuple(Split), "label": CLIP_LABELS, "bits": (16,)}
-_SAME_AT_EVERY_SNR = ("domain", "split", "label", "damage", "take", "recording_sha256", "channel", "start", "frames")
+_CHOICES: dict[str, tuple[object, ...]] = {"role": ROLES, "split": tuple(Split), "label": CLIP_LABELS, "bits": BITS}
+_SAME_AT_EVERY_SNR = (
+    "domain",
+    "split",
+    "label",
+    "damage",
+    "frames",
+    SIGNAL.take,
+    SIGNAL.sha256,
+    SIGNAL.channel,
+    SIGNAL.start,
+)
 
 
 def check_schema(manifest: Manifest) -> Iterator[Finding]:

@@ -6,22 +6,23 @@ import numpy as np
 import pyarrow as pa
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.benchmark.manifest.parts import NOISE, noises_in
+from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, noises_in
 from toyadmos2_builder.checks.findings import Checked, Finding, Skipped
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
-from toyadmos2_builder.task.words import SIDE, Split
+from toyadmos2_builder.task.evidence import SERIES, SERIES_COLUMN
+from toyadmos2_builder.task.words import Split
 
 
 def check_labels(rows: Rows) -> Iterator[Finding]:
     anomaly = rows.has("label", "anomaly")
     yield from rows.finding("anomaly-in-training", anomaly & rows.has("split", "train"), "Anomalies are in training")
-    item_rows, key = _per_channel(rows, "recording_sha256", "channel")
+    item_rows, key = _per_channel(rows, SIGNAL.sha256, SIGNAL.channel)
     twin = _twins(rows, item_rows, key, rows.has("label", "normal"), anomaly & rows.has("split", "test"))
     yield from _shared(rows, "label-conflict", twin, "Anomalies come from a recording that is also a normal")
 
 
 def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Checked]:
-    train, test = (rows.has("split", *(it for it in Split if SIDE[it] == side)) for side in (Split.TRAIN, Split.TEST))
+    train, test = rows.on_side(Split.TRAIN), rows.on_side(Split.TEST)
 
     def twins(*names: str) -> np.ndarray:
         return np.where(test, first_with_key(rows.key(*names), train), -1)
@@ -44,14 +45,20 @@ def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Checked]:
         stated = np.any([rows.present(column) for column in columns], axis=0)
         twin = np.where(stated, twins("machine", *columns), -1)
         yield from _shared(rows, "group-leak", twin, f"Test clips share their {' and '.join(names)} with training")
-    if rows.column_of("series") and names != ["series"]:
-        twin = np.where(rows.present("attr_series"), twins("machine", "attr_series"), -1)
+    if names != [SERIES]:
+        yield from check_series(rows)
+
+
+def check_series(rows: Rows) -> Iterator[Finding]:
+    if rows.column_of(SERIES):
+        twin = first_with_key(rows.key("machine", SERIES_COLUMN), rows.on_side(Split.TRAIN))
+        twin = np.where(rows.on_side(Split.TEST) & rows.present(SERIES_COLUMN), twin, -1)
         yield from _shared(rows, "shared-series", twin, "Test clips come from a series that is also in training")
 
 
 def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[Finding]:
     """The remedy lies in the corpus, so each row is named with the files that it was made from."""
-    column = "noise_recording" if code == "noise-leak" else "recording"
+    column = (NOISE if code == "noise-leak" else SIGNAL).recording
 
     def files(row: int) -> str:
         return listing(dict.fromkeys(rows.at(column, row) or ()), 3)
@@ -60,8 +67,7 @@ def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[F
         take = f"take {rows.at('take', row)} " if code in ("take-leak", "shared-take") else ""
         return f"{take}from {files(row)}; shared with {rows.at('path', twin[row])}, from {files(twin[row])}"
 
-    # A note is shown at every build, and has nothing to mend.
-    return rows.finding(code, twin >= 0, problem, None if code == "shared-series" else detail)
+    return rows.finding(code, twin >= 0, problem, detail)
 
 
 def _per_channel(rows: Rows, name: str, channels: str) -> tuple[np.ndarray, np.ndarray]:
@@ -88,9 +94,9 @@ def _twins(rows: Rows, item_rows: np.ndarray, key: np.ndarray, known: np.ndarray
 def _recording_twins(rows: Rows, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """Across machines only the same channel is a leak, because one file may hold a machine on each channel."""
     keys = (
-        _per_machine(rows, "recording"),
-        _per_machine(rows, "recording_sha256"),
-        _per_channel(rows, "recording_sha256", "channel"),
+        _per_machine(rows, SIGNAL.recording),
+        _per_machine(rows, SIGNAL.sha256),
+        _per_channel(rows, SIGNAL.sha256, SIGNAL.channel),
     )
     return np.max([_twins(rows, *key, train, test) for key in keys], axis=0)
 

@@ -10,18 +10,19 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.formats import FormatVersionError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.layout import MANIFEST
-from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked, table_cells
+from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
-from toyadmos2_builder.checks.audit.shortcuts import check_shortcuts
+from toyadmos2_builder.checks.audit.run import audit_design
 from toyadmos2_builder.checks.findings import Checked, Finding, Kind, Skipped, Validation, found, found_in_error, gather
 from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.validate import conformance, folder, integrity, leakage
 from toyadmos2_builder.checks.validate.gains import check_gains
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.sources import verify_sources
-from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.load import load_spec, with_split
 from toyadmos2_builder.spec.model import Spec, SpecSource
+from toyadmos2_builder.task.evidence import SERIES_COLUMN
 
 _CHECKS = ("hashes", "values", "paths", "leakage", "counts and spec", "gains", "audit", "audio", "results", "sources")
 _NO_SPEC = "the manifest's spec is not valid"
@@ -62,6 +63,7 @@ def validate_benchmark(
     outcomes: list[Checked] = []
     stored = _loaded(manifest.metadata["spec"], "the manifest's spec", outcomes)
     given = None if spec is None else _loaded(spec, None, outcomes)
+    given = given and with_split(given, SERIES_COLUMN in manifest.table.column_names)
     if ruling := given or stored:
         outcomes += design.check_accept(ruling)
     if faults := list(integrity.check_schema(manifest)):
@@ -127,10 +129,7 @@ def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: 
     if bad_values:
         yield Skipped("audit", _BAD_VALUES)
     else:
-        cells = table_cells(manifest.table, stored)
-        yield from check_shortcuts(rows, cells)
-        yield from () if withheld else design.check_shift(rows, stored)
-        yield from design.check_cell_sizes(rows, cells)
+        yield from audit_design(rows, stored, is_whole=not withheld)
         yield from design.check_clips(rows)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,12 +25,19 @@ from toyadmos2_builder.detectors.classic.vectors import Vectors
 #: After this many steps, batch norm's moving averages hold under 0.005% of their starting values.
 SETTLED_STEPS = 1000
 _MEASURED_VECTORS = 16384
+#: Where frames are pure noise the mean is the best prediction, and a network ends within these of its error.
+_SLACK, _NO_ERROR = 1.02, 1e-3
 _BLOCK_VECTORS = 4096
 _LIMITS = {"batch_size": 65536, "stack": 64, "width": 4096, "bottleneck": 4096}
 
 
 class Autoencoder(Model):
-    """Stacks of log-mel frames, through four hidden layers, a bottleneck, and four more."""
+    """Stacks of log-mel frames, through four hidden layers, a bottleneck, and four more.
+
+    Args:
+        init: with `mean`, the output starts as the mean of the training vectors. `zero` is the published start, from
+            which a small or quiet set spends all its steps on reaching that mean.
+    """
 
     def __init__(
         self,
@@ -40,6 +48,7 @@ class Autoencoder(Model):
         stack: int = 5,
         width: int = 128,
         bottleneck: int = 8,
+        init: Literal["mean", "zero"] = "mean",
     ) -> None:
         super().__init__(seed)
         sizes = {"batch_size": batch_size, "stack": stack, "width": width, "bottleneck": bottleneck}
@@ -48,6 +57,7 @@ class Autoencoder(Model):
         for option, size in sizes.items():
             base.require(size <= _LIMITS[option], option, size, f"at most {_LIMITS[option]:,}")
         self.epochs, self.batch_size, self.learning_rate, self.stack = epochs, batch_size, learning_rate, stack
+        self.init = init
         self.min_samples = max(1, (stack - 1) * HOP)
         self.widths = (stack * MELS, *[width] * 4, bottleneck, *[width] * 4, stack * MELS)
 
@@ -55,10 +65,13 @@ class Autoencoder(Model):
         vectors = self.training_vectors(clips)
         if len(vectors) < 2:
             raise DetectorError("the training clips give one vector, and batch norm needs two. Add training clips.")
-        if self.learn(vectors) < SETTLED_STEPS:
-            # The moving averages still lag far behind the weights, and scores would show mostly that.
-            sample = np.random.default_rng(self.seed).permutation(len(vectors))[:_MEASURED_VECTORS]
-            self.network.reconstruct(vectors.gather(sample), measure=True)
+        # Until the moving averages have settled they lag far behind the weights, and scores would show mostly that.
+        settled, sample = self.learn(vectors) >= SETTLED_STEPS, self._sample(vectors)
+        error = np.square(sample - self.network.reconstruct(sample, measure=not settled)).mean(dtype=np.float64)
+        self.learned = bool(error <= _SLACK * sample.var(axis=0, dtype=np.float64).mean() + _NO_ERROR)
+
+    def _sample(self, vectors: Vectors) -> np.ndarray:
+        return vectors.gather(np.random.default_rng(self.seed).permutation(len(vectors))[:_MEASURED_VECTORS])
 
     def training_vectors(self, clips: Sequence[TrainingClip]) -> Vectors:
         return Vectors(map(clip_log_mel, clips), self.stack)
@@ -67,6 +80,8 @@ class Autoencoder(Model):
         """Train a new network for all the epochs, and give the number of steps."""
         random = np.random.default_rng(self.seed)
         self.network = Network(self.widths, random)
+        if self.init == "mean":
+            self.network.start_at(self._sample(vectors).mean(axis=0, dtype=np.float64))
         trainer = Trainer(self.network, self.learning_rate)
         for _ in range(self.epochs):
             order = random.permutation(len(vectors))
@@ -87,16 +102,22 @@ class Autoencoder(Model):
         vectors = sum(max(0, frame_count(length) - self.stack + 1) for length in lengths)
         steps = self.epochs * len(self._batch_starts(vectors))
         if steps < SETTLED_STEPS:
-            return Effort(steps)
-        return Effort(steps, self.epochs * vectors * _seconds_per_vector(self.widths, min(self.batch_size, 512)))
+            return Effort()
+        # It gives no steps to be warned of, because `fit` finds out whether it learned.
+        return Effort(None, self.epochs * vectors * _seconds_per_vector(self.widths, min(self.batch_size, 512)))
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"parameters": self.network.parameters.flat, "statistics": self.network.statistics}
+        return {
+            "parameters": self.network.parameters.flat,
+            "statistics": self.network.statistics,
+            "learned": np.array(self.learned),
+        }
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.network = Network(self.widths, np.random.default_rng(self.seed))
         self.network.parameters.flat[:] = state["parameters"]
         self.network.statistics[:] = state["statistics"]
+        self.learned = bool(state["learned"])
 
     def _batch_starts(self, vectors: int) -> range:
         """A last batch of one vector is left out of its epoch: batch norm would turn it into a constant."""

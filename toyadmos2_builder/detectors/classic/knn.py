@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from toyadmos2_builder.detectors import embeddings
 from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
-from toyadmos2_builder.detectors.takes import take_numbers
+from toyadmos2_builder.detectors.takes import held_out
 
 LOG_MEL = "log-mel"
 #: No clip's spacing counts as less than this share of the mean, so that copies cannot make it zero.
@@ -42,14 +42,13 @@ class NearestNeighbour(Detector):
         return float(_least_ratio(self._pooled(clip)[None], self.references, self.spacing)[0])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
-        """Each take is scored as if `fit` had never seen it."""
-        takes, scores = take_numbers(clips), np.zeros(len(clips))
-        for take in range(takes.max() + 1 if len(clips) > 1 else 0):
-            out = takes == take
-            kept, affected = np.flatnonzero(~out), np.flatnonzero(~out & out[self.nearest].any(axis=1))
+        """Each clip is scored as if `fit` had heard neither its unit nor its noise."""
+        scores = np.zeros(len(clips))
+        for held, kept in held_out(clips):
+            affected = kept[~np.isin(self.nearest[kept], kept).all(axis=1)]
             spacing = self.spacing.copy()
             spacing[affected] = self._spacing(affected, kept)[1]
-            scores[out] = _least_ratio(self.references[out], self.references[kept], spacing[kept])
+            scores[held] = _least_ratio(self.references[held], self.references[kept], spacing[kept])
         return scores
 
     def _pooled(self, clip: Clip) -> np.ndarray:

@@ -59,6 +59,11 @@ class Network:
         for layer in self.parameters.hidden:
             layer.scale[:] = 1
 
+    def start_at(self, mean: np.ndarray) -> None:
+        """Make the output this vector, whatever the input. Training can then only improve on predicting the mean."""
+        self.parameters.output[:] = 0
+        self.parameters.output[:, -1] = mean
+
     def per_layer(self, statistics: np.ndarray) -> list[np.ndarray]:
         """Views of shape (2, units) into an array shaped like `statistics`."""
         return np.split(statistics, np.cumsum(self.widths[1:-2]), axis=1)

@@ -9,9 +9,9 @@ from sklearn.mixture import GaussianMixture
 
 from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
-from toyadmos2_builder.detectors.takes import take_numbers
+from toyadmos2_builder.detectors.takes import held_out
 
-_FOLDS = 5
+_FOLDS = 4
 
 
 class TwfrGmm(Detector):
@@ -36,12 +36,10 @@ class TwfrGmm(Detector):
         return float(_surprise(self.mixture, ranked_mean(clip_log_mel(clip), self.decay)[None])[0])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
-        """Cross-validated by take: a full covariance fits its own clips far better than any new normal clip."""
-        if len(clips) == 1:
-            return _surprise(self.mixture, self.points)
-        folds, scores = take_numbers(clips) % _FOLDS, np.empty(len(clips))
-        for fold in np.unique(folds):
-            scores[folds == fold] = _surprise(self._mixture(self.points[folds != fold]), self.points[folds == fold])
+        """Cross-validated: a full covariance fits its own clips far better than any new normal clip."""
+        scores = np.empty(len(clips))
+        for held, kept in held_out(clips, _FOLDS):
+            scores[held] = _surprise(self._mixture(self.points[kept]), self.points[held])
         return scores
 
     def _mixture(self, points: np.ndarray) -> GaussianMixture:

@@ -11,9 +11,9 @@ from torch import Tensor
 from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip
 from toyadmos2_builder.detectors.neural.references import References
 from toyadmos2_builder.detectors.neural.training import NeuralModel
-from toyadmos2_builder.detectors.takes import take_folds
+from toyadmos2_builder.detectors.takes import held_out
 
-_FOLDS = 20
+_FOLDS = 6
 
 
 class EmbeddingModel(NeuralModel):
@@ -62,15 +62,15 @@ class DistanceBackend(Backend[Embedder]):
         return min(each.distance(embedding) for each in ([scopes[scope]] if scope in scopes else scopes.values()))
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
-        """Each clip is scored by references made without its fold of takes.
+        """Each clip is scored by references made without its folds of units and of noise.
 
         A threshold or a z-score from clips that are their own references would be far too low.
         """
         scores: dict[Clip, float] = {}
         for own in self._scopes(clips).values():
-            for held, rest in take_folds(own, _FOLDS):
-                references = self._fitted(rest)
-                scores |= {clip: references.distance(self.model.embedding(clip)) for clip in held}
+            for held, kept in held_out(own, _FOLDS):
+                references = self._fitted([own[row] for row in kept])
+                scores |= {own[row]: references.distance(self.model.embedding(own[row])) for row in held}
         return np.array([scores[clip] for clip in clips])
 
     def _fitted(self, clips: Sequence[TrainingClip]) -> References:

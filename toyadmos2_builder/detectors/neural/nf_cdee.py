@@ -15,7 +15,7 @@ from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip, requir
 from toyadmos2_builder.detectors.cache import clip_log_mel
 from toyadmos2_builder.detectors.neural.inputs import Prepared, covering_crops, mean_and_deviation
 from toyadmos2_builder.detectors.neural.training import NeuralModel, Standardise
-from toyadmos2_builder.detectors.takes import take_folds
+from toyadmos2_builder.detectors.takes import held_out
 
 SEGMENT_BINS = 32
 _FOLDS = 3
@@ -122,7 +122,7 @@ class NfCdee(Backend[NfCdeeModel]):
         A flow rates the clips that it has seen so highly that a threshold from them would fail most normal clips.
         """
         scores: dict[Clip, float] = {}
-        for held, rest in take_folds(clips, _FOLDS):
+        for held, rest in ([[clips[row] for row in rows] for rows in pair] for pair in held_out(clips, _FOLDS)):
             model = replace(self.model)
             model.fit(rest)
             scores |= {clip: model.surprise(clip) for clip in held}

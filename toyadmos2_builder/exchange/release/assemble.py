@@ -16,7 +16,12 @@ from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, RESULTS, SPEC
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.benchmark.partial import PARTIAL, LeftOut, portions_of
-from toyadmos2_builder.benchmark.results import METRICS, measured_benchmarks, read_score_file, score_files
+from toyadmos2_builder.benchmark.results import (
+    METRICS,
+    SCORES,
+    measured_benchmarks,
+    read_scores,
+)
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.exchange.release import index as names
@@ -178,7 +183,7 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
 
 def _results(folder: Path, content_id: str) -> list[str]:
     """The result files that carry this content id. None made before a split was withheld does."""
-    files = [file for file in score_files(folder) if read_score_file(file).content_id == content_id]
+    files = [folder / RESULTS / name / SCORES for name in read_scores(folder, content_id)]
     if files and measured_benchmarks(folder) == {content_id}:
         files.insert(0, folder / RESULTS / METRICS)
     return [file.relative_to(folder).as_posix() for file in files]

@@ -98,7 +98,7 @@ def _composition(manifest: Manifest) -> Iterator[str]:
     if levels := Counter(clips["damage"].dropna()):
         yield escaped(f"Anomalies by damage: {', '.join(f'{it} {levels[it]:,}' for it in by_damage(levels))}.")
     yield escaped(
-        f"The WAVs are 16-bit PCM at {spec.sample_rate:,} Hz, resampled where needed with {spec.resampler}. "
+        f"The WAVs are {spec.bits}-bit PCM at {spec.sample_rate:,} Hz, resampled where needed with {spec.resampler}. "
         f"Training and test are split by {' and '.join(spec.split_by)}. "
         f"Noise is mixed in with level: {spec.level} and gain: {spec.gain}."
     )

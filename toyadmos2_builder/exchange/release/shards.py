@@ -12,6 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from toyadmos2_builder.audio.wav import wav_parts
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.partial import Portion, portions_of
@@ -135,7 +136,7 @@ def write_shard(shard: Shard, benchmark: Path, folder: Path, advance: Callable[[
 
     def members() -> Iterator[tuple[str, bytes]]:
         for wav in (item.wav for item in shard.items):
-            yield wav.path, wav.header + wav.read(benchmark).astype("<i2").tobytes()
+            yield wav.path, b"".join(wav_parts(wav.read(benchmark), wav.sample_rate))
             advance(wav.size)
 
     write_zip(folder / shard.name, members())

@@ -76,7 +76,7 @@ def _settings(path: Path, snrs: Sequence[Snr], overrides: Sequence[str]) -> Spec
         "spec_version": 1,
         "name": path.stem.strip() or path.name,
         "workbook": path.name,
-        "mix": {"snr_db": [str(snr) for snr in snrs or [CLEAN]], "gain": "balanced"},
+        "mix": {"snr_db": [str(snr) for snr in snrs or [CLEAN]], "level": "corpus", "gain": "balanced"},
         "split_by": "recording",
     }
     settings = load_spec(data, origin=str(path))
