@@ -58,10 +58,10 @@ def test_rows_know_their_line(read):
 
 
 def test_numbers(read):
-    table = read("a.wav;0,5\nb.wav;\N{MINUS SIGN}1e-3\nc.wav;NaN\nd.wav;1.234,5\ne.wav;\n", (), header=False)
+    table = read("a.wav;0,5\nb.wav;\N{MINUS SIGN}1e-3\nc.wav;NaN\nd.wav;1.23,5\ne.wav;\n", (), header=False)
     assert [table.number("1", 0), table.number("1", 1)] == [0.5, -0.001]
     assert math.isnan(table.number("1", 2))
-    with pytest.raises(TableError, match=r"line 4: column 2 is '1\.234,5'"):
+    with pytest.raises(TableError, match=r"line 4: column 2 is '1\.23,5'"):
         table.number("1", 3)
     with pytest.raises(TableError, match="line 5: column 2 is empty"):
         table.number("1", 4)

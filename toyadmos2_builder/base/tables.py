@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from toyadmos2_builder.base import table_formats
 from toyadmos2_builder.base.errors import TableError, did_you_mean, listing
 from toyadmos2_builder.base.files import StrPath, atomic_write
+from toyadmos2_builder.base.numerals import Notation, NotationError, numeral
 from toyadmos2_builder.base.table_formats import (
     UnstoredFormula,
     cell_name,
@@ -34,7 +36,8 @@ _HEAD_ROWS = 50
 #: A line is held in memory several times over while it is split.
 _LONGEST_LINE = 1_000_000
 _FORMULA = re.compile(r"'*\s*[-=+@]|'*[\t\r]")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+#: Most numbers that programs write. They need no look at their column, which saves time on a table of millions.
+_UNMISTAKABLE = re.compile(r"-?(?:0\.\d+|\d+(?:\.\d{4,}|\.\d\d?)?)(?:e[-+]\d+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Table:
     #: What comes before a row's number in a message, such as `f.csv, line`.
     place: str
     numbers: Sequence[int]
+    #: Between the cells of a text file. Other formats have none.
+    separator: str = ""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -54,13 +59,34 @@ class Table:
         return f"{self.place} {self.numbers[row]}"
 
     def number(self, column: str, row: int) -> float:
-        """A cell as a number, with a decimal point or comma. `nan` and `inf` are numbers; an empty cell is not."""
-        text = self.columns[column][row].replace("\N{MINUS SIGN}", "-")
-        if not _NUMBER.fullmatch(text):
-            shown = repr(text[:80]) if text else "empty"
-            name = f"column {int(column) + 1}" if column.isdecimal() else column
-            raise TableError(f"{self.where(row)}: {name} is {shown}; expected a number such as 0.25. Correct it.")
-        return float(text.replace(",", "."))
+        """A cell as a number, in its column's notation. `nan` and `inf` are numbers; an empty cell is not.
+
+        Raises:
+            NotationError: it has several readings.
+            TableError: it has none.
+        """
+        text = self.columns[column][row]
+        if _UNMISTAKABLE.fullmatch(text):
+            return float(text)
+        if (written := numeral(text)) is None:
+            raise TableError(f"{self._cell(column, row)}; expected a number such as 0.25. Correct it.")
+        if not written.group and not written.percent:
+            return written.value("")
+        if column not in self._notations:
+            self._notations[column] = Notation.of(self.columns[column], self.separator)
+        try:
+            return self._notations[column].read(written)
+        except NotationError as error:
+            raise NotationError(f"{self._cell(column, row)}; {error}") from None
+
+    @cached_property
+    def _notations(self) -> dict[str, Notation]:
+        return {}
+
+    def _cell(self, column: str, row: int) -> str:
+        text = self.columns[column][row]
+        name = f"column {int(column) + 1}" if column.isdecimal() else column
+        return f"{self.where(row)}: {name} is {repr(text[:80]) if text else 'empty'}"
 
 
 def read_table(
@@ -88,7 +114,9 @@ def read_table(
         title = _choose_sheet(sheets, required, str(path))
         rows = _sheet_text(sheets[title], f"{path}, sheet {title!r}")
         return _tabulate(rows, f"{path}, sheet {title!r}, row", required, header, ragged=True)
-    return _tabulate(_text_rows(content, required, str(path)), f"{path}, line", required, header, ragged=False)
+    separator = _check_text(content, required, str(path))
+    table = _tabulate(_parse(content, separator, str(path)), f"{path}, line", required, header, ragged=False)
+    return replace(table, separator=separator)
 
 
 def sheet_rows(path: StrPath) -> dict[str, list[list[Any]]]:
@@ -108,7 +136,7 @@ def write_csv(path: StrPath, header: Sequence[str] | None, rows: Iterable[Sequen
 
     def cell(value: object) -> object:
         if isinstance(value, str):
-            return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+            return f"'{value}" if _FORMULA.match(value) and not numeral(value) else value
         return "" if isinstance(value, float) and math.isnan(value) else value
 
     with atomic_write(Path(path)) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
@@ -132,7 +160,8 @@ def _read_bytes(path: StrPath) -> bytes:
     return content
 
 
-def _text_rows(content: bytes, required: Sequence[str], name: str) -> Iterator[_Row]:
+def _check_text(content: bytes, required: Sequence[str], name: str) -> str:
+    """Refuse what is not text or is past a limit, and give the separator."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise TableError(f"{name}: this is an old .xls workbook, or has a password. Save it as .xlsx or CSV UTF-8.")
     if b"\0" in content[:4096]:
@@ -142,7 +171,7 @@ def _text_rows(content: bytes, required: Sequence[str], name: str) -> Iterator[_
     separator = _separator(content[: 2**16].decode("utf-8-sig", "replace"), required)
     width = max(line.count(separator.encode()) + 1 for line in content[: 2**16].splitlines() or [b""])
     check_table_size(name, cells=max(lines * width, content.count(separator.encode())))
-    return _parse(content, separator, name)
+    return separator
 
 
 def _separator(start: str, required: Sequence[str]) -> str:
