@@ -23,6 +23,9 @@ _TITLES = {"auc": "AUC", "pauc": "pAUC", "f1": "F1"}
 @click.option("--benchmark", type=PATH, metavar="DIR", help="Take labels and takes from this benchmark.")
 @click.option("--ground-truth", type=PATH, metavar="DIR", help="Take labels from an evaluator's or a blind export's.")
 @click.option(
+    "--column", multiple=True, metavar="NAME", help="A table's column of scores; once, or for each.  [default: score]"
+)
+@click.option(
     "--rule",
     type=click.Choice(["dcase2020", "dcase2021", "dcase2022", "table4"], case_sensitive=False),
     help="dcase2022 also serves later years, and table4 gives the figures of `score`.  "

@@ -1,7 +1,8 @@
 """Ground truth in the official evaluators' formats, with one more file that keeps each clip's take."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.tables import read_table, write_csv
-from toyadmos2_builder.dcase.names import FileName, clip_stem, file_stem, parse_file_name, parse_name
-from toyadmos2_builder.dcase.score_rows import ScoreError, flag, read_flags, refuse
+from toyadmos2_builder.dcase.names import ClipKey, FileName, clip_key, clip_stem, file_stem, parse_file_name, parse_name
+from toyadmos2_builder.dcase.score_rows import ScoreError, flag, is_clip, read_flags, refuse
 from toyadmos2_builder.task.snr import CLEAN, Snr
 
 _LIST_2020 = "eval_data_list.csv"
 _DATA, _DOMAIN, _ATTRIBUTES = "ground_truth_data", "ground_truth_domain", "ground_truth_attributes"
+#: Names are looked for in this many columns of an attributes file, which as published has two or three.
+_NAME_COLUMNS = 6
 _TAKES = "takes.csv"
 _FILE = re.compile(r"ground_truth_(.+)\.csv", re.IGNORECASE)
 _MEND = "Use the ground truth as it was published or exported."
@@ -36,6 +39,10 @@ class Truth(NamedTuple):
     #: In a benchmark's own terms, for Table 4.
     domain: str = ""
     damage: str = ""
+
+    @property
+    def key(self) -> ClipKey:
+        return clip_key(self.machine, self.section, self.name)
 
 
 def write_ground_truth(folder: Path, tests: pd.DataFrame, layout: str) -> None:
@@ -77,20 +84,63 @@ def read_ground_truth(path: Path) -> tuple[str, list[Truth]]:
         ScoreError: there is no ground truth, or its files are incomplete or disagree.
         TableError: a file cannot be read.
     """
-    folder = path.absolute().parent if path.is_file() or path.absolute().name == _DATA else path
-    if path.is_dir() and (folder / _DATA).is_dir():
-        layout, truths = _read_sections(folder)
-    elif (listed := path if path.is_file() else folder / _LIST_2020).is_file():
-        layout, truths = "dcase2020", list(_read_list(listed))
-    else:
-        raise ScoreError(f"{path} has neither {_DATA}/ nor {_LIST_2020}. Give the folder that holds one of them.")
+    folder, listed = _locate(path)
+    layout, truths = ("dcase2020", [it for it, _ in _read_list(listed)]) if listed else _read_sections(folder)
     seen, repeated = set(), []
     for truth in truths:
-        if (key := (truth.machine.lower(), truth.section, clip_stem(truth.name).lower())) in seen:
+        if truth.key in seen:
             repeated.append(f"{truth.machine}/{truth.name}")
-        seen.add(key)
+        seen.add(truth.key)
     refuse(path, {"Clips that are listed twice": repeated}, _MEND)
     return layout, _with_takes(truths, folder / _TAKES) if (folder / _TAKES).is_file() else truths
+
+
+def read_revealed_names(path: Path, truths: Sequence[Truth]) -> dict[ClipKey, ClipKey]:
+    """The blind clip that each revealed name stands for: `section_00_source_test_normal_0007_spd_1`, for example.
+
+    Args:
+        path: as `read_ground_truth` takes it, and `truths` as it gives them.
+
+    Raises:
+        ScoreError: a name stands for several clips, or says another label than its clip has.
+        TableError: a file cannot be read.
+    """
+    folder, listed = _locate(path)
+    pairs = ((truth.key, name) for truth, name in _read_list(listed)) if listed else _read_attributes(folder)
+    known = {truth.key: truth for truth in truths}
+    blind: dict[ClipKey, ClipKey] = {}
+    shared, contrary = [], []
+    for key, revealed in pairs:
+        if revealed and (truth := known.get(key)):
+            case, name = f"{truth.machine}/{truth.name} as {revealed}", parse_name(revealed)
+            if blind.setdefault(clip_key(truth.machine, truth.section, revealed), key) != key:
+                shared.append(case)
+            if name and name.label and (name.label == "anomaly") != truth.anomaly:
+                contrary.append(case)
+    faults = {"Revealed names of several clips": shared, "Revealed names that contradict the label": contrary}
+    refuse(listed or folder / _ATTRIBUTES, faults, _MEND)
+    return blind
+
+
+def _locate(path: Path) -> tuple[Path, Path | None]:
+    """The folder of the ground truth, and its list if it has the format of 2020."""
+    folder = path.absolute().parent if path.is_file() or path.absolute().name == _DATA else path
+    if path.is_dir() and (folder / _DATA).is_dir():
+        return folder, None
+    if path.is_file() and _FILE.fullmatch(path.name):
+        raise ScoreError(f"{path} is only one file of the ground truth. Give the folder that holds {_DATA}/.")
+    if (listed := path if path.is_file() else folder / _LIST_2020).is_file():
+        return folder, listed
+    raise ScoreError(f"{path} has neither {_DATA}/ nor {_LIST_2020}. Give the folder that holds one of them.")
+
+
+def _read_attributes(folder: Path) -> Iterator[tuple[ClipKey, str]]:
+    """A machine whose attributes were hidden has two revealed names for each clip: without them, and with them."""
+    for file, named in _named_files(folder / _ATTRIBUTES).items():
+        for cells in zip(*read_table(file, header=False).columns.values(), strict=True):
+            # The blind name is the one that the labels list, in whichever column it stands.
+            for name, revealed in permutations(filter(is_clip, cells[:_NAME_COLUMNS]), 2):
+                yield clip_key(named.machine, named.section, name), revealed
 
 
 def _read_sections(folder: Path) -> tuple[str, list[Truth]]:
@@ -123,7 +173,7 @@ def _named_files(folder: Path) -> dict[Path, FileName]:
     return by_file
 
 
-def _read_list(file: Path) -> Iterator[Truth]:
+def _read_list(file: Path) -> Iterator[tuple[Truth, str]]:
     """The 2020 format: a row with only a machine's name opens a block of `blind name,true name,0|1` rows."""
     table = read_table(file, header=False)
     machine, filled = "", True
@@ -135,7 +185,12 @@ def _read_list(file: Path) -> Iterator[Truth]:
             machine, filled = cells[0], False
         elif machine and name and len(cells) > 2 and (anomaly := flag(cells[2])) is not None:
             filled = True
-            yield Truth(machine, name.section, cells[0], anomaly, "")
+            yield Truth(machine, name.section, cells[0], anomaly, ""), cells[1]
+        elif machine and name and len(cells) == 2 and parse_name(cells[1]):
+            raise ScoreError(
+                f"{file} has no third column of labels. NTT's baseline has such lists only to rename clips, and that "
+                f"of 2022 is wrong. Give the evaluator's folder, which holds {_DATA}/."
+            )
         else:
             raise ScoreError(
                 f"{table.where(row)}: {','.join(cells)!r} is neither a machine's name nor, below one, a row such as "

@@ -7,6 +7,9 @@ LAYOUTS = ("dcase2020", "dcase2021", "dcase2022")
 #: What stands in a name of 2022 or later when the clip has no attributes.
 NO_ATTRIBUTE = "noAttribute"
 
+#: A clip's machine, section and name.
+ClipKey = tuple[str, str, str]
+
 _BY_ID = re.compile(r"(?:(?P<label>normal|anomaly)_)?id_(?P<section>[0-9]+)_(?P<index>[0-9]{1,18})", re.IGNORECASE)
 _BY_SECTION = re.compile(
     r"section_(?P<section>[0-9]+)(?:_(?P<role>source|target))?(?:_(?P<split>train|test))?"
@@ -57,6 +60,11 @@ def clip_stem(path: str) -> str:
     """A clip's name without its folders, on any system, and without `.wav`."""
     name = path.replace("\\", "/").rpartition("/")[2]
     return name[:-4] if name.lower().endswith(".wav") else name
+
+
+def clip_key(machine: str, section: str, path: str) -> ClipKey:
+    """What all spellings of one clip have in common."""
+    return machine.lower(), section, clip_stem(path).lower()
 
 
 def section_number(text: str) -> str:

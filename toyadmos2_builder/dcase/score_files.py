@@ -9,7 +9,7 @@ import pandas as pd
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.dcase import score_rows
-from toyadmos2_builder.dcase.names import FileName, clip_stem, file_stem, parse_file_name
+from toyadmos2_builder.dcase.names import ClipKey, FileName, clip_key, file_stem, parse_file_name
 from toyadmos2_builder.dcase.score_rows import (
     ScoreError,
     ScoreRow,
@@ -21,9 +21,6 @@ _SCORE, _DECISION = "anomaly_score", "decision_result"
 
 _FILE = re.compile(rf"({_SCORE}|{_DECISION})_(.+)\.(?:csv|tsv|txt|xlsx)", re.IGNORECASE)
 _NOT_FINITE, _UNDECIDED = "Scores that are not finite numbers", "Scores without a decision"
-
-#: A clip, as its files name it: machine, section, seed, and the name without `.wav`.
-_Key = tuple[str, str, str, str]
 
 
 def write_submission(
@@ -77,9 +74,9 @@ def read_submission(path: Path) -> Submission:
     }
     rows, unscored = [], dict(decisions)
     for file, named in score_files.items():
-        table = score_rows.read_pairs(file)
+        table = score_rows.read_pairs(file, "score", numbers_are_data=True)
         for row, (name, text) in enumerate(zip(*table.columns.values(), strict=True)):
-            where, score = table.where(row), score_rows.finite_score(table, "value", row)
+            where, score = table.where(row), score_rows.finite_score(table, "score", row)
             key = _key(named, name)
             unscored.pop(key, None)
             if decisions and key not in decisions:
@@ -118,5 +115,5 @@ def _files(path: Path) -> tuple[dict[Path, FileName], dict[Path, FileName]]:
     return found[_SCORE], found[_DECISION]
 
 
-def _key(named: FileName, name: str) -> _Key:
-    return named.machine.lower(), named.section, named.seed, clip_stem(name).lower()
+def _key(named: FileName, name: str) -> tuple[str, ClipKey]:
+    return named.seed, clip_key(named.machine, named.section, name)

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from toyadmos2_builder.base.errors import BuilderError, Fault, TableError
+from toyadmos2_builder.base.numerals import NotationError, numeral
 from toyadmos2_builder.base.tables import Table, read_table
 from toyadmos2_builder.dcase.names import parse_name
 
@@ -54,21 +55,27 @@ def flag(text: str) -> bool | None:
 
 
 def finite_score(table: Table, column: str, row: int) -> float | None:
-    """A cell's number, or None if it is not a finite one."""
+    """A cell's number, or None if it is not a finite one. Raises `NotationError` if it has several readings."""
     try:
         score = table.number(column, row)
+    except NotationError:
+        raise
     except TableError:
         return None
     return score if math.isfinite(score) else None
 
 
-def read_pairs(file: Path) -> Table:
-    """Read a file of `name,value` rows into the columns `name` and `value`.
+def read_pairs(file: Path, value: str = "value", *, numbers_are_data: bool = False) -> Table:
+    """Read a file of `name,value` rows into the column `name` and the one that `value` names.
 
-    A title or a header may stand above the rows, and row numbers before the names.
+    Titles, a header or a line of thresholds may stand above the first clip, and row numbers before the names.
+
+    Args:
+        numbers_are_data: keep a row of a name and a number even above the first clip, unless it is a threshold. It is
+            for files in which nothing else would show that a clip with a damaged name was lost.
 
     Raises:
-        TableError: it cannot be read, or has other than two columns.
+        TableError: it cannot be read, has no clips, or has other than two columns.
     """
     table = read_table(file, header=False)
     columns = list(table.columns.values())
@@ -77,17 +84,22 @@ def read_pairs(file: Path) -> Table:
     if len(columns) < first + 2:
         raise TableError(f"{file} has no values beside its names. {expected}")
     names, values, *rest = columns[first:]
-    # pandas writes the header `0,1` over unnamed columns.
-    is_data = (
-        is_clip(name) or (name != "0" and finite_score(table, str(first + 1), row) is not None)
-        for row, name in enumerate(names)
-    )
-    start = next((row for row, found in enumerate(is_data) if found), None)
-    if start is None:
+    start = next((row for row, name in enumerate(names) if is_clip(name)), len(table))
+    if numbers_are_data or start == len(table):
+        start = next((row for row in range(start) if numeral(values[row]) and not _is_heading(names[row])), start)
+    if start == len(table):
         raise TableError(f"{file} lists no clips. {expected}")
     if wide := [row for cells in rest for row in range(start, len(table)) if cells[row]]:
-        raise TableError(f"{table.where(min(wide))}: there is more than one value, or a decimal comma. {expected}")
-    return Table({"name": names[start:], "value": values[start:]}, table.place, table.numbers[start:])
+        raise TableError(
+            f"{table.where(min(wide))}: there is more than one value, or a decimal comma or thousands separator "
+            f"without quotes. {expected}"
+        )
+    return replace(table, columns={"name": names[start:], value: values[start:]}, numbers=table.numbers[start:])
+
+
+def _is_heading(cell: str) -> bool:
+    """pandas writes the header `0,1` over unnamed columns, and thresholds come with that word or with none."""
+    return numeral(cell) is not None or "thresh" in cell.lower()
 
 
 def is_clip(text: str) -> bool:

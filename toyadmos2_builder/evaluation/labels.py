@@ -10,8 +10,8 @@ import pandas as pd
 
 from toyadmos2_builder.benchmark.layout import AUDIO
 from toyadmos2_builder.benchmark.model import Benchmark
-from toyadmos2_builder.dcase.ground_truth import Truth, read_ground_truth
-from toyadmos2_builder.dcase.names import clip_stem, parse_name, section_number
+from toyadmos2_builder.dcase.ground_truth import Truth, read_ground_truth, read_revealed_names
+from toyadmos2_builder.dcase.names import ClipKey, clip_key, clip_stem, parse_name, section_number
 from toyadmos2_builder.dcase.placement import place, sections_of
 from toyadmos2_builder.dcase.score_rows import ScoreError, ScoreRow, Submission, refuse
 from toyadmos2_builder.dcase.tokens import tokens
@@ -24,7 +24,10 @@ from toyadmos2_builder.task.words import Split
 _SPLIT_FOLDERS = ("train", "test", "source_test", "target_test")
 _COMPLETE = "Give each test clip exactly one score."
 _NARROW = " To evaluate a part, use --machine or --section."
-_OTHER_EXPORT = " Each blind export has names of its own: is this the ground truth of the tree that was scored?"
+_OTHER_EXPORT = (
+    " Each blind export has names of its own: is this the ground truth of the tree that was scored? Labelled names "
+    "must be in its ground_truth_attributes/."
+)
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,27 @@ def from_names(submission: Submission) -> Answers:
     return _by_name(list(truths.values()), submission.layout or max(layouts), "names")
 
 
-def from_ground_truth(path: Path) -> Answers:
-    """Labels from an evaluator's files. Raises as `read_ground_truth` does."""
+def from_ground_truth(path: Path, submissions: Sequence[Submission]) -> Answers:
+    """Labels from an evaluator's files, for scores by the blind names or by those that the files reveal.
+
+    Raises:
+        ScoreError: as `read_ground_truth` does, or the scores have only labelled names, which the files do not reveal.
+    """
     layout, truths = read_ground_truth(path)
-    return _by_name(truths, layout, "ground truth")
+    answers = _by_name(truths, layout, "ground truth")
+    known = set(answers.keys)
+    if all(answers.key_of(row) in known for each in submissions for row in each.rows):
+        return answers
+    revealed = read_revealed_names(path, truths).items()
+    blind: dict[Hashable, Hashable] = {name: key for name, key in revealed if name not in known}
+    for each in submissions if not blind else ():
+        if all(answers.key_of(row) not in known and (it := parse_name(row.path)) and it.label for row in each.rows):
+            raise ScoreError(
+                f"{each.origin} has labelled names, such as {each.rows[0].path}, but {path} has others, such as "
+                f"{truths[0].name}, and no ground_truth_attributes/ that pairs the two. Add that folder of the "
+                "evaluator's, or leave out --ground-truth to take the labels from the names."
+            )
+    return replace(answers, key_of=lambda row: blind.get(key := answers.key_of(row), key))
 
 
 def from_benchmark(
@@ -189,8 +209,7 @@ def _by_export(submission: Submission, clips: pd.DataFrame, snr: Snr) -> Answers
 def _by_name(truths: Sequence[Truth], rule: str, source: str) -> Answers:
     machines = {truth.machine for truth in truths}
     only = machines.pop() if len(machines) == 1 else ""
-    keys = [(truth.machine.lower(), truth.section, clip_stem(truth.name).lower()) for truth in truths]
-    return Answers(truths, keys, lambda row: _name_key(row, only), rule, source)
+    return Answers(truths, [truth.key for truth in truths], lambda row: _name_key(row, only), rule, source)
 
 
 def _tests(clips: pd.DataFrame, layout: str) -> pd.DataFrame:
@@ -212,10 +231,10 @@ def _own(clips: pd.DataFrame, snr: Snr) -> list[Truth]:
     return [truth._replace(domain=domain, damage=damage) for truth, domain, damage in own]
 
 
-def _name_key(row: ScoreRow, only_machine: str) -> Hashable:
+def _name_key(row: ScoreRow, only_machine: str) -> ClipKey:
     name = None if row.section else parse_name(row.path)
     section = name.section if name else row.section
-    return (_machine(row) or only_machine).lower(), section, clip_stem(row.path).lower()
+    return clip_key(_machine(row) or only_machine, section, row.path)
 
 
 def _machine(row: ScoreRow) -> str:
