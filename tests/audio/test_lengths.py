@@ -66,13 +66,13 @@ def test_a_header_that_states_too_little_loses_nothing(read, layout, subtype, sh
 @pytest.mark.parametrize("share", [0, 0.25])
 @pytest.mark.parametrize("ending", [b"", b"\1", LIST, LIST + LIST + ID3V1], ids=["none", "half a frame", "tag", "tags"])
 def test_a_wav_after_a_power_cut(read, share, ending):
-    stale = wav_header(int(len(SAMPLES) * share), 2, RATE)
+    stale = wav_header(int(len(SAMPLES) * share), 2, RATE, 16)
     assert np.array_equal(read(stale + encoded("WAV")[44:] + ending), SAMPLES)
 
 
 def test_digital_silence_at_the_stated_end_is_not_the_end(read):
     samples = np.concatenate([SAMPLES, np.zeros((300_000, 2)), SAMPLES])
-    content = wav_header(len(SAMPLES), 2, RATE) + encoded("WAV", samples=samples)[44:]
+    content = wav_header(len(SAMPLES), 2, RATE, 16) + encoded("WAV", samples=samples)[44:]
     assert np.array_equal(read(content), samples)
 
 

@@ -110,10 +110,10 @@ def read_sheets(content: bytes, name: str, *, fill_merged: bool) -> dict[str, li
 
     try:
         unstored = _survey(content, name)
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=True)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {}
         for title in (it.name for it in book.sheets_metadata if it.typ == calamine.SheetTypeEnum.WorkSheet):
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=True)
             cells = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
             rows = [[it.value if isinstance(it, calamine.CellError) else it for it in row] for row in cells]
             for (row, column), formula in unstored[title].items():
