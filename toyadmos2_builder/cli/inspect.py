@@ -24,7 +24,7 @@ from toyadmos2_builder.cli.common import PATH, echo_table
     "embeddings",
     multiple=True,
     metavar="NAME",
-    help="A Hugging Face audio encoder, or a table of your own; repeatable.",
+    help="A Hugging Face audio encoder, file.py:function, a table, or a folder of .npz files; repeatable.",
 )
 @click.option(
     "--stack",

@@ -1,11 +1,12 @@
-"""Embeddings over time from a pretrained network: a Hugging Face audio encoder."""
+"""What a name for embeddings stands for, and embeddings from a Hugging Face audio encoder or a user's function."""
 
 import math
+import os
 from collections.abc import Callable
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from toyadmos2_builder.audio.resample import resample
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.cache import cached_features, content_key, path_fingerprint
+from toyadmos2_builder.detectors.embedding_function import user_encoder
+from toyadmos2_builder.detectors.frames import Frames, centres
+from toyadmos2_builder.detectors.user_file import named_code
 
 TABLE_EXTENSIONS = (".parquet", ".csv", ".tsv", ".xlsx")
 #: An encoder hears a clip in equal windows of at most this long, unless it has a fixed input length of its own.
@@ -20,38 +24,45 @@ _WINDOW_SECONDS = 10
 #: Convolutional front ends fail on less than their kernel, so a shorter clip is filled out with silence.
 _SHORTEST_SECONDS = 0.1
 
-
-class Frames(NamedTuple):
-    """float32 `vectors` of shape (frames, width), and the `times` of their centres, in seconds into the clip."""
-
-    vectors: np.ndarray
-    times: np.ndarray
-
-
 _Embedder = Callable[[np.ndarray, int], Frames]
 
 
 def is_table(name: str) -> bool:
-    """Whether a name for embeddings is a file for `embedding_table.read_embeddings`, and not a network."""
-    return name.lower().endswith(TABLE_EXTENSIONS)
+    """Whether a name for embeddings is a file or folder for `embedding_table.read_embeddings`, and not a network."""
+    if os.path.isdir(name):
+        return not os.path.isfile(os.path.join(name, "config.json"))
+    return name.lower().endswith((*TABLE_EXTENSIONS, ".npz"))
 
 
 def check_installed(name: str) -> None:
-    """Raise `MissingExtraError` unless the libraries for that network are installed. Loads none of them."""
-    if name.lower() == "l3":
+    """Make ready to `embed` with a network. A user's file is run, unless it has been and nothing that it uses changed.
+
+    Raises:
+        MissingExtraError: the libraries for a Hugging Face model are not installed.
+        DetectorError: the user's file cannot be loaded, or lacks the function.
+    """
+    if code := named_code(name):
+        user_encoder(*code, refresh=True)
+    elif name.lower().endswith(".py"):
+        raise DetectorError(f"The embedding {name!r} names no function. Give it as {name}:function.")
+    elif name.lower() in ("l3", "openl3") and not os.path.isdir(name):
         raise DetectorError(
-            "OpenL3 cannot be installed beside this package. Run it elsewhere, and give its embeddings."
+            f"There is no folder {name!r}, and OpenL3 cannot be installed beside this package. Run its command in an "
+            "environment of its own, and give the folder of .npz files that it writes. docs/embeddings.md shows how."
         )
-    require_extra("embeddings", f"The embedding {name!r}", "torch", "transformers")
+    else:
+        require_extra("embeddings", f"The embedding {name!r}", "torch", "transformers")
 
 
 def embed(name: str, samples: np.ndarray, rate: int) -> Frames:
-    """Embed mono samples with a Hugging Face model's name or folder. Results are cached by content.
+    """Embed mono samples with `file.py:function`, or a Hugging Face model's name or folder. Results are cached.
 
     Raises:
         MissingExtraError: as `check_installed`.
-        DetectorError: the model cannot be loaded, or does not take audio.
+        DetectorError: the network cannot be loaded, fails, or does not take audio.
     """
+    if code := named_code(name):
+        return user_encoder(*code, refresh=False).embed(samples, rate)
     method, embedder = _load(name, path_fingerprint(name))
     return Frames(**cached_features(method, samples, rate, lambda: embedder(samples, rate)._asdict()))
 
@@ -73,7 +84,8 @@ def _load_encoder(name: str) -> tuple[str, _Embedder]:
     except (OSError, ValueError, AttributeError, ImportError) as error:
         raise DetectorError(
             f"The embedding {name!r} cannot be loaded as a Hugging Face audio model ({str(error).strip()[:300]}). "
-            f"Give a model's name or folder, or a table ({', '.join(TABLE_EXTENSIONS)})."
+            f"Give a model's name or folder, a table ({', '.join(TABLE_EXTENSIONS)}) or a folder of .npz files. "
+            "A model that brings its own code runs as file.py:function."
         ) from None
     encoder = model.get_encoder() if model.config.is_encoder_decoder else getattr(model, "audio_model", model)
 
@@ -83,7 +95,7 @@ def _load_encoder(name: str) -> tuple[str, _Embedder]:
         vectors, times, start = [], [], 0
         for window in np.array_split(samples, math.ceil(len(samples) / longest)):
             vectors.append(_encode(extractor, encoder, window))
-            times.append((start + (np.arange(len(vectors[-1])) + 0.5) * len(window) / len(vectors[-1])) / model_rate)
+            times.append((start + centres(len(vectors[-1]), len(window))) / model_rate)
             start += len(window)
         return Frames(np.concatenate(vectors), np.concatenate(times))
 

@@ -50,6 +50,8 @@ class Choice:
     code: str
     preset: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Each user's file that an option names, as in `embedding=file.py:function`, with its `code_fingerprint`.
+    option_files: Mapping[Path, str] = field(default_factory=dict)
 
     @property
     def cls(self) -> Any:
@@ -88,13 +90,14 @@ class Choice:
             settings["class"] = f"{self.origin[0].name}:{self.origin[1]}"
         return {**settings, **({"preset": self.preset} if self.preset else {}), "version": VERSION}
 
-    def configured(self, given: Mapping[str, object]) -> "Choice":
-        """Settle every option: those given, over those of a `preset` among them, over the defaults.
+    def configured(self, given: Mapping[str, object], *, from_spec: Mapping[str, object] | None = None) -> "Choice":
+        """Settle every option: those given, over those `from_spec`, over those of a `preset`, over the defaults.
 
         Raises:
             DetectorError: an option is unknown, is missing, or has a value that the detector refuses.
         """
-        parameters, presets, given = self.parameters, self.presets, dict(given)
+        parameters, presets, typed = self.parameters, self.presets, set(given)
+        given = {**(from_spec or {}), **given}
         preset = str(given.pop("preset")) if presets and "preset" in given else None
         with self.blamed():
             if preset is not None and preset not in presets:
@@ -104,15 +107,25 @@ class Choice:
                 if key not in parameters:
                     raise DetectorError(f"there is no option {key!r}. {suggest(key, parameters)}")
                 options[key] = option_value(parameters[key], value)
+                # Specs and manifests are passed around, so one must never make us run a file.
+                if key in given.keys() - typed and user_file.named_code(str(options[key])):
+                    raise DetectorError(
+                        f"the spec's baseline.{key} is {value!r}, and a spec may not run a file. Remove it, and give "
+                        f"it to `toyadmos2 score` with --option {key}=..."
+                    )
             for key, value in options.items():
                 if value is inspect.Parameter.empty:
                     raise DetectorError(f"option {key} has no default. Give it, as in --option {key}=VALUE.")
-            choice = replace(self, preset=preset, options=options)
+            files = (code[0] for value in options.values() if (code := user_file.named_code(str(value))))
+            option_files = {file: user_file.code_fingerprint(file) for file in files if file.is_file()}
+            choice = replace(self, preset=preset, options=options, option_files=option_files)
             choice.make(0)
         return choice
 
     def make(self, seed: int, model: Model | None = None) -> Any:
         """A new detector. A back end is put on `model` if one is given, and otherwise on a new one."""
+        for file, fingerprint in self.option_files.items():
+            user_file.check_unchanged(file, fingerprint)
         if self.model_class is None:
             return _construct(self.cls, seed, self.options)
         own = {key: self.options[key] for key in constructor_options(self.cls) if key != "model"}
@@ -120,13 +133,19 @@ class Choice:
 
     def key(self) -> str:
         """Changes with anything about the detector that can change a score."""
-        return content_key(self.name, self.code, _fingerprinted(self.options))
+        return content_key(self.name, self.code, self._fingerprinted(self.options))
 
     def model_key(self) -> str | None:
         """The same for all back ends that can share one trained model. None if the detector has no such model."""
         if (model := self.model_class) is None:
             return None
-        return content_key(model.__module__, model.__qualname__, self.code, _fingerprinted(self.model_options))
+        return content_key(model.__module__, model.__qualname__, self.code, self._fingerprinted(self.model_options))
+
+    def _fingerprinted(self, options: Mapping[str, Any]) -> list[object]:
+        """An option that names a file, or a list of them, stands for their content too."""
+        items = {key: value if isinstance(value, tuple | list) else [value] for key, value in options.items()}
+        held = {key: [repr(options[key]), *(path_fingerprint(str(it)) for it in own)] for key, own in items.items()}
+        return [held, [user_file.code_version(*code) for code in self.option_files.items()]]
 
     @contextmanager
     def blamed(self, doing: str = "") -> Iterator[None]:
@@ -158,15 +177,14 @@ def choose(detector: str | type[Detector]) -> Choice:
     if (name := detector.strip().lower().replace("_", "-")) in BUILT_IN:
         require_extra("torch", f"The detector {name}", *BUILT_IN[name][1])
         return Choice(name, None, _package_code(neural=bool(BUILT_IN[name][1])))
-    path, _, class_name = detector.rpartition(":")
-    if not path.lower().endswith(".py"):
+    if (named := user_file.named_code(detector)) is None:
         raise DetectorError(
             f"There is no detector {detector!r}. {suggest(detector, BUILT_IN)} Give your own as file.py:ClassName."
         )
-    file = Path(path).expanduser().resolve()
+    file, class_name = named
     fingerprint = user_file.code_fingerprint(file)
     user_file.load_class(file, class_name, fingerprint)
-    code = content_key(_package_code(neural=True), fingerprint, user_file.outside_stamp(file))
+    code = content_key(_package_code(neural=True), user_file.code_version(file, fingerprint))
     return Choice(_own_name(class_name), (file, class_name, fingerprint), code)
 
 
@@ -180,12 +198,6 @@ def _construct(cls: Any, seed: int, options: Mapping[str, Any]) -> Any:
 def _own_name(class_name: str) -> str:
     """A user's results never take a built-in detector's folder, also where file names ignore case."""
     return safe_name(f"own-{class_name}" if class_name.lower() in BUILT_IN else class_name)
-
-
-def _fingerprinted(options: Mapping[str, Any]) -> dict[str, list[str | None]]:
-    """An option that names a file, or a list of them, stands for their content too."""
-    items = {key: value if isinstance(value, tuple | list) else [value] for key, value in options.items()}
-    return {key: [repr(options[key]), *(path_fingerprint(str(item)) for item in own)] for key, own in items.items()}
 
 
 def _recorded(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """What a point is made of: log-STFT or log-mel frames, a network's embeddings, or a table of the user's own."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from toyadmos2_builder.audio.features import HOP, decibels, log_mel, power_stft
 from toyadmos2_builder.base.errors import BuilderError, suggest
-from toyadmos2_builder.detectors.embedding_table import read_embeddings
-from toyadmos2_builder.detectors.embeddings import Frames, check_installed, embed, is_table
+from toyadmos2_builder.detectors.embedding_table import check_embeddings, read_embeddings
+from toyadmos2_builder.detectors.embeddings import check_installed, embed, is_table
+from toyadmos2_builder.detectors.frames import Frames
+from toyadmos2_builder.detectors.user_file import named_code
 
 SPECTRA: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
     "log-mel": log_mel,
@@ -42,19 +45,22 @@ def spectral_features(name: str, rate: int) -> Features:
     return Features(name, rate, frames)
 
 
-def embedding_features(name: str, rate: int, paths: Iterable[str]) -> Features:
-    """A Hugging Face model, or a table that has the manifest's `paths`.
+def embedding_features(name: str, rate: int, paths: Sequence[str]) -> Features:
+    """A Hugging Face model, `file.py:function`, or a table or folder that has the manifest's `paths`.
 
     Raises:
         MissingExtraError: the network's libraries are not installed.
+        DetectorError: the user's file cannot be loaded.
         TableError: the table cannot be read, or lacks one of the paths.
     """
+    # A path is cut to its last part, since the maps get passed around.
+    title = Path(os.path.abspath(name)).name if os.path.exists(name) or named_code(name) else name
     if is_table(name):
+        check_embeddings(name, paths)
         table = read_embeddings(name, paths)
         single = all(len(found.vectors) == 1 for found in table.values())
-        return Features(Path(name).name, rate, lambda samples, path: table[path], is_table=True, one_per_clip=single)
+        return Features(title, rate, lambda samples, path: table[path], is_table=True, one_per_clip=single)
     check_installed(name)
-    title = Path(name).resolve().name if Path(name).is_dir() else name
     return Features(title, rate, lambda samples, path: embed(name, _to_full_scale(samples), rate))
 
 
