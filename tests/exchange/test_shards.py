@@ -67,3 +67,9 @@ def test_whatever_fits_a_record_in_bytes_fits_it_in_files(snrs, machines, domain
     size = int(share * USUAL_QUOTA_BYTES / (4 * snrs * machines * domains)) + 1
     shards = planned([f"{snr}dB" for snr in range(snrs)], "ABCD"[:machines], "wxyz"[:domains], lambda *cell: size)
     assert sum(map(len, shards.values())) == 4 * snrs * machines * domains
+
+
+def test_a_release_past_the_usual_quota_still_fits_a_record_in_files():
+    shards = planned(SNRS, "AB", ["source", "target"], lambda *cell: SHARD_BYTES // 2, clips=25)
+    assert sum(map(len, shards.values())) == 800
+    assert max(sum(wavs.values()) for wavs in shards.values()) <= 9 * SHARD_BYTES

@@ -44,7 +44,7 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
     def settled(choice: Choice) -> Choice:
         inherited, given = _inherited(choice, reference, baseline), _addressed(choice, options)
         unused.difference_update(key for key, _ in given)
-        return choice.configured({**inherited, **{option: options[key] for key, option in given}})
+        return choice.configured({option: options[key] for key, option in given}, from_spec=inherited)
 
     ensemble, members = None, []
     if ENSEMBLE in chosen:
@@ -87,7 +87,7 @@ def _inherited(choice: Choice, reference: str, baseline: Mapping[str, Any]) -> M
     # Only a detector with the same needs can share the model, and then the baseline's libraries are installed.
     if not baseline or choice.origin or not choice.model_class or BUILT_IN[choice.name][1] != BUILT_IN[reference][1]:
         return {}
-    built = choose(reference).configured(baseline)
+    built = choose(reference).configured({}, from_spec=baseline)
     if built.model_class is None or not issubclass(choice.model_class, built.model_class):
         return {}
     return {key: value for key, value in baseline.items() if key in built.model_options or key == "preset"}

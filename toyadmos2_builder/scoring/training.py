@@ -8,7 +8,8 @@ from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.detectors.base import Detector, DetectorError, Effort
-from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
+from toyadmos2_builder.detectors.cache import content_key
+from toyadmos2_builder.detectors.embedding_table import check_embeddings
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, kept, read_outcome, run_job
@@ -86,7 +87,10 @@ def _stints(choice: Choice, groups: Sequence[Group]) -> Iterator[_Stint]:
     detector = choice.make(0)
     key, model_key = choice.key(), choice.model_key()
     table = Path(detector.embedding_table).absolute() if detector.embedding_table else None
-    for heard in _heard_together(choice, detector, groups):
+    hearings = list(_heard_together(choice, detector, groups))
+    paths = [row.path for heard in hearings for group in heard for row in (*group.train, *group.test)]
+    content = table and check_embeddings(table, paths)
+    for heard in hearings:
         rows = [row for group in heard for row in (*group.train, *group.test)]
         if short := [row for row in rows if row.frames < detector.min_samples]:
             raise DetectorError(
@@ -97,7 +101,7 @@ def _stints(choice: Choice, groups: Sequence[Group]) -> Iterator[_Stint]:
         with choice.blamed():
             effort = detector.effort([row.frames for group in heard for row in group.train])
         # A table is keyed by path, so for a detector that has one the paths matter too.
-        clips = [group.train_key for group in heard], table and [path_fingerprint(str(table)), [r.path for r in rows]]
+        clips = [group.train_key for group in heard], table and [content, [r.path for r in rows]]
         yield _Stint(choice, heard, table, effort, content_key(key, clips), model_key and content_key(model_key, clips))
 
 

@@ -56,7 +56,7 @@ def packing_list(manifest: Manifest) -> list[Packed]:
 
 
 def plan_shards(items: Iterable[Packed], domains: Sequence[tuple[str, str]]) -> list[Shard]:
-    """Put WAVs of up to Zenodo's 50 GB into at most `MAX_SHARDS` shards. No shard mixes splits.
+    """Put WAVs into at most `MAX_SHARDS` shards. No shard mixes splits.
 
     Args:
         domains: each machine and domain, in the spec's order. Joining follows it, so a domain that is appended changes
@@ -70,7 +70,9 @@ def plan_shards(items: Iterable[Packed], domains: Sequence[tuple[str, str]]) -> 
 
     cells = groupby(sorted(items, key=lambda item: (cell(item), item.wav.path)), cell)
     shards = pieces = [piece for _, members in cells for piece in _cut(members)]
-    joinings = ((depth, SHARD_BYTES >> halvings) for depth in (3, 2, 1) for halvings in range(20, -1, -1))
+    joinings = [(depth, SHARD_BYTES >> halvings) for depth in (3, 2, 1) for halvings in range(20, -1, -1)]
+    # Past about 90 GB, which takes a raised quota, even full shards are joined.
+    joinings += [(1, SHARD_BYTES << doublings) for doublings in range(1, 21)]
     for depth, least in joinings:
         if len(shards) <= MAX_SHARDS:
             break
