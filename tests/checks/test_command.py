@@ -157,4 +157,4 @@ def test_the_docs_list_every_code_with_its_severity_meaning_and_remedy():
         severity = section.split("\n")[0].lower().removesuffix("s")
         for name, remedy in re.findall(r"^\| `([a-z-]+)` \| .+ \| (.+) \|$", section, re.MULTILINE):
             listed[name] = (severity, remedy)
-    assert listed == CODES
+    assert listed == {name: code[:2] for name, code in CODES.items()}

@@ -10,6 +10,8 @@ class Code(NamedTuple):
 
     severity: Severity
     remedy: str
+    #: Whether it says that something other than a fault can tell the labels apart.
+    is_shortcut: bool = False
 
 
 _REBUILD = "Build the benchmark again from its spec."
@@ -36,6 +38,7 @@ _ERRORS = {
     "take-leak": "Build again with `split_by: take`, which keeps each take on one side.",
     "recording-leak": "Remove the copy from the corpus, or give both files one `take`, and build again.",
     "clip-leak": "Remove the copies from the corpus, and build again.",
+    "copy-leak": "Build again from the spec, which keeps copies together. If noise repeats itself, cut it short.",
     "noise-leak": "Remove copies of noise files from the corpus, or give them one `take`, and build again.",
     "group-leak": _REBUILD,
     "gain": _REBUILD,
@@ -74,8 +77,12 @@ _WARNINGS = {
     "unknown-accept": "Correct the code, or remove it from `accept`.",
 }
 
+_SHORTCUTS = {
+    *("loudness", "duration", "source-rate", "channel", "attribute", "noise-kind", "one-label-condition"),
+    *("shared-take", "shared-series"),
+}
 
 CODES: dict[str, Code] = {
     **{name: Code("error", remedy) for name, remedy in _ERRORS.items()},
-    **{name: Code("warning", remedy) for name, remedy in _WARNINGS.items()},
+    **{name: Code("warning", remedy, name in _SHORTCUTS) for name, remedy in _WARNINGS.items()},
 }

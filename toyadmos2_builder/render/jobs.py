@@ -18,7 +18,7 @@ from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, PartColumns, parts_in
 from toyadmos2_builder.corpus.memo import remembered
 from toyadmos2_builder.render.journal import Journal
-from toyadmos2_builder.render.mixer import Mixture, Output, Settings
+from toyadmos2_builder.render.mixer import Batch, Mixture, Output, Settings
 from toyadmos2_builder.render.reader import KEPT_SAMPLES, LONG_SAMPLES, Part, Recording, prepare
 from toyadmos2_builder.render.store import Store, texts
 from toyadmos2_builder.spec.model import Spec
@@ -110,8 +110,11 @@ class JobMaker:
         for task, prepared in workers.map(prepare, list(tasks), "Reading long recordings", 1):
             self._prepared[tasks[task]] = prepared
 
-    def batches(self, pending: np.ndarray, keys: pa.Array, workers: int) -> Iterator[list[Mixture]]:
-        """Jobs in an order that puts the users of a file together. The last batches are short, to end together."""
+    def batches(self, pending: np.ndarray, keys: pa.Array, workers: int, unknown: set[Source]) -> Iterator[Batch]:
+        """Jobs in an order that puts the users of a file together. The last batches are short, to end together.
+
+        Each of the `unknown` recordings is taken from that set by the first batch that reads it.
+        """
         rows = self._rows.append_column("key", keys)
         order, left = self._order(pending)
         ordered = (
@@ -122,7 +125,10 @@ class JobMaker:
         jobs = (self._job(list(clip)) for _, clip in groupby(ordered, lambda row: row["path"].split("/", 2)[2]))
         while batch := list(islice(jobs, max(4, min(_BATCH_CLIPS, left // (3 * workers))))):
             left -= len(batch)
-            yield batch
+            parts = (part for job in batch for part in (job.signal, *job.noises) if part)
+            own = unknown.intersection(recording.source for part in parts for recording in part.recordings)
+            unknown -= own
+            yield Batch(batch, frozenset(own))
 
     def _order(self, pending: np.ndarray) -> tuple[np.ndarray, int]:
         """The pending rows by file, position in it and clip; and the number of their clips."""

@@ -7,6 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from toyadmos2_builder.audio.fingerprint import Fingerprint
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.render.mixer import Measured
 
@@ -17,6 +21,7 @@ CREATE TABLE IF NOT EXISTS recipes (key TEXT PRIMARY KEY, measured TEXT);
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, key TEXT, stamp TEXT);
 CREATE INDEX IF NOT EXISTS files_by_key ON files (key);
 CREATE TABLE IF NOT EXISTS recordings (name TEXT PRIMARY KEY, stamp TEXT, sha256 TEXT, edition TEXT);
+CREATE TABLE IF NOT EXISTS fingerprints (source TEXT PRIMARY KEY, stamp TEXT, sha256 TEXT, channels INT, words BLOB);
 CREATE TABLE IF NOT EXISTS owned (path TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 
@@ -39,6 +44,16 @@ class Journal:
 
     def note_hashes(self, hashes: Iterable[tuple[str | None, str]]) -> None:
         self._write("UPDATE recordings SET sha256 = ? WHERE name = ?", hashes)
+
+    def fingerprint(self, source: Source) -> Fingerprint | None:
+        """A recording's, unless it has changed since."""
+        query = "SELECT sha256, channels, words FROM fingerprints WHERE source = ? AND stamp = ?"
+        row = self._database.execute(query, [ascii(source), source.stamp()]).fetchone()
+        return row and Fingerprint(np.frombuffer(row[2], "<u4").reshape(row[1], len(row[2]) // 4 // row[1]), row[0])
+
+    def note_fingerprints(self, found: Iterable[tuple[Source, Fingerprint]]) -> None:
+        rows = ((ascii(source), source.stamp(), it.sha256, len(it.words), it.words.tobytes()) for source, it in found)
+        self._write("INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?, ?, ?)", rows)
 
     def measured(self, key: str) -> Measured:
         (text,) = self._database.execute("SELECT measured FROM recipes WHERE key = ?", [key]).fetchone()

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toyadmos2_builder.audio.fingerprint import Fingerprint
 from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, offsets_of, peak, rms, silence_rms, step_of
 from toyadmos2_builder.audio.resample import resample
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import FULL_SCALE, as_float, pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.render.reader import Part, Reader
@@ -55,6 +57,13 @@ class Mixture(NamedTuple):
         return self.signal or self.noises[0]
 
 
+class Batch(NamedTuple):
+    """A worker's task: clips to render, and the recordings among theirs whose fingerprints are not known yet."""
+
+    jobs: Sequence[Mixture]
+    unknown: frozenset[Source]
+
+
 class Measured(NamedTuple):
     """The manifest's columns that only the audio can give."""
 
@@ -85,17 +94,18 @@ class _Sound(NamedTuple):
     output_peak: float
 
 
-def render_jobs(settings: Settings, folder: str, jobs: Sequence[Mixture]) -> dict[str, Measured]:
+def render_jobs(settings: Settings, folder: str, batch: Batch) -> tuple[dict[str, Measured], dict[Source, Fingerprint]]:
     """Write each output to `folder` under its key. A job whose noise is silent is left out of the result.
 
     Raises:
         AudioError: a recording is damaged, is silent where it must be brought to a level, or needs more bits.
     """
+    jobs = batch.jobs
     # Jobs with one excerpt are next to each other, and then it is read and resampled once.
     fits = [(job.noises, job.lead.frames, job.lead.rate) for job in jobs]
     fresh = [place == 0 or fit != fits[place - 1] for place, fit in enumerate(fits)]
     read = (part for job, new in zip(jobs, fresh, strict=True) for part in (job.signal, *(job.noises if new else ())))
-    reader = Reader(filter(None, read))
+    reader = Reader(filter(None, read), batch.unknown)
     results = {}
     noises: list[_Sound] = []
     for job, new in zip(jobs, fresh, strict=True):
@@ -120,7 +130,7 @@ def render_jobs(settings: Settings, folder: str, jobs: Sequence[Mixture]) -> dic
                 )
                 raise AudioError(f"{job.lead.recordings[0].source}: rounding to {settings.bits} bits {loss}. {step}")
             results[output.key] = _write(output.key, signal, heard, gains, settings, folder)
-    return results
+    return results, reader.fingerprints
 
 
 def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:

@@ -1,12 +1,13 @@
 """Read the parts that clips are made of, decoding each file once and holding little in memory."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from toyadmos2_builder.audio.decode import Decoded, Header, decode, read_part, scan
+from toyadmos2_builder.audio.fingerprint import Fingerprint, fingerprint_of
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
@@ -53,7 +54,10 @@ def prepare(recording: Recording) -> Recording:
 class Reader:
     """Reads a known run of parts, and keeps a decoded file for as long as a later part needs it."""
 
-    def __init__(self, parts: Iterable[Part]) -> None:
+    def __init__(self, parts: Iterable[Part], unknown: Collection[Source] = ()) -> None:
+        #: Those of the `unknown` files that were decoded whole.
+        self.fingerprints: dict[Source, Fingerprint] = {}
+        self._unknown = unknown
         self._uses = Counter(recording.source for part in parts for recording in set(part.recordings))
         self._kept: dict[Source, Decoded] = {}
 
@@ -95,6 +99,8 @@ class Reader:
     def _decode(self, recording: Recording) -> Decoded:
         source = recording.source
         decoded = self._kept.pop(source, None) or decode(source)
+        if source in self._unknown and source not in self.fingerprints:
+            self.fingerprints[source] = fingerprint_of(decoded)
         self._uses[source] -= 1
         if self._uses[source] > 0:
             self._kept[source] = decoded

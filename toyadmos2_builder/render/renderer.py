@@ -1,24 +1,23 @@
 """Render a table of planned rows: find what is not made yet, share it out among the workers, and gather the results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import wav_size
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.guard import check_room
-from toyadmos2_builder.benchmark.manifest.parts import parts_in
-from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.corpus.sources import recorded_hashes
-from toyadmos2_builder.render.jobs import BLOCK_ROWS, JobMaker, Locate, recording_name
-from toyadmos2_builder.render.mixer import ABSENT, Measured, render_jobs
+from toyadmos2_builder.render.columns import with_measurements
+from toyadmos2_builder.render.jobs import JobMaker, Locate, recording_name
+from toyadmos2_builder.render.mixer import render_jobs
 from toyadmos2_builder.render.store import Store, texts
 from toyadmos2_builder.spec.model import Spec
 
@@ -35,8 +34,12 @@ class Rendered(NamedTuple):
     silent: Sequence[int] = ()
 
 
-def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Workers) -> Rendered:
+def render(
+    rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Workers, unknown: Iterable[Source] = ()
+) -> Rendered:
     """Make each row's WAV in the store's staging area, unless it is made already. Rows that have gains keep them.
+
+    The journal gets the fingerprints of those `unknown` recordings that are decoded on the way.
 
     Raises:
         AudioError: a recording is damaged.
@@ -58,7 +61,8 @@ def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Wo
         work.prepare_long(pending, store, workers)
         task = partial(render_jobs, work.settings, str(store.staged))
         with progress("Rendering WAVs", int(pending.sum())) as advance:
-            for _, results in workers.run(task, work.batches(pending, keys, workers.count)):
+            for _, (results, prints) in workers.run(task, work.batches(pending, keys, workers.count, set(unknown))):
+                store.journal.note_fingerprints(prints.items())
                 store.note_rendered(results)
                 advance(len(results))
         unmade = lacking & ~pc.is_in(keys, store.staged_keys()).to_numpy(zero_copy_only=False)
@@ -72,28 +76,8 @@ def render(rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Wo
             )
     order = pc.sort_indices(rows["path"])
     keys = keys.take(order)
-    table = _with_measurements(rows.take(order), keys, store)
+    table = with_measurements(rows.take(order), keys, store)
     # A recording that changed while it was read has several hashes, and so none.
     hashes = recorded_hashes(table).items() if pending.any() else ()
     store.journal.note_hashes((min(it) if len(it) == 1 else None, recording_name(*key)) for key, it in hashes)
     return Rendered(table, keys, int(lacking.sum()))
-
-
-def _with_measurements(rows: pa.Table, keys: pa.Array, store: Store) -> pa.Table:
-    parts, fields = parts_in(rows.column_names), manifest_schema(rows.column_names)
-    names = [
-        *Measured._fields[:-1],
-        *(name for part in parts for name in (part.sha256, part.offset, part.rms, part.gain)),
-    ]
-    schema = pa.schema([fields.field(name) for name in names])
-
-    def values(key: str) -> list[object]:
-        *shared, own = store.journal.measured(key)
-        return [*shared, *chain(*own, *[ABSENT] * (len(parts) - len(own)))]
-
-    blocks = []
-    for start in range(0, len(keys), BLOCK_ROWS):
-        columns = zip(*map(values, keys.slice(start, BLOCK_ROWS).to_pylist()), strict=True)
-        blocks.append(pa.record_batch([list(column) for column in columns], schema=schema))
-    measured = pa.Table.from_batches(blocks)
-    return pa.table({name: table[name] for table in (rows, measured) for name in table.column_names})

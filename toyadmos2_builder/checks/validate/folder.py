@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from toyadmos2_builder.audio.fingerprint import words_of
 from toyadmos2_builder.audio.mix import rms, silence_rms
 from toyadmos2_builder.audio.wav import as_float, bits_of, pcm_sha256, read_wav
 from toyadmos2_builder.base.errors import AudioError, ManifestError, SpecError, counted
@@ -20,6 +22,7 @@ from toyadmos2_builder.benchmark.results import stale_results
 from toyadmos2_builder.benchmark.wavs import Wav, wavs_of
 from toyadmos2_builder.checks.findings import Checked, Skipped, found, found_in_error
 from toyadmos2_builder.checks.rows import SHOWN_ROWS, Rows
+from toyadmos2_builder.checks.validate.copies import check_copies, telling_rows
 from toyadmos2_builder.spec.changes import spec_changes
 from toyadmos2_builder.spec.load import load_spec, with_split
 from toyadmos2_builder.spec.model import Spec
@@ -35,8 +38,16 @@ _PROBLEMS = {
 }
 
 
+class _Stated(NamedTuple):
+    row: int
+    wav: Wav
+    rms: float
+    #: Whether to look for copies in it.
+    is_telling: bool
+
+
 def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Workers | None) -> Iterator[Checked]:
-    """Look for WAVs that are missing, extra, cut short or changed. A path that leaves `audio/` is never opened."""
+    """Look for WAVs that are missing, extra, cut short, changed or copies. No path that leaves `audio/` is opened."""
     optional = np.zeros(len(rows), bool)
     try:
         if left_out := read_left_out(folder):
@@ -48,7 +59,8 @@ def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Wo
     faults: dict[str, list[str]] = defaultdict(list)
     whole = []
     safe = ~unsafe_paths(rows.table["path"]).to_numpy()
-    for wav, level, expected, inside in zip(wavs_of(rows.table), rows.numbers("rms"), ~optional, safe, strict=True):
+    stated = zip(wavs_of(rows.table), rows.numbers("rms"), telling_rows(rows), ~optional, safe, strict=True)
+    for row, (wav, level, telling, expected, inside) in enumerate(stated):
         if not inside:
             continue
         if not os.path.isfile(file := f"{folder}/{wav.path}"):
@@ -58,12 +70,14 @@ def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Wo
             code = "wav-truncated" if size < wav.size else "wav-changed"
             faults[code].append(f"{wav.path}: it has {size:,} bytes, not {wav.size:,}")
         elif hash_audio:
-            whole.append((wav, level))
+            whole.append(_Stated(row, wav, level, telling))
     if (folder / AUDIO).is_dir():
         present = {f"{AUDIO}/{path}" for path in walk(folder / AUDIO) if path.lower().endswith(".wav")}
         faults["wav-extra"] = list(present.difference(rows.table["path"].to_pylist()))
     if hash_audio:
-        faults["wav-changed"] += _changed(folder, whole, workers)
+        changed, words = _read_all(folder, whole, workers)
+        faults["wav-changed"] += changed
+        yield from check_copies(rows, words)
     else:
         yield Skipped("audio hashes", "only presence and size were checked; `toyadmos2 validate` hashes every WAV")
     for code, lines in faults.items():
@@ -73,19 +87,29 @@ def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Wo
             )
 
 
-def _changed(folder: Path, wavs: list[tuple[Wav, float]], workers: int | Workers | None) -> Iterator[str]:
-    worthwhile = sum(wav.size for wav, _ in wavs) >= _PARALLEL_BYTES
-    with open_workers(workers if worthwhile else 1) as pool:
-        found = pool.map(partial(_difference, folder.absolute()), wavs, "Hashing WAVs", 256)
-        yield from (f"{wav.path}: {difference}" for (wav, _), difference in found if difference)
+def _read_all(
+    folder: Path, wavs: list[_Stated], workers: int | Workers | None
+) -> tuple[list[str], dict[int, np.ndarray]]:
+    """How WAVs differ from their rows, and the fingerprints of the telling ones among the rest."""
+    changed, words = [], {}
+    with open_workers(workers if sum(it.wav.size for it in wavs) >= _PARALLEL_BYTES else 1) as pool:
+        for stated, outcome in pool.map(partial(_read, folder.absolute()), wavs, "Hashing WAVs", 256):
+            if isinstance(outcome, str):
+                changed.append(f"{stated.wav.path}: {outcome}")
+            elif outcome is not None:
+                words[stated.row] = outcome
+    return changed, words
 
 
-def _difference(folder: Path, stated: tuple[Wav, float]) -> str | None:
-    wav, stated_rms = stated
+def _read(folder: Path, stated: _Stated) -> str | np.ndarray | None:
     try:
-        pcm, rate = read_wav(folder / wav.path)
+        pcm, rate = read_wav(folder / stated.wav.path)
     except AudioError:
         return "it cannot be read as audio"
+    return _difference(pcm, rate, stated.wav, stated.rms) or (words_of(pcm, rate) if stated.is_telling else None)
+
+
+def _difference(pcm: np.ndarray, rate: int, wav: Wav, stated_rms: float) -> str | None:
     if (rate, *pcm.shape, bits_of(pcm)) != (wav.sample_rate, wav.frames, wav.channels, wav.bits):
         return (
             f"it has {len(pcm):,} x {pcm.shape[1]} samples of {bits_of(pcm)} bits at {rate} Hz, "
