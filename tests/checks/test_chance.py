@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from toyadmos2_builder.checks.audit.chance import Sample, category_p, rank_p
+from toyadmos2_builder.checks.audit.chance import Sample, category_p, least_auc, rank_p
 
 
 @pytest.mark.parametrize(("normals", "anomalies"), [(6, 6), (6, 18), (40, 3), (30, 45)])
@@ -53,3 +53,19 @@ def test_category_p_is_no_smaller_than_it_should_be():
     random = np.random.default_rng(0)
     ps = [category_p([Sample(random.integers(6, size=15), random.integers(6, size=25))])[0] for _ in range(400)]
     assert np.mean(np.array(ps) <= 0.05) <= 0.05
+
+
+@pytest.mark.parametrize(("normals", "anomalies"), [(8, 8), (20, 5), (12, 30), (80, 70)])
+def test_the_least_auc_is_where_scipys_p_crosses_the_threshold(normals, anomalies):
+    def p(won):
+        beaten = np.clip(won - normals * np.arange(anomalies), 0, normals)
+        values = beaten - 0.5 + np.arange(anomalies) / 1000
+        return stats.mannwhitneyu(np.arange(normals), values, method="exact" if normals < 50 else "asymptotic").pvalue
+
+    won = round(least_auc(normals, anomalies, 0.001) * normals * anomalies)
+    assert p(won) <= 0.001 < p(won - 1)
+
+
+def test_there_is_no_least_auc_where_a_perfect_one_is_likely():
+    assert least_auc(4, 4, 0.028) is None
+    assert least_auc(4, 4, 0.029) == 1

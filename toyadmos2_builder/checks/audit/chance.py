@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +99,18 @@ def category_p(samples: Sequence[Sample]) -> tuple[float, np.ndarray]:
     if len(codes) < 1000:
         tests.append(tested(codes[excess > 0], 2.0 ** len(codes)))
     return min(tests, key=lambda test: test[0])
+
+
+@lru_cache(maxsize=1024)
+def least_auc(normals: int, anomalies: int, p: float) -> float | None:
+    """The least AUC at which `rank_p` gives `p` or less, without ties. None if even a perfect one is too likely."""
+    pairs, sample = normals * anomalies, _ranked(Sample(np.arange(normals), normals + np.arange(anomalies)))
+    if sample.support > _EXACT_SUPPORT:
+        # Scores are twice the ranks.
+        won = math.ceil(pairs / 2 + (0.5 - NormalDist().inv_cdf(p / 2) * math.sqrt(sample.variance)) / 2)
+    else:
+        won = pairs + 1 - int(np.searchsorted(2 * _rank_sum_chances(sample)[1][::2].cumsum(), p, side="right"))
+    return won / pairs if won <= pairs else None
 
 
 def _ranked(sample: Sample) -> _Ranked:

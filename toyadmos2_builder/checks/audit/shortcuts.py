@@ -67,6 +67,14 @@ def check_shortcuts(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
         )
 
 
+def shortcut_tests(rows: Rows, cells: Sequence[Cell]) -> tuple[list[str], float]:
+    """What is looked for, and the p under which one more cue would be reported."""
+    cues = list(_cues(rows, cells, combine(rows.units, rows.codes("label"))))
+    varying = sum(any(_varies(cue, scope) for scope in cue.scopes) for cue in cues)
+    names = dict.fromkeys(cue.title[0].lower() + cue.title[1:] for cue in cues if cue.scopes)
+    return list(names), ERROR_BUDGET / (varying + 1) / max(1, len(cues[0].scopes) if cues else 0)
+
+
 def cell_name(cell: Cell, *, with_damage: bool) -> str:
     return f"{cell.machine}, {cell.domain}" + (f", damage {cell.damage or 'not stated'}" if with_damage else "")
 
