@@ -16,7 +16,7 @@ from pathlib import Path
 from toyadmos2_builder import load, score
 from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.benchmark.layout import AUDIO, MANIFEST
-from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose
+from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, choose
 from toyadmos2_builder.scoring.selection import select
 
 
@@ -29,9 +29,10 @@ def measure(folder, names, options, seeds, workers):
     """Each detector's leaderboard row and seconds, and the ensembles of all of them and of each paper."""
     choices = select(names, options, load(folder).spec.baseline).detectors
     calls, seconds, rows = {}, {}, {}
-    for choice in choices:
+    # The controls go first, or their time would count as that of whichever detector did.
+    for choice in sorted(choices, key=lambda choice: choice.name not in CONTROLS):
         calls.setdefault(choice.model_key() or choice.name, []).append(choice)
-    ensembles = {"all": [choice.name for choice in choices]}
+    ensembles = {"all": [choice.name for choice in choices if choice.name not in CONTROLS]}
     ensembles |= {name: preset["members"] for name, preset in choose(ENSEMBLE).presets.items()}
 
     def run(detectors, members):

@@ -6,6 +6,7 @@ DRONE is a corpus of flights and rain that `examples/indexed.yaml` builds.
 import argparse
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,17 @@ import pandas as pd
 import soundfile
 
 import toyadmos2_builder as tb
+from toyadmos2_builder.evaluation.leaderboard import leaderboard
+from toyadmos2_builder.evaluation.measure import measure
 
 EXAMPLE = Path(__file__).parents[1] / "examples/indexed.yaml"
 
 
 def scored(spec, corpus, out, detectors, overrides):
     benchmark = tb.build(spec, corpus, out, overrides=overrides, score=False, report=False, workers=1).benchmark
-    return tb.score(benchmark, detectors, workers=1)
+    result = tb.score(benchmark, detectors, workers=1)
+    # Without the controls, so that a gap is one between these detectors.
+    return replace(result, leaderboard=leaderboard(measure(benchmark, result.scores.values()).values()))
 
 
 def made_up_labels(drone, folder, draws):
@@ -80,8 +85,8 @@ def main():
     logging.getLogger("toyadmos2_builder").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "cut").mkdir()
-        for measure, share in ((false_alarms, 10), (leads, 5), (made_up_labels, 1)):
-            measure(arguments.drone, Path(name), arguments.draws // share)
+        for run, share in ((false_alarms, 10), (leads, 5), (made_up_labels, 1)):
+            run(arguments.drone, Path(name), arguments.draws // share)
 
 
 if __name__ == "__main__":

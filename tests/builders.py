@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import soundfile
 
+from toyadmos2_builder.detectors.registry import CONTROLS
+
 
 def write_sound(path, samples, rate=16000, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,10 +70,10 @@ def small_spec(machines=("Pump",), **top_level):
     }
 
 
-def read_metrics(folder):
+def read_metrics(folder, *, controls=False):
     """A benchmark's `metrics.csv`, as a user would read it."""
     names = dict.fromkeys(("detector", "machine", "section", "domain", "damage"), str)
-    return pd.read_csv(
+    metrics = pd.read_csv(
         folder / "results/metrics.csv",
         converters=names,
         keep_default_na=False,
@@ -79,3 +81,9 @@ def read_metrics(folder):
         dtype={"snr_db": float},
         float_precision="round_trip",
     )
+    return metrics[controls | ~metrics["detector"].isin(CONTROLS)].reset_index(drop=True)
+
+
+def ranked(result):
+    """A call's leaderboard without the controls."""
+    return result.leaderboard.query("not control").reset_index(drop=True)

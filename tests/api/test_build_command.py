@@ -25,7 +25,8 @@ def test_one_command_builds_validates_scores_and_reports(root, cli, tmp_path):
     for words in ("WAVs: 98 (98 rendered", "Content id: v1:", "Passed", "ae on Pump: AUC", "pAUC", "report.html"):
         assert words in result.stdout
     assert "Rendering" in result.stderr
-    files = {"manifest.parquet", "spec.yaml", "report.html", "results/metrics.csv", "results/ae/scores.parquet"}
+    files = {"manifest.parquet", "spec.yaml", "report.html", "results/metrics.csv"}
+    files |= {f"results/{name}/scores.parquet" for name in ("ae", "loudness", "statistics")}
     assert {name for name in contents(tmp_path) if not name.startswith("audio/")} == files
 
 

@@ -12,7 +12,7 @@ from tests.detectors.making import make_detector
 from tests.detectors.neural import tiny as neural
 from toyadmos2_builder.audio.features import log_mel
 from toyadmos2_builder.detectors.classic.twfr_gmm import ranked_mean
-from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, choose
+from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, choose
 from toyadmos2_builder.metrics.roc import auc
 from toyadmos2_builder.scoring.fusion import fuse
 from toyadmos2_builder.scoring.groups import Group
@@ -25,7 +25,7 @@ TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1}
 def tiny(name, **options):
     if name in neural.TINY:
         return make_detector(name, **neural.TINY[name])
-    return make_detector(name, **({**TINY, **options} if choose(name).model_class else {}))
+    return make_detector(name, **({**TINY, **options} if "epochs" in choose(name).parameters else {}))
 
 
 @cache
@@ -53,11 +53,13 @@ def ensemble_scores(clips, members=("ae", "knn", "twfr-gmm")):
     return fuse(outcomes, members, np.full(len(members), 1 / len(members)))[ENSEMBLE, 0, group].test
 
 
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in CONTROLS])
+def test_a_planted_fault_is_found(name):
+    assert auc(*scores(name, ("normal", 20, 0), ("faulty", 20, 0.5))) > 0.9
+
+
 @pytest.mark.parametrize("name", BUILT_IN)
 class TestEveryDetector:
-    def test_it_finds_a_planted_fault(self, name):
-        assert auc(*scores(name, ("normal", 20, 0), ("faulty", 20, 0.5))) > 0.9
-
     def test_it_is_at_chance_where_both_labels_are_one_distribution(self, name):
         # The AUC's standard error is 0.053 at this size.
         assert auc(*scores(name, ("normal", 60, 0), ("other", 60, 0))) == pytest.approx(0.5, abs=0.15)

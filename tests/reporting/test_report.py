@@ -56,7 +56,7 @@ def test_the_verdict_comes_first_and_says_what_was_not_checked(page):
     assert re.findall(r'<section id="(\w+)"', page) == [
         *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "alarms", "listen", "checks")
     ]
-    assert text(section(page, "verdict")).startswith("This benchmark is sound, and ")
+    assert text(section(page, "verdict")).startswith("This benchmark is sound. It is ")
     assert "The WAVs were not hashed" in section(page, "verdict")
 
 
@@ -79,7 +79,8 @@ def test_the_heat_map_holds_the_aucs_that_scikit_learn_finds(page, test_clips):
 
 
 def test_the_leaderboard_has_every_detector_and_the_figures_follow_the_chosen_one(page, scored, tmp_path):
-    assert set(re.findall('<th scope="row">(.*?)<', section(page, "leaderboard"))) == {"ae", "knn"}
+    names = set(map(text, re.findall('<th scope="row">(.*?)</th>', section(page, "leaderboard"))))
+    assert names == {"ae", "knn", "loudness control", "statistics control"}
     assert "AUC of ae" in page
     other = text(written(scored, tmp_path, detector="knn", audio=False))
     assert "AUC of knn" in other

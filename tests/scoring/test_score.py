@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from sklearn.metrics import roc_auc_score
 
-from tests.builders import read_metrics, small_corpus, small_spec
+from tests.builders import ranked, read_metrics, small_corpus, small_spec
 from tests.scoring.benches import build_small, fits
 from toyadmos2_builder import BuilderError, Detector, build, score
 from toyadmos2_builder.benchmark.partial import LeftOut, Portion
@@ -49,20 +49,22 @@ def test_metrics_agree_with_scikit_learn_and_keep_the_seed_spread_apart(bench, p
         assert (row.auc, row.pauc) == pytest.approx((np.mean(aucs), np.mean(paucs)))
         assert row.auc_seed_sd == pytest.approx(np.mean(aucs, axis=0).std(ddof=1))
         assert row.auc_low <= row.auc <= row.auc_high
-    assert result.leaderboard["auc"][0] == pytest.approx(metrics["auc"][metrics["average"]].mean())
+    assert ranked(result)["auc"][0] == pytest.approx(metrics["auc"][metrics["average"]].mean())
 
 
 def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, probes):
     first = cli("score", bench.folder, "--workers", 1)
     assert "*" not in first.stdout
     assert "pAUC" in first.stdout
-    lines = [line.split() for line in first.stdout.splitlines()]
+    lines = [line.split() for line in first.stdout.partition("ae on Pump: AUC")[2].splitlines()]
     assert ["domain", "damage", "clean", "0", "dB"] in lines
-    assert [line[:2] for line in lines[3:9]] == [[d, x] for d in ("source", "target") for x in ("low", "high", "avg")]
+    assert [line[:2] for line in lines[2:8]] == [[d, x] for d in ("source", "target") for x in ("low", "high", "avg")]
     second = cli(
         "score", bench.folder, "--detector", f"{probes}:Wrong", "--detector", f"{probes}:Whistle", "--workers", 1
     )
-    ranks = [line.split()[0] for line in second.stdout.partition("Leaderboard")[2].splitlines()[2:]]
+    board = second.stdout.partition("Leaderboard")[2].splitlines()[2:]
+    ranks = [line.split()[0] for line in board if "(control)" not in line]
+    assert len(board) == 5
     assert ranks == ["Whistle", "ae", "Wrong"]
     assert set(read_metrics(bench.folder)["detector"]) == set(ranks)
 
@@ -109,7 +111,7 @@ def test_only_what_is_new_is_trained(corpus, bench, probes):
         2,
     ]
     assert not stale_results(bench.folder, bench.content_id)
-    assert [file.name for file in stale_results(bench.folder, "v1:other")] == ["scores.parquet", "metrics.csv"]
+    assert [file.name for file in stale_results(bench.folder, "v1:other")] == [*["scores.parquet"] * 3, "metrics.csv"]
     wider = build_small(corpus, bench.folder, small_spec(mix={"snr_db": ["clean", 0, 6]}))
     assert trained(wider) == 1
     probes.write_text(probes.read_text() + "\n# Edited.\n")
@@ -169,7 +171,7 @@ def test_a_long_training_is_announced(bench, caplog):
             return Effort(1000, 110, seconds_per_clip=10)  # At each of two SNRs, for 49 clips.
 
     caplog.set_level("INFO", "toyadmos2_builder")
-    assert score(bench, Slow, workers=1).leaderboard["auc"].tolist() == [0.5]
+    assert ranked(score(bench, Slow, workers=1))["auc"].tolist() == [0.5]
     assert "steps" not in caplog.text
 
 
@@ -219,7 +221,7 @@ def test_knn_scores_from_a_table_and_notices_when_it_changes(bench, tmp_path):
         values = noise + planted * (bench.clips["label"] == "anomaly")
         bench.clips[["path"]].assign(e0=values).to_csv(tmp_path / "own.csv")
         result = score(bench, "knn", options={"embedding": tmp_path / "own.csv"}, workers=1)
-        assert low <= result.leaderboard["auc"][0] <= high
+        assert low <= ranked(result)["auc"][0] <= high
     assert read_scores(bench.folder)["knn"].settings["embedding"] == "own.csv"
 
 
@@ -253,7 +255,7 @@ for name in set(BUILT_IN) - set(core):
     lines = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.splitlines()
-    assert lines[0] == "6"
+    assert lines[0] == "8"
     assert ['pip install ".[torch]"' in line for line in lines[1:]] == [True] * 5
 
 

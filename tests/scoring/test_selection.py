@@ -82,7 +82,7 @@ def test_a_spec_cannot_make_us_run_a_file():
 
 def test_the_help_names_every_detector_and_malformed_options_are_a_wrong_call(cli):
     (option,) = (each for each in command.params if each.name == "detectors")
-    assert option.help.startswith(", ".join(BUILT_IN))
+    assert [name for name in BUILT_IN if name not in option.help] == []
     assert cli("score", "bench", "--option", "epochs").exit_code == 2
     assert cli("score", "bench", "--option", "epochs=1", "--option", "epochs=2").exit_code == 2
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import toyadmos2_builder as tb
-from tests.builders import read_metrics, small_corpus, small_spec
+from tests.builders import ranked, read_metrics, small_corpus, small_spec
 from tests.conftest import ROOT
 from tests.render.helpers import quick_build
 from toyadmos2_builder.detectors.takes import held_out
@@ -29,7 +29,7 @@ def test_a_model_that_is_worse_than_the_mean_gets_no_auc_anywhere(bench, cli):
     metrics = read_metrics(bench.folder)
     assert (len(metrics), metrics.auc.notna().sum(), metrics.learned.sum()) == (12, 0, 0)
     assert "<b>ae did not learn</b>" in tb.report(bench).read_text()
-    assert tb.score(bench, "knn", workers=1).leaderboard.detector.tolist() == ["knn"]
+    assert ranked(tb.score(bench, "knn", workers=1)).detector.tolist() == ["knn"]
     assert "<b>ae did not learn</b>" in tb.report(bench).read_text()
     assert tb.score(bench, workers=1).metrics.learned.all()
 
@@ -69,7 +69,7 @@ def test_a_table_of_the_users_among_the_results_is_passed_over_and_never_replace
     for name in ("mine", "knn"):
         (bench.folder / "results" / name).mkdir(parents=True)
         pd.DataFrame({"path": ["a"], "score": [1.0]}).to_parquet(bench.folder / "results" / name / "scores.parquet")
-    assert tb.score(bench, "twfr-gmm", workers=1).leaderboard.detector.tolist() == ["twfr-gmm"]
+    assert ranked(tb.score(bench, "twfr-gmm", workers=1)).detector.tolist() == ["twfr-gmm"]
     assert "mine/scores.parquet is passed over" in caplog.text
     assert tb.report(bench).exists()
     with pytest.raises(tb.BuilderError, match=r"did not make.*results/knn/scores\.parquet"):

@@ -9,7 +9,7 @@ import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, scheduler_option, workers_option
-from toyadmos2_builder.cli.results import echo_scores
+from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
 from toyadmos2_builder.cli.validate import echo_validation
 
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ def echo_build(result: "BuildResult") -> None:
 
     benchmark, table = result.benchmark, result.benchmark.manifest.table
     click.secho(f"Built {benchmark.spec.name} {benchmark.spec.version} in {benchmark.folder}", bold=True)
+    if result.scores is not None:
+        echo_cautions(result.scores)
     click.echo(f"WAVs: {len(table):,} ({result.rendered:,} rendered, {len(table) - result.rendered:,} reused)")
     if scaled := pc.sum(pc.less(table["peak_scale"], 1)).as_py():
         click.echo(f"Scaled down to stay under full scale: {scaled:,} (see peak_scale and the gains in the manifest)")
@@ -64,6 +66,7 @@ def echo_build(result: "BuildResult") -> None:
     echo_validation(result.validation)
     if result.scores is not None:
         echo_scores(result.scores)
+        echo_leaderboard(result.scores)
     if result.report is not None:
         click.echo(f"\nReport: {result.report}")
 

@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.cli.common import echo_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from toyadmos2_builder.scoring.score import ScoreResult
+
+
+def echo_cautions(result: "ScoreResult") -> None:
+    for caution in result.cautions:
+        click.secho(printable(caution), fg="yellow", bold=True)
 
 
 def echo_scores(result: "ScoreResult") -> None:
@@ -42,7 +48,7 @@ def echo_leaderboard(result: "ScoreResult") -> None:
         ("detector", "AUC (95% interval)", "source", "target", "pAUC", "seeds", "seed sd", "behind the first"),
         (
             (
-                row.detector,
+                row.detector + " (control)" * row.control,
                 _with_interval(row),
                 *map(_figure, (row.source_auc, row.target_auc, row.pauc)),
                 row.seeds,

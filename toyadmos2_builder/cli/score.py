@@ -7,7 +7,7 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, scheduler_option, workers_option
-from toyadmos2_builder.cli.results import echo_leaderboard, echo_scores
+from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -29,7 +29,8 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     multiple=True,
     metavar="NAME",
     help="ae, mahalanobis, mahalanobis-smote, knn, twfr-gmm, mdam-cosine, mdam-knn, xvector1d, wavenet-xvector, "
-    "nf-cdee, ensemble, or your own file.py:Class; repeatable.  [default: the spec's baseline]",
+    "nf-cdee, ensemble, or your own file.py:Class; repeatable. The controls, loudness and statistics, are always "
+    "ranked too.  [default: the spec's baseline]",
 )
 @click.option(
     "--option",
@@ -60,6 +61,7 @@ def command(benchmark: Path, **options: Any) -> None:
     from toyadmos2_builder.reporting.report import refresh
 
     result = tb.score(benchmark, **options)
+    echo_cautions(result)
     echo_scores(result)
     echo_leaderboard(result)
     if submission := options["submission"]:

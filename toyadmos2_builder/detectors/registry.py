@@ -22,6 +22,8 @@ from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
 from toyadmos2_builder.detectors.options import constructor_options, option_value
 
 ENSEMBLE = "ensemble"
+#: Every call scores these too, to show what hardly any effort achieves.
+CONTROLS = ("loudness", "statistics")
 #: Each name's module and class, and what it needs from the `torch` extra.
 BUILT_IN: Mapping[str, tuple[str, tuple[str, ...]]] = {
     "ae": ("classic.autoencoder:ReconstructionError", ()),
@@ -35,6 +37,8 @@ BUILT_IN: Mapping[str, tuple[str, tuple[str, ...]]] = {
     "wavenet-xvector": ("neural.wavenet_xvector:WaveNetXVector", ("torch",)),
     "nf-cdee": ("neural.nf_cdee:NfCdee", ("torch", "zuko")),
     ENSEMBLE: ("ensemble:Ensemble", ()),
+    "loudness": ("classic.controls:Loudness", ()),
+    "statistics": ("classic.controls:Statistics", ()),
 }
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 from toyadmos2_builder.base.errors import ManifestError, suggest
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.benchmark.results import read_scores
+from toyadmos2_builder.detectors.registry import CONTROLS
+from toyadmos2_builder.evaluation.cautions import cautions
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure
 from toyadmos2_builder.evaluation.results import Results
@@ -30,6 +32,7 @@ class Performance:
     leaderboard: pd.DataFrame
     #: For every detector that did not learn somewhere, those machines and SNRs.
     unlearned: Mapping[str, Sequence[tuple[str, Snr]]]
+    cautions: Sequence[str]
 
     def estimate(self, place: Place, snr: Snr, damage: str | None = None) -> Estimate | None:
         """A domain's AUC at one damage level, or else its mean over them."""
@@ -65,7 +68,7 @@ class Performance:
 
 
 def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | None) -> Performance | None:
-    """The results of `detector`, or else of the spec's baseline, or else of the first detector that has any.
+    """The results of `detector`, or else of the spec's baseline, or else of the first detector that is no control.
 
     Results of another content id are passed over: they are not about these clips. Every figure is measured
     from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in.
@@ -79,7 +82,7 @@ def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | 
     if detector is not None and detector not in names:
         step = suggest(detector, names) if names else "Run `toyadmos2 score` first."
         raise ManifestError(f"{benchmark.folder} has no results of the detector {detector!r}. {step}")
-    if not names:
+    if detector is None and not (names := [name for name in names if name not in CONTROLS]):
         return None
     baseline = benchmark.spec.baseline["detector"]
     own = found[detector or (baseline if baseline in names and measured[baseline].cells else names[0])]
@@ -87,6 +90,5 @@ def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | 
     first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score"]]
     scored = clips.merge(first, on="path").sort_values(["score", "path"])
     unlearned = {name: each.unlearned for name, each in found.items() if each.unlearned}
-    return Performance(
-        own.detector, own.settings, measured[own.detector], scored, leaderboard(measured.values()), unlearned
-    )
+    ranking, notes = leaderboard(measured.values()), cautions(measured, [own.detector])
+    return Performance(own.detector, own.settings, measured[own.detector], scored, ranking, unlearned, notes)

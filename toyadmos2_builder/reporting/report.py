@@ -21,11 +21,11 @@ from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.reporting import charts, listening
 from toyadmos2_builder.reporting.design import designs
 from toyadmos2_builder.reporting.figures import figures
+from toyadmos2_builder.reporting.opening import opening
 from toyadmos2_builder.reporting.outline import PLACE, Outline, outline
 from toyadmos2_builder.reporting.pages import asset, render
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.performance import Performance, read_performance
-from toyadmos2_builder.reporting.verdict import verdict
 from toyadmos2_builder.task.snr import snrs_of
 
 #: For pictures and sounds. The limits in `outline` and `figures` keep the rest under 5 MB, and so the page under 15.
@@ -69,7 +69,7 @@ def report(
         shown=shown,
         totals=_totals(clips),
         validation=validation,
-        verdict=verdict(validation, performance, shown),
+        opening=opening(validation, performance, shown),
         designs=designs(benchmark, clips, shown),
         performance=performance,
         **(_results(benchmark, performance, shown) if performance and performance.results.cells else {}),

@@ -26,8 +26,10 @@ from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
+from toyadmos2_builder.evaluation.cautions import cautions
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure, metrics_table
+from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.scoring import fusion
 from toyadmos2_builder.scoring.groups import groups_of
 from toyadmos2_builder.scoring.selection import Lineup, Named, select
@@ -39,7 +41,10 @@ MAX_SEEDS = 1000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ScoreResult:
-    """What a call gave. `scores` and `metrics` are of its own detectors; `leaderboard` has earlier calls' too."""
+    """What a call gave.
+
+    `scores` and `metrics` are of its own detectors. `leaderboard` has the controls and earlier calls' detectors too.
+    """
 
     benchmark: Benchmark
     scores: Mapping[str, Scores]
@@ -48,6 +53,8 @@ class ScoreResult:
     leaderboard: pd.DataFrame
     #: The submission files that were written.
     submission: tuple[Path, ...] = ()
+    #: Sentences that say where a control separates the labels, and where a detector is not ahead of one or has failed.
+    cautions: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"ScoreResult({listing(self.scores)} on {self.benchmark!r})"
@@ -68,6 +75,7 @@ def score(
     """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
 
     A detector's results stay, and are returned, where they hold this call's scores and more, such as further seeds.
+    The controls, `loudness` and `statistics`, are scored with every call.
 
     Args:
         detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
@@ -95,21 +103,33 @@ def score(
         lineup = select(named, options or {}, benchmark.spec.baseline)
         development = _development(benchmark, lineup)
         earlier = read_scores(benchmark.folder, benchmark.content_id)
-        check_results_vacant(benchmark.folder, [it.name for it in (*lineup.detectors, lineup.ensemble) if it])
-        trainings = []
-        for each, choices in ((benchmark, lineup.detectors), (development, lineup.members)):
-            if each is not None:
-                stack.enter_context(locked(each.folder))
-                trainings.append(Training(each.folder, groups_of(each), choices, seeds, fresh=fresh))
-        outcomes, *searched = _run(trainings, workers, scheduler)
+        controls = lineup.controls
+        names = [it.name for it in (*lineup.detectors, *controls, lineup.ensemble) if it]
+        check_results_vacant(benchmark.folder, names)
+        groups = groups_of(benchmark)
+        trainings = [
+            Training(benchmark.folder, groups, lineup.detectors, seeds, fresh=fresh),
+            # No seed changes a control.
+            Training(benchmark.folder, groups, controls, 1, fresh=fresh),
+        ]
+        if development is not None:
+            stack.enter_context(locked(development.folder))
+            trainings.append(Training(development.folder, groups_of(development), lineup.members, seeds, fresh=fresh))
+        outcomes, of_controls, *searched = _run(trainings, workers, scheduler)
         results = [_scores(benchmark, choice, outcomes) for choice in lineup.detectors]
         if lineup.ensemble:
             results.append(_ensemble_scores(benchmark, lineup, outcomes, development, *searched))
         if not fresh:
             results = [_fullest(earlier.get(scores.detector), scores) for scores in results]
-        metrics, ranking = _record(benchmark, results, earlier)
+        beside = [_scores(benchmark, choice, of_controls) for choice in controls]
+        if not fresh:
+            beside = [earlier[it.detector] if _holds(earlier.get(it.detector), it) else it for it in beside]
+        measured = _record(benchmark, [*results, *beside], earlier)
     files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
-    return ScoreResult(benchmark, {scores.detector: scores for scores in results}, metrics, ranking, tuple(files))
+    own = {scores.detector: scores for scores in results}
+    metrics = _metrics([measured[name] for name in own], benchmark.content_id)
+    ranking = leaderboard(measured.values())
+    return ScoreResult(benchmark, own, metrics, ranking, tuple(files), tuple(cautions(measured, own)))
 
 
 def check_detector(name: str, options: Mapping[str, object]) -> None:
@@ -134,7 +154,9 @@ def _development(benchmark: Benchmark, lineup: Lineup) -> Benchmark | None:
 
 def _run(trainings: Sequence[Training], workers: int | Workers | None, scheduler: str | None) -> list[Outcomes]:
     jobs = [job for training in trainings for job in training.jobs]
-    if not jobs or (len(jobs) == 1 and scheduler is None and not isinstance(workers, Workers)):
+    # Trainings run one after the other, so with a job each there is nothing to share out.
+    serial = all(len(training.jobs) <= 1 for training in trainings)
+    if not jobs or (serial and scheduler is None and not isinstance(workers, Workers)):
         workers, scheduler = 1, None
     with open_workers(workers, scheduler) as pool:
         pool.check_visible(sorted({path for job in jobs for path in job.paths}))
@@ -190,8 +212,7 @@ def _fullest(stored: Scores | None, scores: Scores) -> Scores:
     """The stored results if they include these, so that another build, or a partial download, loses none of them."""
     if stored is None:
         return scores
-    alike = stored.settings == scores.settings and not scores.unlearned
-    if not alike or len(scores.frame.merge(stored.frame)) < len(scores.frame):
+    if not _holds(stored, scores):
         log.info("%s: replacing its earlier results.", scores.detector)
         return scores
     if len(stored.frame) > len(scores.frame):
@@ -199,17 +220,25 @@ def _fullest(stored: Scores | None, scores: Scores) -> Scores:
     return stored
 
 
-def _record(
-    benchmark: Benchmark, results: Sequence[Scores], earlier: Mapping[str, Scores]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Write the scores, and the metrics of every detector that has some. Give the call's metrics, and the ranking."""
+def _holds(stored: Scores | None, scores: Scores) -> bool:
+    if stored is None or stored.settings != scores.settings or scores.unlearned:
+        return False
+    return len(scores.frame.merge(stored.frame)) >= len(scores.frame)
+
+
+def _record(benchmark: Benchmark, results: Sequence[Scores], earlier: Mapping[str, Scores]) -> dict[str, Results]:
+    """Write the scores, and the metrics of every detector that has some. Give those detectors' figures."""
     for scores in results:
         write_scores(benchmark.folder, scores)
     measured = measure(benchmark, dict(sorted({**earlier, **{it.detector: it for it in results}}.items())).values())
     write_metrics(benchmark.folder, metrics_table(measured.values(), benchmark.content_id))
-    metrics = metrics_table([measured[scores.detector] for scores in results], benchmark.content_id)
+    return measured
+
+
+def _metrics(measured: Sequence[Results], content_id: str) -> pd.DataFrame:
+    metrics = metrics_table(measured, content_id)
     if one_label := {
         f"{row.machine} {row.domain}" for row in metrics[metrics["auc"].isna() & metrics["learned"]].itertuples()
     }:
         log.warning("No AUC, because the test clips have one label only: %s.", listing(sorted(one_label)))
-    return metrics, leaderboard(measured.values())
+    return metrics

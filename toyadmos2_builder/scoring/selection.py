@@ -6,7 +6,7 @@ from typing import Any
 
 from toyadmos2_builder.base.errors import listing, suggest
 from toyadmos2_builder.detectors.base import Detector, DetectorError
-from toyadmos2_builder.detectors.registry import BUILT_IN, ENSEMBLE, Choice, choose
+from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, Choice, choose
 
 Named = str | type[Detector]
 DEFAULT_DETECTOR = "ae"
@@ -19,6 +19,12 @@ class Lineup:
     detectors: tuple[Choice, ...]
     ensemble: Choice | None = None
     members: tuple[Choice, ...] = ()
+
+    @property
+    def controls(self) -> tuple[Choice, ...]:
+        """The controls that the call did not name, and that are scored all the same."""
+        named = {choice.name for choice in self.detectors}
+        return tuple(choose(name).configured({}) for name in CONTROLS if name not in named)
 
 
 def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: Mapping[str, Any]) -> Lineup:
@@ -49,7 +55,7 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
     ensemble, members = None, []
     if ENSEMBLE in chosen:
         ensemble = settled(chosen.pop(ENSEMBLE))
-        named = ensemble.options["members"] or list(chosen)
+        named = ensemble.options["members"] or [name for name in chosen if name not in CONTROLS]
         members = list(dict.fromkeys(name if name in chosen else _add(chosen, name) for name in named))
     ready = {name: settled(choice) for name, choice in chosen.items()}
     if unused:
@@ -64,10 +70,10 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
 
 def _baseline_name(name: str) -> str:
     """Specs and manifests are passed around, so one must never make us run a file."""
-    if name not in BUILT_IN or name == ENSEMBLE:
+    if name not in (allowed := set(BUILT_IN) - {ENSEMBLE, *CONTROLS}):
         raise DetectorError(
-            f"The spec's baseline.detector is {name!r}; expected one built-in detector. "
-            f"{suggest(name, set(BUILT_IN) - {ENSEMBLE})} Run any other with `toyadmos2 score --detector`."
+            f"The spec's baseline.detector is {name!r}; expected one built-in detector that is not a control. "
+            f"{suggest(name, allowed)} Run any other with `toyadmos2 score --detector`."
         )
     return name
 

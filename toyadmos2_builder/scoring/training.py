@@ -10,7 +10,7 @@ from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.detectors.base import Detector, DetectorError, Effort
 from toyadmos2_builder.detectors.cache import content_key
 from toyadmos2_builder.detectors.embedding_table import check_embeddings
-from toyadmos2_builder.detectors.registry import Choice
+from toyadmos2_builder.detectors.registry import CONTROLS, Choice
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, kept, read_outcome, run_job
 
@@ -47,6 +47,7 @@ class Training:
     ) -> None:
         stints = [stint for choice in choices for stint in _stints(choice, groups)]
         _warn_of_few_steps(stints)
+        self._only_controls = all(choice.name in CONTROLS for choice in choices)
         self._store = kept(folder)
         self._keys: dict[tuple[str, int, Group], str] = {}
         self._done: dict[str, Outcome] = {}
@@ -72,12 +73,13 @@ class Training:
 
     def run(self, workers: Workers) -> Outcomes:
         """Do the jobs, longest first."""
-        if self._done:
+        if self._done and not self._only_controls:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
         if (seconds := _wall_seconds(list(self.jobs.values()), workers.count)) >= LONG_SECONDS:
             log.info("This should take about %s. If it is stopped, finished models are kept.", _duration(seconds))
         jobs = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)
-        for _, outcomes in workers.map(run_job, jobs, "Training and scoring", 1):
+        doing = "Scoring the controls" if self._only_controls else "Training and scoring"
+        for _, outcomes in workers.map(run_job, jobs, doing, 1):
             self._done |= outcomes
         self._store.trim()
         return {place: self._done[key] for place, key in self._keys.items()}

@@ -11,8 +11,8 @@ def test_every_name_scores_a_benchmark_and_records_its_settings(tmp_path):
     build(spec, small_corpus(tmp_path / "corpus"), out, score=False, report=False, workers=1)
     score(out, list(TINY), options={"preset": "cpu", "epochs": 1}, workers=1)
     results = read_scores(out)
-    assert set(results) == set(TINY)
-    for result in results.values():
+    assert set(results) == {*TINY, "loudness", "statistics"}
+    for result in map(results.get, TINY):
         assert result.frame["score"].nunique() == 36
         assert (result.settings["preset"], result.settings["epochs"]) == ("cpu", 1)
     assert results["wavenet-xvector"].settings["front_stride"] == 16

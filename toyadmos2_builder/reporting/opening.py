@@ -8,13 +8,13 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import counted, listing
 from toyadmos2_builder.checks.findings import Finding, Validation
-from toyadmos2_builder.reporting.outline import Outline
+from toyadmos2_builder.evaluation.cautions import has_failed
+from toyadmos2_builder.reporting.outline import PLACE, Outline
 from toyadmos2_builder.reporting.pages import short
 from toyadmos2_builder.reporting.performance import Performance
 
 #: The least mean AUC, as printed, that earns each word.
 GRADES = ((0.95, "easy"), (0.8, "fairly easy"), (0.65, "moderately hard"), (0.55, "hard"), (0.0, "very hard"))
-_INVERTED = 0.4
 
 
 class Judgement(NamedTuple):
@@ -27,29 +27,47 @@ class Judgement(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Opening:
     headline: str
     judgements: Sequence[Judgement]
 
 
-def verdict(validation: Validation, performance: Performance | None, shown: Outline) -> Verdict:
+def opening(validation: Validation, performance: Performance | None, shown: Outline) -> Opening:
     """Judge a benchmark. Errors outweigh all else in the headline, and warnings qualify its difficulty."""
-    difficulty = _difficulty(performance, shown)
-    performance = performance if performance and performance.results.cells else None
     skipped = dict(validation.skipped)
     open_warnings = [finding for finding in validation.warnings if finding.accepted is None]
     if validation.errors:
         headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
     else:
-        hard = (
-            f", and {difficulty.answer.lower()} for the detector {short(performance.detector)}" if performance else ""
-        )
-        hard += " where it was scored" if performance and performance.results.unscored else ""
         so_far = " as far as it can be checked" if "leakage" in skipped else ""
-        headline = f"This benchmark is sound{so_far}{hard}."
+        headline = f"This benchmark is sound{so_far}.{_hardness(performance)}"
         if open_warnings:
             headline += f" But the audit has {counted(len(open_warnings), 'warning')} to read before you trust a score."
-    return Verdict(headline, [_soundness(validation, skipped), difficulty, _audit(validation, open_warnings, skipped)])
+    difficulty = _difficulty(performance, shown)
+    return Opening(headline, [_soundness(validation, skipped), difficulty, _audit(validation, open_warnings, skipped)])
+
+
+def _hardness(performance: Performance | None) -> str:
+    """The headline's second sentence, if there are figures for one."""
+    if performance is None or not performance.results.cells:
+        return ""
+    name, graded = short(performance.detector), _graded(performance)
+    if graded.empty:
+        return f" The detector {name} has failed on it."
+    limits = {"was scored": performance.results.unscored, "did not fail": len(graded) < len(performance.domains)}
+    where = " and ".join(text for text, holds in limits.items() if holds)
+    return f" It is {_grade(graded)} for the detector {name}{f' where it {where}' if where else ''}."
+
+
+def _graded(performance: Performance) -> pd.DataFrame:
+    """The domains that tell how hard the benchmark is. One on which the detector has failed does not."""
+    cells = performance.domains
+    failed = cells.groupby(PLACE)["auc"].transform("mean").map(has_failed)
+    return cells[~failed & (not has_failed(cells["auc"].mean()))]
+
+
+def _grade(cells: pd.DataFrame) -> str:
+    return next(word for least, word in GRADES if round(cells["auc"].mean(), 2) >= least)
 
 
 def _soundness(validation: Validation, skipped: Mapping[str, str]) -> Judgement:
@@ -105,18 +123,16 @@ def _difficulty(performance: Performance | None, shown: Outline) -> Judgement:
     elif len(snrs := [snr for snr in shown.snrs if snr in by_snr]) > 1:
         first, last = (f"{by_snr[snr]:.2f} ({snr.title})" for snr in (snrs[0], snrs[-1]))
         details.append(f"Over all domains, noise takes it from {first} to {last}.")
-    details += _hardest(cells, shown)
-    mean = round(cells["auc"].mean(), 2)
-    if mean < _INVERTED:
-        details.insert(
-            1,
-            "Overall it scores anomalies lower than normal clips, so the detector has failed here.",
-        )
-    return Judgement(question, "plain", next(word for least, word in GRADES if mean >= least).capitalize(), details)
+    ranking = performance.leaderboard
+    if controls := [f"{row.auc:.2f} for {row.detector}" for row in ranking.itertuples() if row.control]:
+        details.append(f"The controls' mean AUC is {' and '.join(controls)}.")
+    if (graded := _graded(performance)).empty:
+        return Judgement(question, "warning", "The detector failed", details)
+    return Judgement(question, "plain", _grade(graded).capitalize(), details + _hardest(graded, shown))
 
 
 def _hardest(cells: pd.DataFrame, shown: Outline) -> list[str]:
-    by_domain = cells.groupby(["machine", "section", "domain"])["auc"].mean()
+    by_domain = cells.groupby(PLACE)["auc"].mean()
     places = [place for place in shown.places if place.key in by_domain]
     if len(places) < 2 or by_domain.max() - by_domain.min() < 0.01:
         return []
