@@ -35,6 +35,7 @@ def test_a_dry_run_prints_the_cells_and_the_true_size(root, cli, tmp_path):
     printed = cli(*arguments, "--dry-run").stdout
     assert not (tmp_path / "out").exists()
     assert ["Pump", "target", "test", "anomaly", "high", "6", "6"] in [line.split() for line in printed.splitlines()]
+    assert "Pump target avg 6 + 12 0.24 0.35" in " ".join(printed.split())
     cli(*arguments, "--no-score", "--no-report")
     size = sum(file.stat().st_size for file in (tmp_path / "out").rglob("*.wav"))
     assert f"98 WAVs, {size / 1000:.1f} kB" in printed

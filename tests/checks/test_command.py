@@ -39,6 +39,8 @@ def test_text_has_the_code_examples_remedy_skipped_checks_and_verdict(cli, bench
         f"  Remedy: {CODES['wav-missing'].remedy}",
         "skipped sources: no corpus was given.",
         f"Failed: {bench} has 1 error, 0 warnings.",
+        "Verdict: broken",
+        "  It has 1 error to mend: wav-missing.",
     ]
 
 

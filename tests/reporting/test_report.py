@@ -56,8 +56,9 @@ def test_the_verdict_comes_first_and_says_what_was_not_checked(page):
     assert re.findall(r'<section id="(\w+)"', page) == [
         *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "alarms", "listen", "checks")
     ]
-    assert text(section(page, "verdict")).startswith("This benchmark is sound. It is ")
-    assert "The WAVs were not hashed" in section(page, "verdict")
+    assert text(section(page, "verdict")).startswith("This benchmark is unproven: the audit cannot rule out")
+    assert "too few for the audit to find even a perfect shortcut" in section(page, "verdict")
+    assert "audio hashes: only presence and size were checked" in section(page, "checks")
 
 
 def test_the_design_marks_what_differs_from_the_source_and_counts_clips_and_takes(page):
@@ -114,7 +115,8 @@ def test_errors_lead_the_verdict_and_name_no_folder(copied):
     shutil.rmtree(copied / "audio")
     (copied / "spec.yaml").write_text("machines: [", encoding="utf-8")
     page = written(copied)
-    assert text(section(page, "verdict")).startswith("This benchmark is not sound. Mend 2 errors")
+    assert text(section(page, "verdict")).startswith("This benchmark is broken.")
+    assert "It has 2 errors to mend" in page
     assert "There is nothing to play" in page
     assert copied.name not in page
 
@@ -131,7 +133,8 @@ def test_a_release_without_its_test_split_shows_nothing_of_it(copied):
     for folder in copied.glob("audio/*/*/test"):
         shutil.rmtree(folder)
     page = written(copied)
-    assert text(section(page, "verdict")).startswith("This benchmark is sound as far as it can be checked.")
+    assert text(section(page, "verdict")).startswith("This benchmark is unproven")
+    assert "The audit could not run: this release withholds its test split" in page
     assert all("_train_" in name for _, name, _ in sounds(page))
     assert "_test_" not in re.sub(r'"data:[^"]*"', "", page)
 
@@ -140,7 +143,7 @@ def test_a_partial_download_plays_the_snr_that_it_has(copied):
     shutil.rmtree(copied / "audio" / "clean")
     LeftOut(frozenset(group for group in portions_of(load(copied).manifest.table) if group.snr == CLEAN)).write(copied)
     page = written(copied)
-    assert text(section(page, "verdict")).startswith("This benchmark is sound")
+    assert text(section(page, "verdict")).startswith("This benchmark is unproven")
     assert [title for title, *_ in sounds(page)].count("Worst miss") == 4
 
 

@@ -29,7 +29,7 @@ def validate(
     strict: bool = False,
     workers: int | Workers | None = None,
 ) -> Validation:
-    """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok`.
+    """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok` and `verdict`.
 
     Args:
         path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; or a spec,

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from toyadmos2_builder.base.errors import BuilderError, Fault, Location
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.codes import CODES, Severity
+from toyadmos2_builder.checks.verdict import Verdict, gravest, judge
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.checks.audit.reach import Reach
 
 #: The version of the JSON form, which validation.schema.json describes.
 JSON_VERSION = 1
@@ -71,6 +75,18 @@ class Validation:
     strict: bool = False
     #: As the manifest states it. None for a spec, or for a manifest that cannot be read.
     content_id: str | None = None
+    #: How far the audit could see. None where it did not run.
+    reach: "Reach | None" = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """`broken`, `shortcut`, `unproven` or `sound`."""
+        return judge(self)[0]
+
+    @property
+    def grounds(self) -> tuple[str, ...]:
+        """Sentences that say why that is the verdict, and what it does not cover."""
+        return judge(self)[1]
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -127,8 +143,11 @@ def as_json(validations: Sequence[Validation]) -> dict[str, Any]:
         "format_version": JSON_VERSION,
         "ok": all(each.ok for each in validations),
         "strict": any(each.strict for each in validations),
+        "verdict": gravest(each.verdict for each in validations),
         "paths": [
-            {"path": each.path, "kind": each.kind, "content_id": each.content_id, "ok": each.ok} for each in validations
+            {key: getattr(each, key) for key in ("path", "kind", "content_id", "ok", "verdict")}
+            | {"grounds": list(each.grounds), "reach": each.reach and each.reach._asdict()}
+            for each in validations
         ],
         "findings": [
             {"path": each.path, **{key: getattr(finding, key) for key in fields}, "examples": list(finding.examples)}

@@ -10,7 +10,7 @@ from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, scheduler_option, workers_option
 from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
-from toyadmos2_builder.cli.validate import echo_validation
+from toyadmos2_builder.cli.validate import echo_findings, echo_verdict
 
 if TYPE_CHECKING:
     from toyadmos2_builder.api.build import BuildResult
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=PATH, metavar="DIR", help="The benchmark folder: new, empty, or an earlier build.")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec, as in mix.level=clip.")
 @click.option("--snr", multiple=True, metavar="DB", help="An SNR, or clean, in place of the spec's; repeatable.")
-@click.option("--dry-run", is_flag=True, help="Print clips and takes per cell and the size on disk; write nothing.")
+@click.option("--dry-run", is_flag=True, help="Print each cell's size and margin of error; write nothing.")
 @click.option("--no-score", is_flag=True, help="Do not train the baseline.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @workers_option
@@ -50,20 +50,25 @@ def command(
 
 
 def echo_build(result: "BuildResult") -> None:
-    """Print what was built, what validation found, and the scores."""
+    """Print the verdict and the cautions first, and then what was built, what validation found, and the scores."""
     import pyarrow.compute as pc
+
+    from toyadmos2_builder.reporting.copies import joined_copies
 
     benchmark, table = result.benchmark, result.benchmark.manifest.table
     click.secho(f"Built {benchmark.spec.name} {benchmark.spec.version} in {benchmark.folder}", bold=True)
+    echo_verdict(result.validation)
     if result.scores is not None:
         echo_cautions(result.scores)
-    click.echo(f"WAVs: {len(table):,} ({result.rendered:,} rendered, {len(table) - result.rendered:,} reused)")
+    click.echo(f"\nWAVs: {len(table):,} ({result.rendered:,} rendered, {len(table) - result.rendered:,} reused)")
     if scaled := pc.sum(pc.less(table["peak_scale"], 1)).as_py():
         click.echo(f"Scaled down to stay under full scale: {scaled:,} (see peak_scale and the gains in the manifest)")
+    if copies := joined_copies(benchmark.manifest):
+        click.echo(copies)
     click.echo(f"Content id: {benchmark.content_id}")
     if benchmark.manifest.metadata.get("simulated"):
         click.echo("The audio is simulated.")
-    echo_validation(result.validation)
+    echo_findings(result.validation)
     if result.scores is not None:
         echo_scores(result.scores)
         echo_leaderboard(result.scores)
@@ -72,11 +77,39 @@ def echo_build(result: "BuildResult") -> None:
 
 
 def _echo_plan(plan: "Plan") -> None:
-
     rows = [(*cell[:5], f"{cell.clips:,}", f"{cell.takes:,}") for cell in plan.cells()]
     echo_table(("machine", "domain", "split", "label", "damage", "clips", "takes"), rows, text_columns=5)
     snrs = ", ".join(map(str, plan.spec.snrs))
     click.echo(
         f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}."
     )
-    click.echo("Nothing was written. Only headers were read, so silence and copies were not looked for.")
+    _echo_foresight(plan)
+    click.echo("\nNothing was written. Only headers were read, so silence and copies were not looked for.")
+
+
+def _echo_foresight(plan: "Plan") -> None:
+    from toyadmos2_builder.evaluation.foresight import foresee
+    from toyadmos2_builder.metrics.margins import TYPICAL_AUC
+
+    if not (foreseen := foresee(plan.table({}), plan.spec.stated)):
+        return
+    click.echo(f"\nWhat the test clips could show, around an AUC of {TYPICAL_AUC}")
+    rows = [
+        (
+            *((cell.machine, cell.domain, cell.damage or "avg") if cell else ("leaderboard", "", "")),
+            f"{normal:,} + {anomalous:,}",
+            *map(_range, best, worst),
+        )
+        for cell, normal, anomalous, best, worst in foreseen
+    ]
+    echo_table(("machine", "domain", "damage", "units", "95% margin", "least gap"), rows, text_columns=3)
+    click.echo(
+        "Units are normal + anomalous series, or else takes. The least gap ranks two detectors whose errors are\n"
+        "unrelated. A range runs from clips that vary freely to units whose clips all score alike."
+    )
+
+
+def _range(best: float | None, worst: float | None) -> str:
+    if best is None:
+        return "too few"
+    return f"{best:.2f} or more" if worst is None else "-".join(dict.fromkeys(f"{it:.2f}" for it in (best, worst)))

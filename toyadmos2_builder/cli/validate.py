@@ -10,7 +10,7 @@ from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.findings import Validation, as_json
 from toyadmos2_builder.cli.common import corpus_option, workers_option
 
-_COLOURS = {"error": "red", "warning": "yellow"}
+_COLOURS = {"error": "red", "warning": "yellow", "broken": "red", "shortcut": "yellow", "sound": "green"}
 
 
 def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -42,7 +42,8 @@ def command(
     """Check specs, manifests or benchmarks for faults and shortcuts.
 
     A manifest file is checked alone, with no audio. For a folder, every WAV is hashed too. With --corpus, a
-    manifest's recordings are hashed, and a spec is planned. Exits with 1 if there is an error.
+    manifest's recordings are hashed, and a spec is planned. The verdict is broken, shortcut, unproven or sound.
+    Exits with 1 if there is an error.
     """
 
     from toyadmos2_builder.api.validate import is_spec, validate
@@ -66,7 +67,18 @@ def command(
 
 
 def echo_validation(validation: Validation) -> None:
-    """Print each finding with its examples and remedy, then the skipped checks and the verdict."""
+    echo_findings(validation)
+    echo_verdict(validation)
+
+
+def echo_verdict(validation: Validation) -> None:
+    click.secho(f"Verdict: {validation.verdict}", fg=_COLOURS.get(validation.verdict), bold=True)
+    for sentence in validation.grounds:
+        click.echo(f"  {sentence}")
+
+
+def echo_findings(validation: Validation) -> None:
+    """Print each finding with its examples and remedy, then the skipped checks, and whether the checks passed."""
     for finding in validation.findings:
         title = click.style(f"{finding.severity} [{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
         click.echo(f"{title} {finding.message}")
@@ -82,6 +94,6 @@ def echo_validation(validation: Validation) -> None:
         click.echo(f"skipped {', '.join(checks)}: {reason}.")
     accepted = sum(warning.accepted is not None for warning in validation.warnings)
     tally = f"{counted(len(validation.errors), 'error')}, {counted(len(validation.warnings), 'warning')}"
-    verdict = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"
-    line = f"{verdict}: {printable(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
-    click.secho(line, fg="green" if validation.ok else "red", bold=True)
+    status = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"
+    line = f"{status}: {printable(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
+    click.secho(line, fg=None if validation.ok else "red", bold=not validation.ok)

@@ -1,4 +1,4 @@
-"""The report's opening, in words: whether the benchmark is sound, how hard it is, and what the audit found."""
+"""The report's opening, in words: the verdict, how hard the benchmark is, and what the audit found."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import counted, listing
 from toyadmos2_builder.checks.findings import Finding, Validation
+from toyadmos2_builder.checks.verdict import Verdict, accepted_shortcuts
 from toyadmos2_builder.evaluation.cautions import has_failed
 from toyadmos2_builder.reporting.outline import PLACE, Outline
 from toyadmos2_builder.reporting.pages import short
@@ -15,13 +16,20 @@ from toyadmos2_builder.reporting.performance import Performance
 
 #: The least mean AUC, as printed, that earns each word.
 GRADES = ((0.95, "easy"), (0.8, "fairly easy"), (0.65, "moderately hard"), (0.55, "hard"), (0.0, "very hard"))
+Tone = Literal["good", "warning", "bad", "plain"]
+_VERDICTS: Mapping[Verdict, tuple[str, Tone]] = {
+    Verdict.BROKEN: ("This benchmark is broken. Mend its errors before you use it.", "bad"),
+    Verdict.SHORTCUT: ("This benchmark has a shortcut: a detector can score well without hearing a fault.", "warning"),
+    Verdict.UNPROVEN: ("This benchmark is unproven: the audit cannot rule out a shortcut.", "plain"),
+    Verdict.SOUND: ("This benchmark is sound.", "good"),
+}
 
 
 class Judgement(NamedTuple):
     """The answer to one question, in a few words and then in sentences."""
 
     question: str
-    tone: Literal["good", "warning", "bad", "plain"]
+    tone: Tone
     answer: str
     details: Sequence[str]
 
@@ -33,18 +41,17 @@ class Opening:
 
 
 def opening(validation: Validation, performance: Performance | None, shown: Outline) -> Opening:
-    """Judge a benchmark. Errors outweigh all else in the headline, and warnings qualify its difficulty."""
-    skipped = dict(validation.skipped)
+    """Only a benchmark without errors or shortcuts has its difficulty in the headline."""
+    verdict, skipped = validation.verdict, dict(validation.skipped)
     open_warnings = [finding for finding in validation.warnings if finding.accepted is None]
-    if validation.errors:
-        headline = f"This benchmark is not sound. Mend {counted(len(validation.errors), 'error')} before you use it."
-    else:
-        so_far = " as far as it can be checked" if "leakage" in skipped else ""
-        headline = f"This benchmark is sound{so_far}.{_hardness(performance)}"
-        if open_warnings:
-            headline += f" But the audit has {counted(len(open_warnings), 'warning')} to read before you trust a score."
-    difficulty = _difficulty(performance, shown)
-    return Opening(headline, [_soundness(validation, skipped), difficulty, _audit(validation, open_warnings, skipped)])
+    headline, tone = _VERDICTS[verdict]
+    if verdict == Verdict.SOUND and accepted_shortcuts(validation):
+        headline, tone = "This benchmark is sound, but for the shortcuts that its spec accepts.", "plain"
+    if verdict in (Verdict.UNPROVEN, Verdict.SOUND):
+        headline += _hardness(performance)
+    details = [short(sentence, 600) for sentence in validation.grounds] + _gist(validation.errors)
+    soundness = Judgement("What is the verdict?", tone, verdict.capitalize(), details)
+    return Opening(headline, [soundness, _difficulty(performance, shown), _audit(validation, open_warnings, skipped)])
 
 
 def _hardness(performance: Performance | None) -> str:
@@ -70,25 +77,15 @@ def _grade(cells: pd.DataFrame) -> str:
     return next(word for least, word in GRADES if round(cells["auc"].mean(), 2) >= least)
 
 
-def _soundness(validation: Validation, skipped: Mapping[str, str]) -> Judgement:
-    question = "Is it sound?"
-    if validation.errors:
-        return Judgement(question, "bad", "Not sound", _gist(validation.errors))
-    unchecked = "The WAVs were not hashed, and the corpus was not opened."
-    if "leakage" in skipped:
-        partly = f"No error was found, but leaks were not looked for: {skipped['leakage']}."
-        return Judgement(question, "plain", "Partly checked", [partly, unchecked])
-    passed = "No recording or stretch of noise is in both training and test, and counts and gains follow the spec."
-    return Judgement(question, "good", "Sound", [passed, unchecked])
-
-
 def _audit(validation: Validation, open_warnings: Sequence[Finding], skipped: Mapping[str, str]) -> Judgement:
     question = "What did the audit find?"
     if not validation.warnings:
         if "audit" in skipped:
             return Judgement(question, "plain", "Not run", [f"It could not run: {skipped['audit']}."])
         searched = "It looked for ways to score well without hearing a fault, such as loudness or the microphone."
-        return Judgement(question, "good", "No warnings", [searched])
+        return Judgement(
+            question, "good" if validation.verdict == Verdict.SOUND else "plain", "No warnings", [searched]
+        )
     accepted = [finding for finding in validation.warnings if finding.accepted is not None]
     details = _gist(open_warnings)
     if accepted:

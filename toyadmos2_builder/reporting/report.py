@@ -19,6 +19,7 @@ from toyadmos2_builder.benchmark.results import score_files
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.reporting import charts, listening
+from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.design import designs
 from toyadmos2_builder.reporting.figures import figures
 from toyadmos2_builder.reporting.opening import opening
@@ -71,6 +72,7 @@ def report(
         validation=validation,
         opening=opening(validation, performance, shown),
         designs=designs(benchmark, clips, shown),
+        copies=joined_copies(manifest),
         performance=performance,
         **(_results(benchmark, performance, shown) if performance and performance.results.cells else {}),
         audio=audio,

@@ -13,6 +13,7 @@ from toyadmos2_builder.benchmark.layout import MANIFEST
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
+from toyadmos2_builder.checks.audit.reach import audit_reach
 from toyadmos2_builder.checks.audit.run import audit_design
 from toyadmos2_builder.checks.findings import Checked, Finding, Kind, Skipped, Validation, found, found_in_error, gather
 from toyadmos2_builder.checks.rows import Rows
@@ -66,11 +67,14 @@ def validate_benchmark(
     given = given and with_split(given, SERIES_COLUMN in manifest.table.column_names)
     if ruling := given or stored:
         outcomes += design.check_accept(ruling)
+    reach = None
     if faults := list(integrity.check_schema(manifest)):
         outcomes += [*faults, *_skip(_CHECKS, "the manifest breaks its schema")]
     else:
         rows = Rows(manifest.table)
         outcomes += _check_manifest(manifest, rows, stored, given)
+        if not any(isinstance(each, Skipped) and each.check == "audit" for each in outcomes):
+            reach = audit_reach(rows, stored)
         if home is None:
             outcomes += _skip(("audio", "results"), "only a manifest was given, not its folder")
         else:
@@ -78,7 +82,8 @@ def validate_benchmark(
             outcomes += folder.check_results(home, manifest.content_id)
             outcomes += folder.check_spec_file(home, stored) if stored else _skip(("spec file",), _NO_SPEC)
         outcomes += _check_sources(manifest, corpus, workers, outcomes)
-    return Validation(path, kind, *gather(outcomes, ruling.accept if ruling else {}), strict, manifest.content_id)
+    accept = ruling.accept if ruling else {}
+    return Validation(path, kind, *gather(outcomes, accept), strict, manifest.content_id, reach)
 
 
 def _place(benchmark: StrPath | Benchmark | Manifest) -> tuple[str, Path | None]:

@@ -10,6 +10,7 @@ from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.exchange.release.credits import Credits
 from toyadmos2_builder.exchange.release.rights import Rights
+from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.outline import places_of
 from toyadmos2_builder.task.words import by_damage, in_order
 
@@ -102,6 +103,8 @@ def _composition(manifest: Manifest) -> Iterator[str]:
         f"Training and test are split by {' and '.join(spec.split_by)}. "
         f"Noise is mixed in with level: {spec.level} and gain: {spec.gain}."
     )
+    if copies := joined_copies(manifest):
+        yield escaped(copies)
 
 
 def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
@@ -125,6 +128,7 @@ def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
 
 def _audit(validation: Validation, withheld: Sequence[str]) -> Iterator[str]:
     yield "## Audit"
+    yield f"Verdict: `{validation.verdict}`. {escaped(' '.join(validation.grounds))}"
     if validation.findings:
         yield "What `toyadmos2 validate` finds in this release:"
         rows = ((f.severity, f.code, f.message, f.accepted or "") for f in validation.findings)
