@@ -86,7 +86,7 @@ def test_lossy_files_are_hashed_by_their_bytes_and_probed_to_their_exact_length(
     write_mp4(path, PCM, "aac") if name.endswith("m4a") else soundfile.write(path, PCM, 48000)
     decoded = decode(source(path))
     assert decoded.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert probe(source(path)) == (48000, len(decoded.samples), 2, False, False)
+    assert probe(source(path))[:5] == (48000, len(decoded.samples), 2, False, False)
 
 
 @pytest.mark.parametrize("layout", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "CAF", "FLAC", "OGG", "MP3", "MP4"])

@@ -22,6 +22,7 @@ from toyadmos2_builder.base.files import stand_in
 
 _BLOCK_SAMPLES = 2**20
 _LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ALAC_")
+_SUBTYPE_BITS = {"FLOAT": 32, "DOUBLE": 64}
 #: A length that is not exact may count the encoder's lead-in and padding, which the decoder drops.
 _SLACK_FRAMES = 8192
 #: libsndfile's error for content that it does not recognise, and its length of a file that states none.
@@ -37,6 +38,9 @@ class Header(NamedTuple):
     channels: int
     lossless: bool = True
     seekable: bool = True
+    #: A lossy file's codec, in lower case; and a lossless file's depth.
+    codec: str = ""
+    bits: int = 0
 
 
 class Decoded(NamedTuple):
@@ -249,7 +253,10 @@ def _by_libsndfile(stack: ExitStack, target: str | SpanFile, *, straight: bool =
     sound = stack.enter_context(_StraightFile(target) if straight else soundfile.SoundFile(target))
     subtype = sound.subtype
     lossless = subtype.startswith(_LOSSLESS_SUBTYPES)
-    header = Header(sound.samplerate, sound.frames, sound.channels, lossless, lossless and isinstance(target, str))
+    codec = "" if lossless else "mp3" if subtype == "MPEG_LAYER_III" else subtype.lower()
+    bits = _SUBTYPE_BITS.get(subtype) or int(subtype.rpartition("_")[2].lstrip("SU")) if lossless else 0
+    seekable = lossless and isinstance(target, str)
+    header = Header(sound.samplerate, sound.frames, sound.channels, lossless, seekable, codec, bits)
     return _Opened(header, lossless and sound.frames > 0, blocks())
 
 
@@ -267,7 +274,7 @@ def _mpeg(stack: ExitStack, file: IO[bytes], span: Span) -> _Opened:
 
 def _by_ffmpeg(stack: ExitStack, target: str | SpanFile, name: str) -> _Opened:
     track = stack.enter_context(ffmpeg.open_track(target, name, _BLOCK_SAMPLES))
-    header = Header(track.rate, track.frames, track.channels, track.lossless, False)
+    header = Header(track.rate, track.frames, track.channels, track.lossless, False, track.codec, track.bits)
     return _Opened(header, name == "mov" and track.lossless and track.frames > 0, map(_finite, track.blocks))
 
 

@@ -1,6 +1,7 @@
 """FFmpeg, through PyAV: it decodes what libsndfile cannot, and counts the packets of what libsndfile may misjudge."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -32,6 +33,9 @@ class Track(NamedTuple):
     frames: int
     channels: int
     lossless: bool
+    #: As in a `Header`.
+    codec: str
+    bits: int
     blocks: Iterator[np.ndarray]
 
 
@@ -119,9 +123,19 @@ def open_track(target: str | SpanFile, name: str, block_samples: int) -> Iterato
             if name == "matroska" and len(container.streams) == 1:
                 seconds = ((container.duration or 0) - (container.start_time or 0)) / av.time_base
             # Raw AAC states no length, and FFmpeg guesses one from the bit rate.
-            yield Track(rate, 0 if name == "aac" else round(seconds * rate), channels, codec.codec.lossless, blocks())
+            stated = 0 if name == "aac" else round(seconds * rate)
+            yield Track(rate, stated, channels, codec.codec.lossless, *_coding(codec), blocks())
     except av.FFmpegError as error:
         raise UnreadableError(f"it is damaged or cut short{mode} ({error.strerror})") from None
+
+
+def _coding(codec: Any) -> tuple[str, int]:
+    """A lossy stream's codec, or a lossless one's depth. FFmpeg hands over 24 bits as 32, which files seldom hold."""
+    if not codec.codec.lossless:
+        return re.sub("^lib|^pcm_m?|float$", "", codec.name), 0
+    if codec.format is None:
+        return "", 0
+    return "", 24 if codec.format.packed.name == "s32" and "32" not in codec.name else codec.format.bits
 
 
 def _with_padding(container: Any, stream: Any) -> Iterator[Any]:

@@ -21,7 +21,7 @@ _MOST_FACTS = 1_000_000
 #: Fewer files than this need no progress bar.
 _QUIET_FILES = 50
 #: Goes up when decoding changes what a file is found to hold, so that earlier facts are not believed.
-_READING = 2
+_READING = 3
 #: No transaction takes so long.
 _STALE_SECONDS = 300
 #: A cache that cannot be used costs time, and nothing else.

@@ -4,24 +4,27 @@ from itertools import chain
 
 import pyarrow as pa
 
+from toyadmos2_builder.audio.cues import CUE_NAMES
 from toyadmos2_builder.benchmark.manifest.parts import parts_in
-from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
+from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, manifest_schema
 from toyadmos2_builder.render.jobs import BLOCK_ROWS
 from toyadmos2_builder.render.mixer import ABSENT, Measured
 from toyadmos2_builder.render.store import Store
 
 
 def with_measurements(rows: pa.Table, keys: pa.Array, store: Store) -> pa.Table:
-    parts, fields = parts_in(rows.column_names), manifest_schema(rows.column_names)
+    cues = [CUE_PREFIX + name for name in CUE_NAMES]
+    parts, fields = parts_in(rows.column_names), manifest_schema({*rows.column_names, *cues})
     names = [
-        *Measured._fields[:-1],
+        *Measured._fields[:-2],
+        *cues,
         *(name for part in parts for name in (part.sha256, part.offset, part.rms, part.gain)),
     ]
     schema = pa.schema([fields.field(name) for name in names])
 
     def values(key: str) -> list[object]:
-        *shared, own = store.journal.measured(key)
-        return [*shared, *chain(*own, *[ABSENT] * (len(parts) - len(own)))]
+        *shared, own, heard = store.journal.measured(key)
+        return [*shared, *heard, *chain(*own, *[ABSENT] * (len(parts) - len(own)))]
 
     blocks = []
     for start in range(0, len(keys), BLOCK_ROWS):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toyadmos2_builder.audio.cues import CUE_NAMES, file_cues, sound_cues
 from toyadmos2_builder.audio.fingerprint import Fingerprint
 from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, offsets_of, peak, rms, silence_rms, step_of
 from toyadmos2_builder.audio.resample import resample
@@ -64,6 +65,9 @@ class Batch(NamedTuple):
     unknown: frozenset[Source]
 
 
+_NO_CUES = (None,) * len(CUE_NAMES)
+
+
 class Measured(NamedTuple):
     """The manifest's columns that only the audio can give."""
 
@@ -74,6 +78,8 @@ class Measured(NamedTuple):
     peak_scale: float
     #: The hashes, the offsets, the RMS and the gain of the machine, and then of each noise.
     parts: list[tuple[list[str] | None, list[float] | None, float | None, float]]
+    #: Of the machine's part, in the order of `CUE_NAMES`.
+    cues: Sequence[float | None] = _NO_CUES
 
 
 #: What `Measured.parts` has for a part that a clip lacks.
@@ -92,6 +98,7 @@ class _Sound(NamedTuple):
     source_peak: float
     output_rms: float
     output_peak: float
+    cues: Sequence[float | None]
 
 
 def render_jobs(settings: Settings, folder: str, batch: Batch) -> tuple[dict[str, Measured], dict[Source, Fingerprint]]:
@@ -115,7 +122,7 @@ def render_jobs(settings: Settings, folder: str, batch: Batch) -> tuple[dict[str
             noises = [_load(reader, part, job.lead, settings) for part in job.noises]
         if any(noise.source_rms < silence for noise in noises) and not repeats:
             continue
-        signal = job.signal and _load(reader, job.signal, job.lead, settings)
+        signal = job.signal and _load(reader, job.signal, job.lead, settings, with_cues=True)
         if signal and settings.level_each_clip and signal.source_rms < silence and not repeats:
             raise AudioError(
                 f"{job.lead.recordings[0].source} is silent from sample {job.lead.start:,} on channel "
@@ -133,9 +140,11 @@ def render_jobs(settings: Settings, folder: str, batch: Batch) -> tuple[dict[str
     return results, reader.fingerprints
 
 
-def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
+def _load(reader: Reader, part: Part, like: Part, settings: Settings, *, with_cues: bool = False) -> _Sound:
     """Read a part, give it the length and rate of the machine's part, measure it there, and resample it."""
     stored, hashes = reader.read(part)
+    headers = [recording.header for recording in part.recordings]
+    cues = (*sound_cues(stored, part.rate), *file_cues(headers)) if with_cues else _NO_CUES
     needed = -(-like.frames * part.rate // like.rate)
     if len(stored) < needed:
         stored = np.resize(stored, (needed, stored.shape[1]))
@@ -154,7 +163,7 @@ def _load(reader: Reader, part: Part, like: Part, settings: Settings) -> _Sound:
         level = rms(samples - remaining if remaining.any() else samples)
     heard = _about(rms(output, any_order=True), offsets_of(output))
     is_16_bit = stored.dtype == np.int16 or not (stored[:4096] * FULL_SCALE % 1).any()
-    return _Sound(output, hashes, offsets, is_16_bit, _steady(level), peak(stored), heard, peak(output))
+    return _Sound(output, hashes, offsets, is_16_bit, _steady(level), peak(stored), heard, peak(output), cues)
 
 
 def _about(level: float, means: Sequence[float]) -> float:
@@ -202,6 +211,7 @@ def _write(
         signal.source_peak if signal else None,
         scale,
         [*[ABSENT] * (signal is None), *facts],
+        signal.cues if signal else _NO_CUES,
     )
 
 

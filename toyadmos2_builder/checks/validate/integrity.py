@@ -13,7 +13,7 @@ from toyadmos2_builder.base.files import OUTSIDE_PATH
 from toyadmos2_builder.benchmark.layout import unsafe_paths
 from toyadmos2_builder.benchmark.manifest import identity
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, PartColumns, noises_in, parts_in
-from toyadmos2_builder.benchmark.manifest.schema import schema_faults
+from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, schema_faults
 from toyadmos2_builder.benchmark.manifest.store import ORIGINS, Manifest
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, encode, first_with_key
@@ -95,6 +95,8 @@ def _value_rules(rows: Rows) -> Iterator[tuple[str, np.ndarray, str]]:
         numbers = rows.numbers(name)
         fits = np.isfinite(numbers) & (numbers > 0 if name in positive else numbers >= 0)
         yield name, rows.present(name) & ~fits, "a number above 0" if name in positive else "a number of 0 or more"
+    for name in (name for name in rows.table.column_names if name.startswith(CUE_PREFIX)):
+        yield name, rows.present(name) & ~np.isfinite(rows.numbers(name)), "a finite number"
     for name in ("snr_db", "snr_offset_db", *(part.offset for part in parts)):
         yield name, rows.marked(name, lambda values: pc.invert(pc.is_finite(values))), "a finite number"
     yield "peak_scale", rows.numbers("peak_scale") > 1, "at most 1"
