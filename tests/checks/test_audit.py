@@ -76,6 +76,17 @@ def louder(decibels):
     return edit
 
 
+def column_by_take(normal, anomaly):
+    """Give each take a value of its own: `normal` and `anomaly` make it from a number, which tells nothing."""
+
+    def edit(rows):
+        takes = np.random.default_rng(0).permutation(sorted({row["take"] for row in rows})).tolist()
+        for row in rows:
+            row["attr_when"] = (anomaly if row["label"] == "anomaly" else normal)(takes.index(row["take"]))
+
+    return edit
+
+
 def by_label(name, normal, anomaly):
     def edit(rows):
         for row in rows:
@@ -117,12 +128,62 @@ def test_each_warning_is_found_in_a_small_benchmark(good, code, edit, said):
         by_label("attr_defect", "None", "bent"),
         by_label("attr_defect", "NaN", "bent"),
         lambda rows: [row.update(attr_file=row["take"]) for row in rows],
+        column_by_take(lambda n: f"Normal_{n}", lambda n: f"Bent_{n}"),
         lambda rows: [row.update(attr_series=row["take"]) for row in rows],
     ],
-    ids=["small gap", "only anomalies have it", "normals have a placeholder", "or NaN", "identifier", "series"],
+    ids=[
+        "small gap",
+        "only anomalies have it",
+        "normals have a placeholder",
+        "or NaN",
+        "the take",
+        "file names",
+        "series",
+    ],
 )
 def test_exemptions(good, edit):
     assert validate_benchmark(edited(good.manifest, edit)).findings == ()
+
+
+@pytest.mark.parametrize(
+    ("normal", "anomaly"),
+    [
+        (lambda n: f"2024-03-{1 + n % 28:02}T10:{n:02}", lambda n: f"2024-09-{1 + n % 28:02}T10:{n:02}"),
+        (lambda n: f"{1 + n % 12:02}/03/2024 10:{n:02}", lambda n: f"{1 + n % 12:02}/09/2024 10:{n:02}"),
+        (lambda n: f"3/{1 + n % 28}/2024 10:{n:02}", lambda n: f"9/{1 + n % 28}/2024 10:{n:02}"),
+        (lambda n: f"{1 + n % 28} Mar 2024 10:{n:02}", lambda n: f"{1 + n % 28} Sep 2024 10:{n:02}"),
+        (lambda n: f"{n - 20},5", lambda n: f"{n + 80},25"),
+        (lambda n: f"-{n + 1}" if n % 2 else str(n), lambda n: f"{n + 6}e1" if n % 9 else "n/a"),
+        (lambda n: f"run{n}", lambda n: f"run{n + 100}"),
+    ],
+    ids=["ISO", "day first", "month first", "month's name", "decimal comma", "signs and gaps", "names"],
+)
+def test_a_column_of_many_values_is_tested_by_its_order(good, normal, anomaly):
+    (warning,) = validate_benchmark(edited(good.manifest, column_by_take(normal, anomaly))).warnings
+    assert (warning.code, warning.message) == (
+        "attribute",
+        "Attribute 'when' tells anomalies from normals, beyond chance.",
+    )
+    assert validate_benchmark(edited(good.manifest, column_by_take(normal, normal))).warnings == ()
+
+
+def test_a_column_with_many_values_in_training_and_few_in_the_test_is_not_exempt():
+    def edit(rows):
+        for row in rows:
+            values = "ad" if row["label"] == "normal" else "bc"
+            row["attr_rig"] = (
+                values[int(row["take"][-1]) % 2] if row["machine"] + row["domain"] == "ToyCarsource" else row["take"]
+            )
+
+    manifest = sound_manifest(1200, machines=("ToyCar",), targets=2)
+    assert "ToyCar, source: 100% of" in audit(edited(manifest, edit).table)["attribute"].examples[0]
+
+
+@pytest.mark.parametrize(("decibels", "code"), [(1.5, "loudness"), (-1.5, "loudness"), (0.3, "few-takes")])
+def test_a_perfect_separation_is_reported_however_few_the_takes(decibels, code):
+    ((found, finding),) = audit(edited(sound(1), louder(decibels)).table).items()
+    assert found == code and "perfectly" in finding.message
+    assert "(4 units, p = 0.5)" in finding.examples[0]
 
 
 def test_a_confound_in_one_cell_of_six_and_six_takes_is_found(built):
@@ -147,12 +208,16 @@ def test_a_shared_series_is_a_warning_and_counts_as_one_unit(good):
 
 
 def test_takes_of_one_series_are_not_independent_evidence():
+    def overlapping(rows):
+        for number, row in enumerate(rows):
+            row["rms"] = 0.05 * 10 ** ((3 * (row["label"] == "anomaly") + number % 5) / 20)
+
     def edit(rows):
-        louder(6)(rows)
+        overlapping(rows)
         for row in rows:
             row["attr_series"] = f"{row['split']}{row['domain']}{row['label']}"
 
-    assert "loudness" in audit(edited(sound(20), louder(6)).table)
+    assert "loudness" in audit(edited(sound(20), overlapping).table)
     assert "loudness" not in audit(edited(sound(20), edit).table)
 
 

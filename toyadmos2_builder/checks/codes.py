@@ -60,8 +60,31 @@ _WARNINGS = {
     "duration": "Set `audio.clip_seconds`, so that all clips have one length.",
     "source-rate": "Select recordings of one rate, or record both labels with the same equipment.",
     "channel": "Select the same channels for normals and anomalies, or add `channel` to `balance`.",
-    "attribute": "Select the same values for normals and anomalies, or add the column to `balance`.",
+    "attribute": (
+        "Select the same values for normals and anomalies, or add the column to `balance`. "
+        "Drop a column that only counts files."
+    ),
     "noise-kind": "Give normals and anomalies the same kinds of noise.",
+    "dc-offset": (
+        "Record both labels with the same equipment. Or set `mix.level: clip`, which takes it out, and accept this."
+    ),
+    "digital-silence": "Cut padding off the recordings, and leave those with dropouts out with `exclude`.",
+    "band-edge": (
+        "Use the recordings as they were made, or filter both labels alike. "
+        "A low `audio.sample_rate` cuts a top edge off."
+    ),
+    "flat-tops": "Record again with less gain and no limiter, or leave the clipped recordings out with `exclude`.",
+    "bits-in-use": (
+        "Use the recordings as they were made. If `mix.level: clip` amplified one label, drop the SNR `clean`."
+    ),
+    "mains-hum": (
+        "Record both labels with the same wiring, or filter the hum out of all. "
+        "If the fault itself hums there, accept this."
+    ),
+    "file-format": (
+        "Use the recordings as they were made, in one format. Converting a lossy file does not undo its traces."
+    ),
+    "likeness": "Lower the test counts until each clip has a take and a noise of its own, or export fewer sections.",
     "one-label-condition": "Select only the values that both labels have, or lower the counts so that those suffice.",
     "untrained-condition": "Select only the values that training has, or make the others a target.",
     "no-shift": "Give the target another `select`, `noise` or `snr_offset_db`.",
@@ -72,6 +95,7 @@ _WARNINGS = {
     "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each sitting on one side.",
     "label-conflict": "Remove the copy, or correct its label, and build again.",
     "silent-clips": "Leave the silent recordings out with `exclude`.",
+    "quiet-clips": "Leave these recordings or channels out with `exclude`. If they are meant to be quiet, accept this.",
     "clipped-clips": "Leave these recordings out with `exclude`, or accept this.",
     "scaled-clips": "Set `mix.gain: balanced`, or drop the lowest SNR.",
     "unknown-accept": "Correct the code, or remove it from `accept`.",
@@ -79,6 +103,7 @@ _WARNINGS = {
 
 _SHORTCUTS = {
     *("loudness", "duration", "source-rate", "channel", "attribute", "noise-kind", "one-label-condition"),
+    *("dc-offset", "digital-silence", "band-edge", "flat-tops", "bits-in-use", "mains-hum", "file-format", "likeness"),
     *("shared-take", "shared-series"),
 }
 

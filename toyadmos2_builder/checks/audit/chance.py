@@ -52,10 +52,11 @@ class _Ranked(NamedTuple):
         return 2 * pairs + 1 if pairs <= _EXACT_PAIRS else math.inf
 
 
-def rank_p(samples: Sequence[Sample]) -> float:
+def rank_p(samples: Sequence[Sample], *, is_shown: bool = False) -> float:
     """The two-sided p of the rank-sum test, summed over samples, with ties.
 
-    Boolean samples are counted rather than ranked, which for one sample is Fisher's exact test.
+    Boolean samples are counted rather than ranked, which for one sample is Fisher's exact test. Unless p
+    `is_shown` whatever it is, a large one is only estimated.
     """
     ranked = [each for each in map(_ranked, samples) if len(each.scores) > 1]
     if not ranked:
@@ -63,7 +64,7 @@ def rank_p(samples: Sequence[Sample]) -> float:
     observed = sum(each.observed for each in ranked)
     distance = abs(observed - sum(each.mean for each in ranked))
     z = max(0.0, distance - 0.5) / math.sqrt(sum(each.variance for each in ranked))
-    if z < _UNREMARKABLE or sum(each.support for each in ranked) > _EXACT_SUPPORT:
+    if (z < _UNREMARKABLE and not is_shown) or sum(each.support for each in ranked) > _EXACT_SUPPORT:
         return math.erfc(z / math.sqrt(2))
     least, chances = 0, np.ones(1)
     for each in ranked:

@@ -23,15 +23,23 @@ def names_conditions(rows: Rows, column: str, part: np.ndarray) -> bool:
     return not is_identifier(column.removeprefix(ATTRIBUTE_PREFIX), values, takes)
 
 
-def condition_columns(rows: Rows, snr: Snr) -> dict[str, set[str]]:
-    """Each attribute's column, with the machines for which it is a condition. One that describes the fault is none."""
+def stated_columns(rows: Rows, snr: Snr) -> dict[str, dict[str, np.ndarray]]:
+    """Each attribute's column, with the rows of each machine whose normals have it. Otherwise it describes a fault."""
     machines, normal = groups(rows.codes("machine"), np.flatnonzero(rows.at_snr(snr))), rows.has("label", "normal")
     columns = {}
     for column in (ATTRIBUTE_PREFIX + name for name in attribute_names(rows.table.column_names)):
         blank = rows.marked(column, lambda values: pc.is_in(pc.utf8_lower(values.fill_null("")), pa.array(NO_FAULT)))
         stated = (part for part in machines if not blank[part[normal[part]]].all())
-        columns[column] = {rows.at("machine", part[0]) for part in stated if names_conditions(rows, column, part)}
+        columns[column] = {rows.at("machine", part[0]): part for part in stated}
     return columns
+
+
+def condition_columns(rows: Rows, snr: Snr) -> dict[str, set[str]]:
+    """Each attribute's column, with the machines for which it is a condition."""
+    return {
+        column: {machine for machine, part in machines.items() if names_conditions(rows, column, part)}
+        for column, machines in stated_columns(rows, snr).items()
+    }
 
 
 def check_conditions(rows: Rows, cells: Sequence[Cell], spec: Spec | None) -> Iterator[Finding]:
