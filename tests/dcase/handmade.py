@@ -50,7 +50,8 @@ def handmade(folder, *domains, snrs=(None,)):
     schema = manifest_schema({key for row in rows for key in row})
     zeros = {field.name: 0 for field in schema if not field.nullable}
     table = pa.Table.from_pylist([zeros | row for row in rows], schema)
-    Manifest.seal(table, {"origin": "import", "spec": {}, "libraries": {}, "levels": {}}).write(folder / MANIFEST)
+    spec = {"spec_version": 1, "name": "handmade", "workbook": "handmade.xlsx"}
+    Manifest.seal(table, {"origin": "workbook", "spec": spec, "libraries": {}, "levels": {}}).write(folder / MANIFEST)
     return load(folder)
 
 

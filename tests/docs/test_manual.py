@@ -17,6 +17,7 @@ spec_version: 1
 name: tiny
 mix: {snr_db: [clean, 0]}
 baseline: {detector: ae, epochs: 2}
+accept: {one-label-condition: The corpus is too small for test normals of both units.}
 publish: {licence: cc-by-4.0, creators: [{name: Example Lab}]}
 machines:
   ToyCar:

@@ -1,10 +1,14 @@
 import os
 import re
 
+import numpy as np
 import pytest
+import soundfile
 
+from tests.builders import hum, small_corpus, small_spec, write_sound
 from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
-from toyadmos2_builder import BuilderError, evaluate, export
+from toyadmos2_builder import BuilderError, build, evaluate, export
+from toyadmos2_builder.audio.wav import write_wav
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.exchange.export import trees as exporting
 
@@ -122,3 +126,68 @@ def test_it_is_said_when_repeated_source_clips_tell_their_domain(bench, tmp_path
     assert "tells their domain" in warnings("a", "dcase2022")
     assert "Warning" not in warnings("b", "dcase2022", "--section", "01")
     assert "Warning" not in warnings("c", "dcase2021")
+
+
+def spoilt(folder, change, seconds=0.1):
+    """A small corpus, in which `change` has been given each anomaly's samples and its path."""
+    corpus = small_corpus(folder / "corpus", normals=14, anomalies=12, seconds=seconds)
+    for file in [*corpus.glob("*/speed1/low_*"), *corpus.glob("*/speed1/high_*")]:
+        write_sound(file, change(soundfile.read(file)[0], file))
+
+    def export_blind(out, *overrides, snr="clean"):
+        domain = {"select": {"speed": 1}, "noise": "hiss", "train": 2, "test": {"normal": 12, "anomaly": 24}}
+        spec = small_spec() | {"machines": {"Pump": {"source": domain}}}
+        built = build(spec, corpus, folder / "bench", overrides=overrides, score=False, report=False, workers=1)
+        return export(built.benchmark, folder / out, layout="dcase2022", snr=snr, blind=True)
+
+    return export_blind
+
+
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [("loudness", lambda sound, _: 1.5 * sound), ("dc-offset", lambda sound, _: sound + 0.005)],
+)
+def test_a_shortcut_is_refused_unless_the_spec_accepts_it(tmp_path, code, change):
+    export_blind = spoilt(tmp_path, change, seconds=0.5)
+    with pytest.raises(BuilderError, match=rf"(?s)\[{code}\].*AUC 1.00.*under `accept`") as refusal:
+        export_blind("out")
+    assert len(refusal.value.faults) == 1
+    assert not list(tmp_path.glob("out*"))
+    assert len(export_blind("out", f"accept.{code}=It is the fault.").files) == 38
+
+
+def test_only_the_snr_that_is_written_is_audited(tmp_path):
+    export_blind = spoilt(tmp_path, lambda sound, _: 1.05 * sound)
+    with pytest.raises(BuilderError, match="loudness"):
+        export_blind("out", "mix.snr_db=[clean, -12]")
+    assert len(export_blind("out", "mix.snr_db=[clean, -12]", snr=-12).files) == 38
+
+
+def test_anomalies_that_sound_like_each_other_are_refused(tmp_path):
+    """The low and the high anomaly of a number are one event, as two microphones hear it, and too unlike for copies."""
+
+    def paired(sound, file):
+        event = np.random.default_rng(int(file.stem[-2:])).normal(0, 0.008, len(sound))
+        return (hum(file.name, 6) + event) / np.hypot(1, 0.16)
+
+    with pytest.raises(BuilderError, match=r"(?s)\[likeness\].*has another clip like it where a normal has no"):
+        spoilt(tmp_path, paired, seconds=6)("out")
+
+
+def test_anomalies_from_fewer_takes_are_refused_even_where_noise_hides_it(tmp_path):
+    def take(row, number):
+        return f"{row['split']}-{row['label']}-{number // (1 + (row['label'] == 'anomaly'))}"
+
+    bench = handmade(tmp_path / "bench", domain("source", normal=20, anomaly=20, take=take))
+    with pytest.raises(BuilderError, match=r"(?s)\[likeness\].*an anomaly has 1 other clip of the same moment"):
+        export(bench, tmp_path / "out", layout="dcase2022", blind=True)
+
+
+def test_the_wavs_are_heard_where_the_manifest_has_no_cues(tmp_path, monkeypatch):
+    def padded(path, pcm, rate):
+        pcm[:32] *= "anomaly" not in path.name
+        write_wav(path, pcm, rate)
+
+    monkeypatch.setattr("tests.dcase.handmade.write_wav", padded)
+    with pytest.raises(BuilderError, match="digital-silence"):
+        export(handmade(tmp_path / "bench", domain("source")), tmp_path / "out", layout="dcase2022", blind=True)

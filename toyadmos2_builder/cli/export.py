@@ -20,7 +20,7 @@ from toyadmos2_builder.cli.common import PATH, echo_table
 )
 @click.option("--snr", help="clean, or a number. Needed if the benchmark has several.")
 @click.option("--section", multiple=True, help="Only this section, by its number or its target domain; repeatable.")
-@click.option("--blind", is_flag=True, help="Hide the test clips' labels, for a challenge.")
+@click.option("--blind", is_flag=True, help="Hide the test clips' labels, and refuse if a shortcut tells them.")
 @click.option(
     "--ground-truth", type=PATH, metavar="DIR", help="Write the labels here.  [default with --blind: OUT-ground-truth]"
 )

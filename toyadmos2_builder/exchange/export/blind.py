@@ -5,9 +5,18 @@ import secrets
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.errors import BuilderError, Fault
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.checks.audit.run import audit_design
+from toyadmos2_builder.checks.audit.written import audit_wavs
+from toyadmos2_builder.checks.codes import CODES
+from toyadmos2_builder.checks.findings import Finding, gather
+from toyadmos2_builder.checks.rows import Rows
+from toyadmos2_builder.checks.validate.leakage import check_leakage
 from toyadmos2_builder.dcase.names import ClipName
 from toyadmos2_builder.metrics.roc import auc
 
@@ -45,6 +54,33 @@ def blinded(placed: pd.DataFrame, clips: pd.DataFrame, layout: str) -> pd.DataFr
         result.loc[rows.index, "name"] = names
         result.loc[rows.index, "file"] = [f"{first['file'].rpartition('/')[0]}/{name}" for name in names]
     return result.sort_values("file", ignore_index=True)
+
+
+def refuse_shortcuts(benchmark: Benchmark, placed: pd.DataFrame) -> None:
+    """Audit the clips that are to be written, by their rows and by their sound.
+
+    Raises:
+        BuilderError: something other than a fault tells the labels, and the spec does not accept that.
+        AudioError: a WAV is damaged.
+    """
+    table, spec = benchmark.manifest.table, benchmark.spec
+    rows = Rows(table.filter(pc.is_in(table["path"], pa.array(placed["path"].tolist(), pa.string()))))
+    outcomes = [
+        *check_leakage(rows, spec.split_by),
+        *audit_design(rows, spec, is_whole=False),
+        *audit_wavs(benchmark.folder, rows, spec),
+    ]
+    shortcuts: dict[tuple[str, str], Finding] = {}
+    for finding in gather(outcomes, spec.accept)[0]:
+        if CODES[finding.code].is_shortcut and finding.accepted is None:
+            shortcuts.setdefault((finding.code, finding.message), finding)
+    if shortcuts:
+        raise BuilderError(
+            "An entrant could tell the labels of this blind export without hearing a fault:",
+            [Fault(f"{it.fault().text} {it.remedy}", examples=it.examples[:3]) for it in shortcuts.values()],
+            "Mend that, or give each code with your reason under `accept` in the spec. Then build again, which "
+            "reuses the WAVs that do not change.",
+        )
 
 
 def level_times(folder: Path) -> None:

@@ -19,7 +19,7 @@ from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.dcase.ground_truth import write_ground_truth
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.dcase.placement import Section, place, sections_of
-from toyadmos2_builder.exchange.export.blind import blinded, level_times
+from toyadmos2_builder.exchange.export.blind import blinded, level_times, refuse_shortcuts
 from toyadmos2_builder.exchange.export.tables import write_attributes, write_metadata, write_sections
 from toyadmos2_builder.task.choosing import choose_snrs
 from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
@@ -61,7 +61,8 @@ def export(
     Raises:
         FolderError: a folder is not empty, or lies in the benchmark or in the other.
         AudioError: a WAV is missing or damaged. Nothing is left of the export.
-        BuilderError: an argument names nothing, or the benchmark cannot be blinded.
+        BuilderError: an argument names nothing, or the benchmark cannot be blinded, as when it has a shortcut that
+            its spec does not accept.
     """
     if layout not in (*LAYOUTS, AUDIOFOLDER):
         raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, (*LAYOUTS, AUDIOFOLDER))}")
@@ -82,7 +83,9 @@ def export(
     else:
         _check_dcase(clips, placed, truth)
         placed = placed.assign(open_name=placed["name"])
-        placed = blinded(placed, clips, layout) if blind else placed
+        if blind:
+            placed = blinded(placed, clips, layout)
+            refuse_shortcuts(opened, placed)
         files = _write_dcase(opened, folder, truth, placed, sections, layout, blind)
     return ExportResult(folder, layout, str(chosen), sections, files[["file", "path", "split"]], truth)
 
