@@ -42,7 +42,7 @@ def ample(built, corpus):
         (validation("take-leak", "loudness", "few-takes"), "broken", "1 error to mend: take-leak"),
         (validation("loudness", "channel", "few-takes", accept=["channel"]), "shortcut", "apart: loudness."),
         (validation("few-takes", accept=["few-takes"]), "unproven", "too few"),
-        (validation(reach=FAR._replace(weak_cells=("Pump, source",))), "unproven", "perfect shortcut: Pump, source"),
+        (validation(reach=FAR._replace(weak_cells=("Pump, source",))), "unproven", "perfect shortcut (Pump, source)"),
         (validation(reach=FAR._replace(least_auc=None)), "unproven", "too few"),
         (validation(Skipped("audit", "why"), reach=None), "unproven", "could not run: why"),
         (validation(Skipped("audio cues", "why")), "unproven", "Cues in the audio were not looked for: why"),

@@ -166,7 +166,7 @@ def test_the_verdict_says_when_only_a_part_was_scored(page, copied):
     scores = read_scores(copied)["ae"]
     write_scores(copied, replace(scores, frame=scores.frame[scores.frame["path"].str.contains("/clean/")]))
     verdict = text(section(written(copied, audio=False), "verdict"))
-    assert "for the detector ae where it was scored" in verdict
+    assert re.search(r"The detector ae finds it [a-z ]+ where it was scored\.", verdict)
     assert "only 4 of the 8 pairs" in verdict
 
 

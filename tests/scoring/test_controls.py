@@ -9,7 +9,7 @@ import toyadmos2_builder as tb
 from tests.builders import hum, read_metrics, small_spec
 from tests.reporting.made_up import made_up_benchmark
 from tests.scoring.planted import planted_leaderboard
-from toyadmos2_builder.benchmark.results import Scores, read_scores
+from toyadmos2_builder.benchmark.results import Scores, read_scores, write_scores
 from toyadmos2_builder.detectors.classic.controls import shape
 from toyadmos2_builder.detectors.registry import CONTROLS, choose
 from toyadmos2_builder.evaluation.cautions import cautions
@@ -100,6 +100,16 @@ def test_a_failed_detector_leads_the_summary_and_the_report_and_is_no_hard_bench
     opening = tb.report(bench, audio=False).read_text().partition("<nav>")[0].partition("<main>")[2]
     assert all(words in opening for words in (failed, "The detector Wrong has failed on it.", "The detector failed"))
     assert "very hard" not in opening.lower()
+
+
+def test_a_domain_in_which_the_detector_failed_is_left_out_of_the_difficulty(bench):
+    test = bench.clips.query("split == 'test'")
+    right = (test.label == "anomaly") == (test.domain == "source")
+    frame = pd.DataFrame({"path": test.path, "seed": 0, "score": right.astype(float), "decision": False})
+    write_scores(bench.folder, Scores("mine", frame, bench.content_id, {}))
+    page = tb.report(bench, audio=False).read_text()
+    assert "The detector mine finds it easy where it did not fail." in page
+    assert "mine has failed on Pump target (AUC 0.00)" in page and "Hardest" not in page
 
 
 @pytest.mark.parametrize(

@@ -68,10 +68,10 @@ def _doubts(validation: "Validation") -> Iterator[str]:
     if reach is None or not reach.looked_for:
         yield "No domain has both normal and anomalous test clips to audit."
     elif reach.weak_cells:
-        cells = "; ".join(reach.weak_cells[:3]) + "; and more" * (len(reach.weak_cells) > 3)
+        first = "the first is " * (len(reach.weak_cells) > 1) + reach.weak_cells[0]
         yield (
             f"In {counted(len(reach.weak_cells), 'cell')}, the series or takes are too few for the audit to find even "
-            f"a perfect shortcut: {cells}."
+            f"a perfect shortcut ({first})."
         )
     elif reach.least_auc is None or any(finding.code == "few-takes" for finding in validation.findings):
         yield "Some cells have too few series or takes of a label to be audited."

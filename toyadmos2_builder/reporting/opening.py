@@ -63,7 +63,7 @@ def _hardness(performance: Performance | None) -> str:
         return f" The detector {name} has failed on it."
     limits = {"was scored": performance.results.unscored, "did not fail": len(graded) < len(performance.domains)}
     where = " and ".join(text for text, holds in limits.items() if holds)
-    return f" It is {_grade(graded)} for the detector {name}{f' where it {where}' if where else ''}."
+    return f" The detector {name} finds it {_grade(graded)}{f' where it {where}' if where else ''}."
 
 
 def _graded(performance: Performance) -> pd.DataFrame:
