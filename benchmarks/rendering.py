@@ -5,21 +5,22 @@ import json
 import shutil
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.recordings import training_corpus, write_sound
+from benchmarks.recordings import training_corpus, write_shuffled, write_sound
 from benchmarks.timing import BUILD, run
 from toyadmos2_builder import dry_run
 
-ALS = Path(__file__).resolve().parents[2] / "shared/data/als"
+ALS = Path(__file__).resolve().parents[2] / "shared/data/als/als_00_2ch48k16b.mp4"
 #: The plain script takes most of a second a clip, so it is timed on two small samples, and the slope is scaled up.
 PLAIN_GROUPS = (1, 8)
 
 
-def compare(name, files, folder, clips, repeats):
+def compare(name, write, suffix, folder, clips, repeats):
     corpus, out, jobs = folder / name, folder / "out", folder / "jobs.json"
-    spec = training_corpus(corpus, files, clips, noises=clips // 2)
+    spec = training_corpus(corpus, write, suffix, clips, noises=clips // 2)
     by_noise = defaultdict(list)
     for clip in dry_run(spec, corpus).clips:
         by_noise[str(corpus / clip.noise.recordings[0])].append(str(corpus / clip.signal.recordings[0]))
@@ -46,9 +47,10 @@ def compare(name, files, folder, clips, repeats):
     ours, floor = median(each.seconds for each in builds), median(floors)
     few, more = (rival("plain", groups[:count]) for count in PLAIN_GROUPS)
     plain = (more - few) / sum(len(paths) for _, paths in groups[slice(*PLAIN_GROUPS)]) * clips
+    shutil.rmtree(corpus)
 
     print(f"{name}: {clips:,} clips at 4 SNRs, {len(groups):,} noise files; median of {repeats}")
-    print(f"  build {ours:.1f} s, floor {floor:.1f} s: {ours / floor:.2f} x the floor (target 1.25)")
+    print(f"  build {ours:.1f} s, floor {floor:.1f} s: {ours / floor:.2f} x the floor")
     print(f"  plain script, scaled up: {plain:.0f} s, {plain / ours:.0f} x the build")
     print(f"  unchanged build {unchanged:.1f} s: {unchanged / ours:.2f} x the build")
     if added is not None:
@@ -62,19 +64,16 @@ def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=int, default=2000)
     parser.add_argument("--repeats", type=int, default=3, help="of WAV; the slower codecs run once")
-    parser.add_argument("--als", type=Path, default=ALS, help="a folder with MPEG-4's ALS conformance streams")
+    parser.add_argument("--als", type=Path, default=ALS, help="MPEG-4's ALS conformance stream 00")
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, suffix in (("WAV", ".wav"), ("ALAC", ".mp4")):
-            files = [folder / "files" / f"{number}{suffix}" for number in range(32)]
-            for number, file in enumerate(files):
-                write_sound(file, number)
-            compare(name, files, folder, options.clips, options.repeats if name == "WAV" else 1)
-        if streams := sorted(options.als.resolve().glob("als_*.mp4")):
-            compare("ALS", streams, folder, options.clips, 1)
+            compare(name, write_sound, suffix, folder, options.clips, options.repeats if name == "WAV" else 1)
+        if options.als.is_file():
+            compare("ALS", partial(write_shuffled, options.als), ".mp4", folder, options.clips, 1)
         else:
-            print(f"ALS: skipped, because {options.als} has no als_*.mp4")
+            print(f"ALS: skipped, because {options.als} does not exist")
 
 
 if __name__ == "__main__":

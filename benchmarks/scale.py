@@ -13,9 +13,13 @@ from benchmarks.timing import BUILD, run
 
 def many_clips(folder, clips):
     """Clips of 0.1 s, so that all that is done per clip weighs more than the audio."""
-    soundfile.write(folder / "short.wav", np.random.default_rng(0).normal(0, 0.01, RATE // 10), RATE)
+
+    def write(path, seed):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, np.random.default_rng(seed).normal(0, 0.01, RATE // 10), RATE)
+
     corpus = folder / f"corpus{clips}"
-    spec = training_corpus(corpus, [folder / "short.wav"], clips, noises=clips // 10)
+    spec = training_corpus(corpus, write, ".wav", clips, noises=clips // 10)
     return run(*BUILD, spec, "--corpus", corpus, "--out", folder / f"out{clips}", "--no-score")
 
 

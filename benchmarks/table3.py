@@ -1,6 +1,7 @@
-"""Build `table3` at full size from ALAC, and train one of its eight models for 100 epochs. Needs 13 GB of disk.
+"""Build `table3` at full size from ALAC, and train one of its eight models for 100 epochs. Needs 18 GB of disk.
 
-The corpus has ToyADMOS2's nominal takes for models B and D, linked to a few files. The scores mean nothing.
+The corpus has ToyADMOS2's nominal takes for models B and D. Those that are not used are links to one file.
+The scores mean nothing.
 """
 
 import itertools
@@ -13,7 +14,6 @@ from toyadmos2_builder import dry_run
 
 #: Microphones, and takes in a long and in a short series.
 MACHINES = {"ToyCar": (5, 260, 27), "ToyTrain": (8, 65, 7)}
-FILES_PER_SET = 16
 
 
 def names():
@@ -30,19 +30,16 @@ def names():
 
 
 def make_corpus(folder):
-    """Link every name, plan, and then link the test side to files of its own, as a copy across the split would fail."""
-    corpus, seeds = folder / "corpus", itertools.count()
-    sets = {
-        key: [folder / "files" / f"{'-'.join(key)}-{number}.mp4" for number in range(FILES_PER_SET)]
-        for key in itertools.product(("signal", "noise"), ("train", "test"))
-    }
-    levels = {file: write_sound(file, next(seeds)) for files in sets.values() for file in files}
-    for name, file in zip(names(), itertools.cycle(sets["signal", "train"])):
-        link(corpus, name, file)
-    for number, clip in enumerate(dry_run("table3", corpus).clips):
-        for part in ("signal", "noise"):
-            link(corpus, getattr(clip, part).recordings[0], sets[part, clip.split][number % FILES_PER_SET])
-    rows = (f"{Path(name).name},{levels[(corpus / name).readlink()]}\n" for name in names() if "env_noise" not in name)
+    """Link every name, plan, and then give each recording that is used a sound of its own."""
+    corpus, level = folder / "corpus", write_sound(folder / "unused.mp4", 0)
+    for name in names():
+        link(corpus, name, folder / "unused.mp4")
+    used = {part.recordings[0] for clip in dry_run("table3", corpus).clips for part in (clip.signal, clip.noise)}
+    levels = {}
+    for seed, name in enumerate(sorted(used), 1):
+        (corpus / name).unlink()
+        levels[name] = write_sound(corpus / name, seed)
+    rows = (f"{Path(name).name},{levels.get(name, level)}\n" for name in names() if "env_noise" not in name)
     (corpus / "stat.csv").write_text("filename,rms\n" + "".join(rows))
     return corpus
 

@@ -3,9 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import resampy
-import soundfile
 
-from tests.builders import write_index
 from tests.render.helpers import assert_recomputes, corpus_of, hiss, parts_of, quick_build, rms, spec_of, tone
 from toyadmos2_builder.base.errors import AudioError, PlanError
 from toyadmos2_builder.render import jobs, reader
@@ -170,23 +168,6 @@ def test_a_silent_clip_cannot_be_brought_to_a_level(tmp_path):
     corpus = corpus_of(tmp_path / "c", [hiss(0), np.zeros(24000)])
     with pytest.raises(AudioError, match=r"m1\.wav is silent"):
         quick_build(spec_of(mix={"level": "clip"}), corpus, tmp_path / "out")
-
-
-def test_a_copy_across_the_split_fails_the_build(tmp_path):
-    corpus = corpus_of(tmp_path / "c", [(hiss(0) * 32768).astype(np.int16)], subtype="PCM_16")
-    soundfile.write(corpus / "other.flac", soundfile.read(corpus / "m0.wav", dtype="int16")[0], 48000)
-    write_index(corpus, [{"path": path, "label": "normal", "machine": "M"} for path in ("m0.wav", "other.flac")])
-    with pytest.raises(PlanError, match=r"(?s)both sides.*other\.flac"):
-        quick_build(spec_of(1, 1), corpus, tmp_path / "out")
-    assert not (tmp_path / "out/manifest.parquet").exists()
-    assert not list((tmp_path / "out").rglob("*.wav"))
-
-
-def test_a_copy_of_noise_across_the_split_fails_the_build(tmp_path):
-    corpus = corpus_of(tmp_path / "c", [hiss(0), hiss(1)], [hiss(2), hiss(3)])
-    shutil.copy(corpus / "n0.wav", corpus / "n1.wav")
-    with pytest.raises(PlanError, match="share noise"):
-        quick_build(spec_of(1, 1, [0]), corpus, tmp_path / "out")
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -6,6 +6,7 @@ import pandas as pd
 
 from toyadmos2_builder.audio.decode import Header
 from toyadmos2_builder.corpus.files import Corpus
+from toyadmos2_builder.corpus.joins import Joins
 from toyadmos2_builder.task.words import CLIP_LABELS
 
 #: The columns that every catalog has. Any others are attributes.
@@ -28,6 +29,8 @@ class Catalog:
     unmatched: tuple[str, ...] = ()
     origin: str = "memory"
     simulated: bool = False
+    #: What a build has found so far.
+    joins: Joins = field(default_factory=Joins)
 
     def __repr__(self) -> str:
         return f"Catalog({len(self.rows):,} rows from {self.origin}, {len(self.unmatched):,} files unmatched)"

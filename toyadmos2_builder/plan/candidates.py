@@ -195,20 +195,24 @@ def _candidates(
                 )
             )
     candidates = []
-    for rows, count in zip(together, cuts, strict=True):
-        machine, take, name = rows[0]["machine"], rows[0]["take"], identity(rows)
+    for own, count in zip(together, cuts, strict=True):
+        rows = tuple(map(catalog.joins.renamed, own))
+        machine, take, name = rows[0]["machine"], rows[0]["take"], identity(own)
         unit = unit_name(rows[0].get(SERIES), take)
-        ties, condition = _ties(spec, rows), tuple(value_of(rows, column) for column in columns)
+        ties, condition = (
+            _ties(spec, rows, (machine, take) in catalog.joins.takes),
+            tuple(value_of(rows, column) for column in columns),
+        )
         candidates += [
             Candidate(rank(spec.seed, machine, name, n), take, unit, n, ties, condition, rows) for n in range(count)
         ]
     return sorted(candidates, key=lambda candidate: (candidate.rank, candidate.rows[0]["path"]))
 
 
-def _ties(spec: Spec, rows: tuple[CatalogRow, ...]) -> tuple[str, ...]:
+def _ties(spec: Spec, rows: tuple[CatalogRow, ...], has_copies: bool) -> tuple[str, ...]:
     take = f"take {rows[0]['take']}"
     if spec.split_by == ("recording",):
-        return (take,) if spec.channels == "stack" else (f"recording {rows[0]['path']}",)
+        return (take,) if spec.channels == "stack" or has_copies else (f"recording {rows[0]['path']}",)
     # Takes are kept apart anyway. As one of a pair of values, the take would leave the other column free to cross.
     if not (columns := [column for column in spec.split_by if column != "take"]):
         return (take,)

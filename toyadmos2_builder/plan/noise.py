@@ -15,6 +15,7 @@ from toyadmos2_builder.base.errors import PlanError, listing, suggest
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
+from toyadmos2_builder.corpus.joins import Take
 from toyadmos2_builder.corpus.levels import block_sums
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Plan, PlannedClip
@@ -25,10 +26,12 @@ from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import ACROSS, SIDE, Split
 
 Bundle = tuple[CatalogRow, ...]
-#: A take is known by its machine ("" if it serves all) and its name.
-_Take = tuple[str, str]
 _BOTH = "both"
 _ENERGY_BLOCK_FRAMES = 1024
+#: The key, in a row of noise, of its take once copies are joined.
+_JOINED = "joined take"
+#: Where copies lie is known only roughly, so this much is left out on each side of the cut through them.
+_MARGIN_SECONDS = Fraction(1, 10)
 
 
 def noise_kinds(catalog: Catalog, machine: str) -> list[str]:
@@ -94,18 +97,21 @@ class _NoiseDeck:
         self.seed, self.silence, self.catalog = spec.seed, silence_rms(spec.bits), catalog
         self.levelled = {domain for domain, levels in spec.stated.items() if levels}
         rows = catalog.rows[catalog.rows["label"] == "noise"]
-        everything = records(rows.filter(["path", "machine", "noise", "take", "channel", SERIES]))
+        everything: list[CatalogRow] = [
+            {**catalog.joins.renamed(row), "take": row["take"], _JOINED: catalog.joins.take_of(_own_take(row))}
+            for row in records(rows.filter(["path", "machine", "noise", "take", "channel", SERIES]))
+        ]
         self.sides = _divide_series(spec.seed, everything)
         self.rows: dict[tuple[str, str], list[CatalogRow]] = defaultdict(list)
-        lone: dict[_Take, list[CatalogRow]] = defaultdict(list)
+        lone: dict[Take, list[CatalogRow]] = defaultdict(list)
         for row in everything:
             self.rows[row["machine"], row["noise"]].append(row)
             if self.sides[_take(row)] == _BOTH:
                 lone[_take(row)].append(row)
         lone = {take: rows for take, rows in lone.items() if any(row["noise"] in kinds for row in rows)}
         read_headers(catalog, (row for rows in lone.values() for row in rows), workers)
-        #: Where each lone take passes from training to test, in seconds.
-        self.middles = {take: min(map(self._seconds, rows)) / 2 for take, rows in lone.items()}
+        #: For each part of a lone take, where training's share ends and where the test's starts, in its own seconds.
+        self.borders = {own: border for rows in lone.values() for own, border in self._borders(rows).items()}
         self.pools: dict[tuple[str, str, str, tuple[int, ...]], list[Bundle]] = {}
         self._energies = lru_cache(maxsize=4096)(self._measure)
 
@@ -174,19 +180,51 @@ class _NoiseDeck:
         if not found:
             raise PlanError(f"{machine} has no noise {kind!r}. {suggest(kind, noise_kinds(self.catalog, machine))}")
         found = [bundle for bundle in found if self.sides[_take(bundle[0])] in (split, _BOTH)]
+        if self.catalog.joins.takes:
+            found = self._without_slivers(found, split)
         matches = [sum(row["channel"] in channels for row in bundle) for bundle in found]
         best = max(matches)
         pool = [_on_channels(bundle, channels) for bundle, n in zip(found, matches, strict=True) if n == best]
         # Every channel's pool has the takes in one order.
         return sorted(pool, key=lambda it: [rank(self.seed, "noise", *name) for name in (_take(it[0]), [identity(it)])])
 
+    def _borders(self, rows: Sequence[CatalogRow]) -> dict[Take, tuple[Fraction, Fraction]]:
+        """Cut a lone take in the middle. Copies that overlap are laid out in time first."""
+        lengths: dict[Take, Fraction] = {}
+        for row in rows:
+            lengths[_own_take(row)] = min(seconds := self._seconds(row), lengths.get(_own_take(row), seconds))
+        starts = {take: Fraction(self.catalog.joins.start_of(take)) for take in lengths}
+        middle = (min(starts.values()) + max(starts[take] + lengths[take] for take in starts)) / 2
+        margin = _MARGIN_SECONDS * any(starts.values())
+        return {take: (middle - start - margin, middle - start + margin) for take, start in starts.items()}
+
+    def _share(self, bundle: Bundle, split: str) -> tuple[int, int]:
+        """The frames of a bundle that a side may use."""
+        excerpt = whole(bundle, self.catalog)
+        if (border := self.borders.get(_own_take(bundle[0]))) is None:
+            return 0, excerpt.frames
+        if SIDE[split] == Split.TRAIN:
+            return 0, min(int(border[0] * excerpt.rate), excerpt.frames)
+        return max(0, ceil(border[1] * excerpt.rate)), excerpt.frames
+
+    def _without_slivers(self, found: list[Bundle], split: str) -> list[Bundle]:
+        """Of overlapping copies, leave out those that lie on the other side, or nearly."""
+        cut = [it for it in found if _take(it[0]) in self.catalog.joins.takes and _own_take(it[0]) in self.borders]
+        sizes = {
+            identity(it): (high - low) / whole(it, self.catalog).rate
+            for it in cut
+            for low, high in [self._share(it, split)]
+        }
+        least = max(sizes.values(), default=0) / 2
+        return [it for it in found if sizes.get(identity(it), least) >= least] or found
+
     def _cut(self, bundle: Bundle, clip: PlannedClip, position: int, turn: int) -> Excerpt | None:
         read_headers(self.catalog, bundle, Workers())
         excerpt = whole(bundle, self.catalog)
-        low, high = 0, excerpt.frames
-        if (middle := self.middles.get(_take(bundle[0]))) is not None:
-            border = middle * excerpt.rate
-            low, high = (0, int(border)) if SIDE[clip.split] == Split.TRAIN else (ceil(border), high)
+        low, high = self._share(bundle, clip.split)
+        # Positions in a take must agree, so copies that start apart keep their own names where both sides have them.
+        if not (_own_take(bundle[0]) in self.borders and self.catalog.joins.start_of(_own_take(bundle[0]))):
+            excerpt = excerpt._replace(take=_take(bundle[0])[1])
         if high <= low:
             raise PlanError(f"{bundle[0]['path']} is too short to divide between training and test. Add more noise.")
         frames = min(high - low, -(-clip.signal.frames * excerpt.rate // clip.signal.rate))
@@ -208,32 +246,36 @@ class _NoiseDeck:
         return block_sums(self.catalog.corpus.source(path), _ENERGY_BLOCK_FRAMES)
 
 
-def _take(row: CatalogRow) -> _Take:
+def _take(row: CatalogRow) -> Take:
+    return row[_JOINED]
+
+
+def _own_take(row: CatalogRow) -> Take:
     return row["machine"], row["take"]
 
 
-def _divide_series(seed: int, rows: Sequence[CatalogRow]) -> dict[_Take, str]:
+def _divide_series(seed: int, rows: Sequence[CatalogRow]) -> dict[Take, str]:
     """The side of each take. The takes of a series stay together, unless that would leave one side without noise."""
     by_take = _divide(seed, rows)
     if not any(row.get(SERIES) for row in rows):
         return by_take
-    units = [{**row, "take": f"{SERIES} {row[SERIES]}" if row[SERIES] else row["take"]} for row in rows]
+    units = [{**row, _JOINED: (_take(row)[0], f"{SERIES} {row[SERIES]}")} if row[SERIES] else row for row in rows]
     by_unit = _divide(seed, units)
     sides = ((_take(row), by_unit[_take(unit)]) for row, unit in zip(rows, units, strict=True))
     return {take: by_take[take] if side == _BOTH else side for take, side in sides}
 
 
-def _divide(seed: int, rows: Sequence[CatalogRow]) -> dict[_Take, str]:
+def _divide(seed: int, rows: Sequence[CatalogRow]) -> dict[Take, str]:
     """Deal each kind's takes to the two sides in turn. Where one side would lack a channel, a take serves both."""
-    kinds: dict[_Take, set[str]] = defaultdict(set)
-    channels: dict[_Take, set[int]] = defaultdict(set)
+    kinds: dict[Take, set[str]] = defaultdict(set)
+    channels: dict[Take, set[int]] = defaultdict(set)
     for row in rows:
         kinds[_take(row)].add(row["noise"])
         channels[_take(row)].add(row["channel"])
-    groups: dict[tuple[str, tuple[str, ...]], list[_Take]] = defaultdict(list)
+    groups: dict[tuple[str, tuple[str, ...]], list[Take]] = defaultdict(list)
     for take, names in kinds.items():
         groups[take[0], tuple(sorted(names))].append(take)
-    sides: dict[_Take, str] = {}
+    sides: dict[Take, str] = {}
     for takes in groups.values():
         holders = Counter(channel for take in takes for channel in channels[take])
         sides |= {take: _BOTH for take in takes if any(holders[channel] == 1 for channel in channels[take])}

@@ -1,12 +1,13 @@
 """Turn a spec and a catalog into a plan. docs/building.md lists what the planner promises."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import pandas as pd
 
 from toyadmos2_builder.audio.resample import frames_in
-from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, suggest
+from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, listing, suggest
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
@@ -18,6 +19,7 @@ from toyadmos2_builder.plan.split import Filling
 from toyadmos2_builder.spec.load import with_split
 from toyadmos2_builder.spec.model import Domain, Spec
 from toyadmos2_builder.task.evidence import SERIES
+from toyadmos2_builder.task.words import SIDE
 
 
 def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> Plan:
@@ -110,3 +112,38 @@ def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Cat
             signal=signal,
             noise_kind=kind,
         )
+
+
+def with_joins(plan: Plan, catalog: Catalog, workers: Workers) -> Plan:
+    """Plan again, now that the catalog knows of more copies. A workbook keeps its clips, and only draws other noise.
+
+    Raises:
+        PlanError: too few takes are left, or a workbook has copies on both sides.
+    """
+    joined = [Fault(listing(it["recordings"], 4)) for it in catalog.joins.described()]
+    if plan.origin == "spec":
+        try:
+            return make_plan(plan.spec, catalog, workers)
+        except PlanError as error:
+            copies = Fault(
+                "These recordings are copies of each other, and count as one take:", None, tuple(map(str, joined[:20]))
+            )
+            raise PlanError(error.summary, [*error.faults, copies], error.step) from None
+    sides = {(clip.machine, clip.signal.recordings[0]): SIDE[clip.split] for clip in plan.clips}
+    if leaks := [
+        f"{first.path} and {second.path}"
+        for first, second, _ in catalog.joins.copies
+        if sides.get((first.take[0], first.path)) != sides.get((second.take[0], second.path))
+    ]:
+        raise PlanError(
+            "The workbook puts copies of one sound on both sides of the split:",
+            leaks,
+            "Leave one of each pair out.",
+            shown=20,
+        )
+    clips = []
+    for clip in plan.clips:
+        row = catalog.joins.renamed({**clip.attributes, "machine": clip.machine, "take": clip.signal.take})
+        attributes = {name: row[name] for name in clip.attributes}
+        clips.append(clip._replace(attributes=attributes, signal=clip.signal._replace(take=row["take"]), noise_rank=0))
+    return replace(plan, clips=add_noise(clips, plan.spec, catalog, workers))

@@ -45,11 +45,14 @@ class Journal:
     def note_hashes(self, hashes: Iterable[tuple[str | None, str]]) -> None:
         self._write("UPDATE recordings SET sha256 = ? WHERE name = ?", hashes)
 
-    def fingerprint(self, source: Source) -> Fingerprint | None:
-        """A recording's, unless it has changed since."""
-        query = "SELECT sha256, channels, words FROM fingerprints WHERE source = ? AND stamp = ?"
-        row = self._database.execute(query, [ascii(source), source.stamp()]).fetchone()
-        return row and Fingerprint(np.frombuffer(row[2], "<u4").reshape(row[1], len(row[2]) // 4 // row[1]), row[0])
+    def has_fingerprint(self, source: Source) -> bool:
+        query = "SELECT 1 FROM fingerprints WHERE source = ? AND stamp = ?"
+        return self._database.execute(query, [ascii(source), source.stamp()]).fetchone() is not None
+
+    def fingerprint(self, source: Source) -> Fingerprint:
+        query = "SELECT sha256, channels, words FROM fingerprints WHERE source = ?"
+        sha256, channels, words = self._database.execute(query, [ascii(source)]).fetchone()
+        return Fingerprint(np.frombuffer(words, "<u4").reshape(channels, len(words) // 4 // channels), sha256)
 
     def note_fingerprints(self, found: Iterable[tuple[Source, Fingerprint]]) -> None:
         rows = ((ascii(source), source.stamp(), it.sha256, len(it.words), it.words.tobytes()) for source, it in found)

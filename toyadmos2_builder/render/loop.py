@@ -1,7 +1,8 @@
 """Render a plan, or a manifest again, until every WAV waits in the store. The caller commits them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -23,6 +24,8 @@ from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.corpus.sources import SourceKey, find_sources, recorded_hashes, verify_sources
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.noise import replace_silent
+from toyadmos2_builder.plan.planner import with_joins
+from toyadmos2_builder.render.copies import CopySearch
 from toyadmos2_builder.render.jobs import library_versions
 from toyadmos2_builder.render.reader import Recording
 from toyadmos2_builder.render.renderer import Rendered, render
@@ -39,30 +42,53 @@ class Made(NamedTuple):
 
 
 def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) -> Made:
-    """Render, and replace silent noise until there is none. Looking for it first would decode all noise twice.
+    """Render, and draw again until no copies are apart and no noise is silent.
+
+    Both are found while rendering, because looking for them first would decode every recording twice.
 
     Raises:
-        PlanError: no usable noise is left.
+        PlanError: no usable noise is left, or too few takes once copies are joined.
         AudioError: a recording is damaged.
         FolderError: the folder is too small, or holds other files where ours go.
     """
     spec, levels, made = plan.spec, _levels(plan, catalog, workers), 0
+    search = CopySearch(catalog, store.journal, workers)
 
     def locate(machine: str, path: str) -> Recording:
         assert catalog.corpus is not None
         return Recording(catalog.corpus.source(path), catalog.headers[path])
 
-    while True:
-        rendered = render(plan.table({name: it["rms"] for name, it in levels.items()}), spec, locate, store, workers)
+    def render_now(unknown: Sequence[Source] = ()) -> Rendered:
+        nonlocal made
+        rows = plan.table({name: it["rms"] for name, it in levels.items()})
+        rendered = render(rows, spec, locate, store, workers, unknown)
         made += rendered.made
+        return rendered
+
+    while True:
+        unknown = search.add(plan)
+        # A corpus that has some copies likely has more, and then this plan's WAVs would be made for nothing.
+        rendered = render_now(unknown) if unknown and not catalog.joins.takes else None
+        joins, before = search.joins(), catalog.joins
+        catalog = replace(catalog, joins=joins)
+        if joins.takes != before.takes:
+            plan = with_joins(plan, catalog, workers)
+            levels = _levels(plan, catalog, workers)
+            continue
+        rendered = rendered or render_now()
         if not rendered.silent:
             break
         plan, catalog = replace_silent(plan, {row % len(plan.clips) for row in rendered.silent}, catalog, workers)
-    metadata = {"origin": plan.origin, "spec": spec.data, "libraries": library_versions(spec.resampler)}
+    metadata: dict[str, object] = {
+        "origin": plan.origin,
+        "spec": spec.data,
+        "libraries": library_versions(spec.resampler),
+    }
+    metadata |= {"copies": joins.described()} if joins.takes else {}
     manifest = Manifest.seal(
         rendered.table, metadata | {"levels": levels, "simulated": _is_simulated(rendered.table, catalog)}
     )
-    return Made(manifest, rendered.keys, made)
+    return Made(manifest, rendered.keys, min(made, len(rendered.keys)))
 
 
 def render_manifest(manifest: Manifest, corpus: Corpus, store: Store, workers: Workers) -> Made:
