@@ -3,10 +3,9 @@
 import jsonschema
 import pyarrow.compute as pc
 import pytest
-import soundfile
 
 import toyadmos2_builder as tb
-from tests.builders import small_corpus, small_spec
+from tests.builders import hum, small_corpus, small_spec, write_sound
 from tests.checks.planting import edited, run_json
 from tests.conftest import ROOT
 from toyadmos2_builder.benchmark.manifest.store import Manifest
@@ -94,7 +93,7 @@ def test_the_json_has_each_paths_verdict_and_the_gravest(cli, ample):
 def test_an_accepted_shortcut_is_named_in_the_summary_the_report_and_the_datasheet(cli, tmp_path):
     corpus = small_corpus(tmp_path / "corpus", normals=20, anomalies=7)
     for file in (file for level in ("low", "high") for file in corpus.glob(f"Pump/speed1/{level}*")):
-        soundfile.write(file, 2 * soundfile.read(file)[0], 16000)
+        write_sound(file, 2 * hum(file.name, pitch=170))
 
     def shown(**accept):
         spec = tb.load_spec(AMPLE | {"accept": accept, "publish": PUBLISH})
@@ -114,8 +113,8 @@ def test_the_readmes_motors_are_not_sound_and_loudness_alone_separates_them(cli,
     arguments = ("--corpus", data / "motors", "--out", tmp_path, "--set", "baseline={detector: knn}", "--workers", 1)
     summary = cli("build", ROOT / "examples/folders.yaml", *arguments).stdout.partition("\n\n")[0]
     opening = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<nav>")[0]
-    assert summary.splitlines()[1] in ("Verdict: shortcut", "Verdict: unproven")
-    assert "is sound" not in opening
+    assert summary.splitlines()[1] == "Verdict: shortcut"
+    assert "This benchmark has a shortcut" in opening
     for text in (summary, opening):
         assert "Loudness alone separates the labels of Motor" in text and "knn is not ahead of a control" in text
 
