@@ -35,7 +35,8 @@ SPEC = {
     },
 }
 #: The official mixer's fault, in the target alone: normals are on three microphones, and anomalies on the first.
-CONFOUND = "machines.Pump.target.test.anomaly={count: 18, select: {channel: 1}}"
+#: The planner would mend it, were the channel among the columns that it balances.
+CONFOUND = ("machines.Pump.target.test.anomaly={count: 18, select: {channel: 1}}", "machines.Pump.target.balance=unit")
 
 
 def write_corpus(root, seed):
@@ -60,7 +61,7 @@ def main():
             corpus, out = Path(folder, "corpus"), Path(folder, "out")
             write_corpus(corpus, seed)
             warned += bool(warnings(corpus, out, f"seed={seed}"))
-            found += "channel" in warnings(corpus, out, f"seed={seed}", CONFOUND)
+            found += "channel" in warnings(corpus, out, f"seed={seed}", *CONFOUND)
     print(f"Of {SEEDS} sound builds, each from a new corpus and seed, {warned} got a warning.")
     print(f"Of {SEEDS} builds with a microphone confound, it was found in {found}.")
 
