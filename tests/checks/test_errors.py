@@ -146,6 +146,7 @@ IN_MANIFEST = [
     ("noise in a clean clip", "gain", sealed(lambda rows: where(rows, snr_db=None)[0].update(noise_gain=0.1))),
 ]
 IN_FOLDER = [
+    ("copies that are no list", "unreadable", sealed(copies=[{"recordings": 3}])),
     ("no manifest", "unreadable", lambda bench: (bench / "manifest.parquet").unlink()),
     ("partial.json damaged", "unreadable", lambda bench: (bench / "partial.json").write_text("{")),
     ("WAV removed", "wav-missing", lambda bench: (bench / WAV).unlink()),

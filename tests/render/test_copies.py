@@ -82,6 +82,15 @@ def test_copies_join_their_series(tmp_path):
     assert clips.attr_series.value_counts().to_dict() == {"A": 4, "B": 2, "C": 2}
 
 
+def test_a_spec_may_select_by_the_names_that_were_joined_and_a_copy_under_both_labels_is_named(tmp_path):
+    corpus = corpus_of(tmp_path / "c", [sound(0), sound(1), 0.5 * sound(1)], rate=RATE)
+    labels = ("normal", "normal", "anomaly")
+    write_index(corpus, [{"path": f"m{n}.wav", "label": labels[n], "machine": "M"} for n in range(3)])
+    spec = spec_of({"count": 1, "select": {"take": "m0.wav"}}, 1)
+    spec["machines"]["M"]["source"]["test"]["anomaly"] = {"count": 1, "select": {"take": "m2.wav"}}
+    assert "label-conflict" in [it.code for it in quick_build(spec, corpus, tmp_path / "out").validation.warnings]
+
+
 def test_where_joined_takes_are_too_few_the_error_names_the_copies(tmp_path):
     """These are too short to be compared by their sound, so their hashes tell."""
     corpus = corpus_of(tmp_path / "c", [(hiss(0) * 32768).astype(np.int16)], subtype="PCM_16")

@@ -79,7 +79,7 @@ class Estimate:
         # A pAUC from few normals runs high and a harmonic mean runs low, and the replicates add as much again.
         centre = float(np.clip((2 * self.value - self.replicates[0].mean() - self.least) / span, 0, 1))
         observed, size = min(max((self.value - self.least) / span, 0.0), 1.0), self.support.size
-        expected = max(_newcombe(observed, size), FLOOR) * span**2
+        expected = max(auc_variance(observed, size), FLOOR) * span**2
         of_units, of_noise, of_seeds = (variance / expected for variance in self._variances)
         freedom = self._freedom
         of_units = (freedom * of_units + _PRIOR) / (freedom + _PRIOR)
@@ -187,7 +187,7 @@ def _variances(replicates: np.ndarray, by_seed: np.ndarray | None) -> tuple[floa
     return units, max(0.0, noise - pairs), seeds
 
 
-def _newcombe(auc: float, size: float) -> float:
+def auc_variance(auc: float, size: float) -> float:
     """The variance of an AUC from `size` independent scores of each label."""
     return auc * (1 - auc) * (1 + (size - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / size**2
 
@@ -200,7 +200,7 @@ def _score_limit(centre: float, edge: int, quantile: float, scale: float, size: 
     near, far = centre, float(edge)
     for _ in range(40):
         true = (near + far) / 2
-        variance = scale * _newcombe(true, size)
+        variance = scale * auc_variance(true, size)
         skew = (_NORMAL_QUANTILE**2 - 1) / 6 * (1 - 2 * true) * variance / max(true * (1 - true), FLOOR)
         plausible = (centre - true - skew) * (1 - 2 * edge) <= quantile * math.sqrt(variance)
         plausible = plausible or _separates(1 - true if edge else true, size) >= 0.05

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.metrics.estimate import Estimate, Gap, Support, _newcombe
+from toyadmos2_builder.metrics.estimate import Estimate, Gap, Support, auc_variance
 
 #: The AUC at which margins are stated. They are a little wider toward 0.5, and narrower toward 1.
 TYPICAL_AUC = 0.75
@@ -30,7 +30,7 @@ def margins(units: Support, independent: Support, auc: float = TYPICAL_AUC) -> M
 
     def expected(value: float, detector: int = 0) -> Estimate:
         replicates = np.full((3, _UNRELATED.shape[1]), value)
-        replicates[0] += _UNRELATED[detector] * _newcombe(value, independent.size) ** 0.5
+        replicates[0] += _UNRELATED[detector] * auc_variance(value, independent.size) ** 0.5
         return Estimate(value, replicates, units)
 
     def resolves(gap: float) -> bool:

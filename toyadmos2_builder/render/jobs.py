@@ -62,7 +62,8 @@ class JobMaker:
         def edition(machine: str, path: str) -> str:
             known = journal.recording(recording_name(machine, path))
             assert known is not None
-            return known[-1]
+            # The same samples at another depth are one edition, but the cues tell the depth.
+            return f"{known[-1]} {self._locate(machine, path).header.bits}"
 
         # NumPy's release is left out: its arithmetic here is IEEE's, and an upgrade should not render all again.
         shared = repr((self.settings[:4], {**self._libraries, "numpy": ""}))

@@ -9,8 +9,7 @@ _SHOWN = 3
 
 def joined_copies(manifest: Manifest) -> str | None:
     """A sentence that counts them, and names the first few. None if there are none."""
-    takes = [take["recordings"] for take in manifest.metadata.get("copies") or ()]
-    if not takes:
+    if not (takes := manifest.copies):
         return None
     named = [" = ".join(paths[:_SHOWN]) + " = …" * (len(paths) > _SHOWN) for paths in takes[:_SHOWN]]
     rest = [f"and {len(takes) - _SHOWN:,} more"] * (len(takes) > _SHOWN)

@@ -63,6 +63,11 @@ class Manifest:
     def withheld(self) -> tuple[str, ...]:
         return tuple(self.metadata.get("withheld", ()))
 
+    @property
+    def copies(self) -> list[list[str]]:
+        """The recordings of each take that was joined from copies."""
+        return [take["recordings"] for take in self.metadata.get("copies", ())]
+
     @cached_property
     def spec(self) -> Spec:
         """The spec that the benchmark was built from. Raises `SpecError` if the stored one is not valid."""
@@ -109,11 +114,22 @@ def read_unchecked(path: StrPath) -> Manifest:
             table = parquet.read().replace_schema_metadata(None)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise ManifestError(f"{file} cannot be read as Parquet ({error}). Fetch or build it again.") from None
+    if not _lists_copies(metadata.get("copies", [])):
+        raise ManifestError(
+            f"{file} has copies in its metadata that are no lists of recordings. Fetch or build it again."
+        )
     return (
         Manifest(table, metadata)
         if metadata["format_version"] == MANIFEST_FORMAT.version
         else _migrated(file, table, metadata)
     )
+
+
+def _lists_copies(takes: object) -> bool:
+    lists = (
+        [it.get("recordings") if isinstance(it, dict) else None for it in takes] if isinstance(takes, list) else [None]
+    )
+    return all(isinstance(paths, list) and all(isinstance(path, str) for path in paths) for paths in lists)
 
 
 def _migrated(file: Path, table: pa.Table, metadata: Mapping[str, Any]) -> Manifest:

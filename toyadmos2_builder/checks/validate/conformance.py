@@ -10,6 +10,7 @@ from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, combine, groups
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
+from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import Split
 
@@ -26,15 +27,18 @@ _SETTINGS = (
 _COUNTS = {"train": "train", "test.normal": "normal", "test.anomaly": "anomaly"}
 
 
-def check_rows_follow(rows: Rows, spec: Spec, withheld: tuple[str, ...]) -> Iterator[Finding]:
-    """Compare the rows with a spec's SNRs, audio settings, domains, selections and counts."""
+def check_rows_follow(rows: Rows, spec: Spec, withheld: tuple[str, ...], joined: bool) -> Iterator[Finding]:
+    """Compare the rows with a spec's SNRs, audio settings, domains, selections and counts.
+
+    Where copies were `joined`, takes and series may have other names than those that the spec selects by.
+    """
     parts = groups(rows.key("machine", "domain"), np.arange(len(rows)))
     domain_rows = {(rows.at("machine", part[0]), rows.at("domain", part[0])): part for part in parts}
     faults = [*_audio_faults(rows, spec)]
     miscounts = [*_miscounts(rows, spec, withheld)]
     for domain in spec.domains:
         if (part := domain_rows.pop((domain.machine, domain.name), None)) is not None:
-            faults.extend(_domain_faults(rows, part, domain, spec))
+            faults.extend(_domain_faults(rows, part, domain, {"take", SERIES} if joined else set()))
     if spec.domains:
         faults += [f"{_key(*it)} is not in the spec: {rows.at('path', part[0])}" for it, part in domain_rows.items()]
     if miscounts:
@@ -130,7 +134,7 @@ def _stated_counts(domain: Domain) -> dict[str, Count]:
     return {"train": domain.train, "test.normal": domain.normal, **dict.fromkeys(anomalies, domain.anomaly)}
 
 
-def _domain_faults(rows: Rows, part: np.ndarray, domain: Domain, spec: Spec) -> Iterator[str]:
+def _domain_faults(rows: Rows, part: np.ndarray, domain: Domain, renamed: set[str]) -> Iterator[str]:
     key = _key(domain.machine, domain.name)
 
     def holding(name: str, *wanted: Any) -> np.ndarray:
@@ -146,10 +150,10 @@ def _domain_faults(rows: Rows, part: np.ndarray, domain: Domain, spec: Spec) -> 
     sides = {"train.select": part[train], "test.select": part[test], "test.anomaly.select": part[anomaly]}
     for name, selection in _selections(domain).items():
         among = sides.get(name, part)
-        for column, values in selection.items():
+        for column, values in (it for it in selection.items() if it[0] not in renamed):
             offenders = among[~_selected(rows, among, column, values)]
             yield from _broken(rows, f"{key}.{name}.{column} is [{listing(values)}]", offenders)
-    if domain.exclude:
+    if domain.exclude and renamed.isdisjoint(domain.exclude):
         matches = [_selected(rows, part, column, values, excluding=True) for column, values in domain.exclude.items()]
         yield from _broken(rows, f"{key}.exclude is {_shown(domain.exclude)}", part[np.all(matches, axis=0)])
     for split, label in (("train", "normal"), ("test", "normal"), ("test", "anomaly")):

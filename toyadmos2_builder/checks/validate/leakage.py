@@ -1,9 +1,10 @@
 """Is anything on both sides of the split? Findings name the test rows, each with a training row that it repeats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, noises_in
@@ -13,11 +14,16 @@ from toyadmos2_builder.task.evidence import SERIES, SERIES_COLUMN
 from toyadmos2_builder.task.words import Split
 
 
-def check_labels(rows: Rows) -> Iterator[Finding]:
+def check_labels(rows: Rows, copies: Sequence[Sequence[str]]) -> Iterator[Finding]:
     anomaly = rows.has("label", "anomaly")
     yield from rows.finding("anomaly-in-training", anomaly & rows.has("split", "train"), "Anomalies are in training")
     item_rows, key = _per_channel(rows, SIGNAL.sha256, SIGNAL.channel)
-    twin = _twins(rows, item_rows, key, rows.has("label", "normal"), anomaly & rows.has("split", "test"))
+    labels = rows.has("label", "normal"), anomaly & rows.has("split", "test")
+    twin = _twins(rows, item_rows, key, *labels)
+    if copies:
+        paths = pa.array([path for take in copies for path in take], pa.string())
+        copied = rows.marked(SIGNAL.recording, lambda values: pc.is_in(values, paths))
+        twin = np.maximum(twin, _twins(rows, *_per_machine(rows, SIGNAL.take), *(it & copied for it in labels)))
     yield from _shared(rows, "label-conflict", twin, "Anomalies come from a recording that is also a normal")
 
 

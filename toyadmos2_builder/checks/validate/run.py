@@ -111,11 +111,13 @@ def _skip(checks: tuple[str, ...], reason: str) -> list[Skipped]:
 def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: Spec | None) -> Iterator[Checked]:
     """The checks that need nothing but the manifest."""
     withheld = manifest.withheld
+    # A release that withholds a split does not name its copies.
+    joined = bool(manifest.copies or withheld)
     yield from integrity.check_hashes(manifest)
     yield from (bad_values := list(integrity.check_values(rows)))
     yield from integrity.check_paths(rows)
     yield from integrity.check_shared_clips(rows)
-    yield from leakage.check_labels(rows)
+    yield from leakage.check_labels(rows, manifest.copies)
     yield from leakage.check_leakage(rows, stored.split_by if stored else ("take",))
     if withheld:
         checks = ("leakage", "counts", *(("audit",) if "test" in withheld else ()))
@@ -125,9 +127,9 @@ def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: 
         yield from _skip(("counts and spec", "gains"), _NO_SPEC)
     else:
         yield from check_gains(rows, stored, manifest.metadata["levels"])
-        yield from conformance.check_rows_follow(rows, stored, withheld)
+        yield from conformance.check_rows_follow(rows, stored, withheld, joined)
     if given is not None and (stored is None or given.data != stored.data):
-        yield from conformance.check_rows_follow(rows, given, withheld)
+        yield from conformance.check_rows_follow(rows, given, withheld, joined)
     if given is not None and stored is not None:
         yield from conformance.check_settings_follow(given, stored, withheld)
 
