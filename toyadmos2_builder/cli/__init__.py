@@ -18,8 +18,19 @@ from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.version import VERSION
 
 COMMANDS = (
-    *("demo", "simulate", "catalog", "build", "validate", "diff"),
-    *("score", "evaluate", "report", "inspect", "export", "publish", "download"),
+    "demo",
+    "simulate",
+    "catalog",
+    "build",
+    "validate",
+    "diff",
+    "score",
+    "evaluate",
+    "report",
+    "inspect",
+    "export",
+    "publish",
+    "download",
 )
 
 
