@@ -1,0 +1,54 @@
+import shutil
+import subprocess
+
+import pytest
+
+from toyadmos2_builder.base.latex import Raw, Span, escape, number, tabular, with_interval
+
+NAMES = [
+    r"\input{secret}",
+    "[3pt] a_b",
+    "* 50% & $5 #1",
+    "^^5c ~ <a|b>",
+    'a--b ?` "c"',
+    "Lüfter Łódź",
+    "送風機",
+    "a\n\nb",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "spelt"),
+    [
+        (r"\input{a}", r"\textbackslash{}input\{a\}"),
+        ("a---b", "a-{}-{}-b"),
+        ("[1]", "{[}1{]}"),
+        ("Lu\u0308fter", r"L\"{u}fter"),
+        ("日", r"\codepoint{65E5}{日}"),
+        ("a\nb", r"a\textbackslash{}nb"),
+        (Raw(r"\emph{a}"), r"\emph{a}"),
+    ],
+)
+def test_names_stay_text(text, spelt):
+    assert escape(text) == spelt
+
+
+def test_figures():
+    assert [number(it) for it in (-0.5, -0.001, None, float("nan"))] == ["$-$0.50", "0.00", "--", "--"]
+    assert with_interval(0.5, (0.25, 0.75)) == r"0.50 {\scriptsize[0.25, 0.75]}"
+    assert with_interval(0.5, None) == "0.50"
+
+
+def test_a_note_cannot_leave_its_comment():
+    assert tabular([["a"]], [], notes=["one\n\\two"]).splitlines()[0] == r"% one\n\two"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the path")
+def test_a_table_of_awkward_names_compiles(tmp_path):
+    rows = [[name, number(-1), with_interval(0.5, (0.4, 0.6))] for name in NAMES]
+    table = tabular([["", Span("a_b", 2)], ["name", "x", "y"]], [rows[:2], rows[2:]], notes=NAMES)
+    (tmp_path / "table.tex").write_text(table, encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}\input{table}\end{document}")
+    run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
+    assert run.returncode == 0, run.stdout
+    assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
