@@ -105,13 +105,27 @@ def read_revealed_names(path: Path, truths: Sequence[Truth]) -> dict[ClipKey, Cl
         ScoreError: a name stands for several clips, or says another label than its clip has.
         TableError: a file cannot be read.
     """
+    return {clip_key(*key[:2], name): key for key, name in _revealed(path, truths)}
+
+
+def revealed_attributes(path: Path, truths: Sequence[Truth]) -> dict[ClipKey, list[str]]:
+    """The attributes in each blind clip's revealed names, as written. It takes and raises as `read_revealed_names`."""
+    found: dict[ClipKey, list[str]] = {}
+    for key, revealed in _revealed(path, truths):
+        if name := parse_name(revealed):
+            found.setdefault(key, []).append(name.attributes)
+    return found
+
+
+def _revealed(path: Path, truths: Sequence[Truth]) -> list[tuple[ClipKey, str]]:
     folder, listed = _locate(path)
     pairs = ((truth.key, name) for truth, name in _read_list(listed)) if listed else _read_attributes(folder)
-    known = {truth.key: truth for truth in truths}
+    known, kept = {truth.key: truth for truth in truths}, []
     blind: dict[ClipKey, ClipKey] = {}
     shared, contrary = [], []
     for key, revealed in pairs:
         if revealed and (truth := known.get(key)):
+            kept.append((key, revealed))
             case, name = f"{truth.machine}/{truth.name} as {revealed}", parse_name(revealed)
             if blind.setdefault(clip_key(truth.machine, truth.section, revealed), key) != key:
                 shared.append(case)
@@ -119,7 +133,7 @@ def read_revealed_names(path: Path, truths: Sequence[Truth]) -> dict[ClipKey, Cl
                 contrary.append(case)
     faults = {"Revealed names of several clips": shared, "Revealed names that contradict the label": contrary}
     refuse(listed or folder / _ATTRIBUTES, faults, _MEND)
-    return blind
+    return kept
 
 
 def _locate(path: Path) -> tuple[Path, Path | None]:

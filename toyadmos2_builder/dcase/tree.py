@@ -1,0 +1,259 @@
+"""Recognise a DCASE tree from its paths alone, and say what each clip is. MIMII DUE and DG have these layouts too.
+
+A clip is an audio file in one of `FOLDERS`, and the folder above that is its machine's. What lies higher up does not
+matter, so a tree may be given by its root, by one machine's folder, or as the archives that were downloaded.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS
+from toyadmos2_builder.base.errors import BuilderError, Fault, Location
+from toyadmos2_builder.base.files import is_safe_path
+from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, parse_name, section_number
+from toyadmos2_builder.task.words import ROLES, Split
+
+DEVELOPMENT, EVALUATION = "dev_data", "eval_data"
+#: The folders that hold clips, each with its split and the role that it states.
+FOLDERS = {
+    **{split.value: (split.value, "") for split in Split},
+    **{f"{role}_test": (Split.TEST.value, role) for role in ROLES},
+}
+
+_SUPPLEMENTAL = re.compile(r"(?:section_([0-9]+))?(.*?)(?:_[0-9]+(?:_(.+))?)?", re.IGNORECASE)
+_ATTRIBUTE_FILE = re.compile(r"attributes?(_[0-9]+)?\.csv", re.IGNORECASE)
+#: What is published beside the clips.
+_EXPECTED = re.compile(
+    r"(^|/)(ground_truth_[^/]*/.*|(readme|licen[cs]e|citation|md5|sha[0-9]+|checksum|eval_data_list)[^/]*"
+    r"|(sections|clips|takes)\.csv)$",
+    re.IGNORECASE,
+)
+_EXAMPLES = {
+    (True, Split.TRAIN): "normal_id_00_00000007.wav",
+    (True, Split.TEST): "anomaly_id_00_00000007.wav, or if blind id_00_00000007.wav",
+    (False, Split.TRAIN): "section_00_source_train_normal_0007_spd_28V.wav",
+    (False, Split.TEST): "section_00_source_test_anomaly_0007_spd_28V.wav, or if blind section_00_0007.wav",
+}
+
+
+class TreeError(BuilderError):
+    """A published tree cannot be read as a benchmark."""
+
+
+class TreeClip(NamedTuple):
+    """One clip of a tree. Text is empty where the tree does not tell it, as a blind name does not tell `label`."""
+
+    #: As it was given.
+    path: str
+    stage: str
+    machine: str
+    folder: str
+    name: str
+    section: str
+    role: str
+    split: str
+    #: Of a supplemental clip, `normal` for the clean machine, or `noise`.
+    label: str
+    #: As its name has them, or the name that the ground truth reveals.
+    attributes: str
+    #: As `with_evidence` gives them, where the ground truth is that of one of our exports.
+    unit: str = ""
+    noise: str = ""
+
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(self.name)[0]
+
+    @property
+    def tree_path(self) -> str:
+        """Its place in the tree as that was published, however it was packed or converted since."""
+        name = self.name if self.name.lower().endswith(".wav") else f"{self.stem}.wav"
+        return f"{self.stage}/{self.machine}/{self.folder}/{name}"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """What some paths hold. `clips` are in the order of their places, and lack the files that `faults` names."""
+
+    layout: str
+    clips: Sequence[TreeClip]
+    #: The machine of each `attributes_SS.csv`, by its path.
+    attribute_files: dict[str, str]
+    #: Files that would change the task if they were passed over.
+    faults: Sequence[Fault]
+    #: Files that are no part of a tree, and can be.
+    strays: Sequence[Fault]
+    #: Clips that the ground truth lists, in sections of which the tree has others.
+    absent: Sequence[str] = ()
+
+
+def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str], bool] | None = None) -> Tree | None:
+    """Describe the tree among some paths. None if no clip has a DCASE name.
+
+    Args:
+        paths: relative, with forward slashes.
+        root: the name of the folder that they are relative to, which may be a machine's.
+        same: whether two paths have the same bytes. With it, clips may be there twice, as in an archive and unpacked.
+            Those that come first in `paths` are used.
+    """
+    found, others = [], []
+    for path in paths:
+        *above, machine, folder, name = ["", root, *path.split("/")]
+        if "/" in path and folder.lower() in FOLDERS and _is_audio(name):
+            stage = EVALUATION if any(part.lower().startswith(EVALUATION) for part in above) else DEVELOPMENT
+            split, role = FOLDERS[folder.lower()]
+            found.append(TreeClip(path, stage, machine, folder.lower(), name, "", role, split, "", ""))
+        else:
+            others.append((path, folder, name))
+    names = {clip.path: _parsed(clip.name) for clip in found if clip.split != Split.SUPPLEMENTAL}
+    if not (kinds := Counter(name.layout == "dcase2020" for name in names.values() if name)):
+        return None
+    by_id, clips, faults = kinds[True] > kinds[False], [], []
+    for clip in found:
+        if cause := _unstorable(clip) or (clip.path in names and _misnamed(clip, names[clip.path], by_id)):
+            faults.append(Location(clip.path).fault(cause))
+        else:
+            clips.append(_named(clip, parsed) if (parsed := names.get(clip.path)) else clip)
+    clips = _once(_staged(_with_supplemental(clips)), same, faults)
+    machines = {clip.machine for clip in found}
+    tables = {path: folder for path, folder, name in others if folder in machines and _ATTRIBUTE_FILE.fullmatch(name)}
+    strays = [Location(path).fault(_stray(name)) for path, _, name in others if not (path in tables or is_beside(path))]
+    layout = "dcase2020" if by_id else _layout((clip.folder, clip.name) for clip in clips)
+    return Tree(layout, sorted(clips, key=lambda clip: clip.tree_path), tables, faults, strays)
+
+
+def published_layout(clips: pd.DataFrame) -> str | None:
+    """The layout whose names a manifest's rows have as `clip_id`. None unless they were imported from a DCASE tree."""
+    if "tree_path" not in clips or clips.empty or clips["tree_path"].iloc[0].count("/") != 3:
+        return None
+    return _layout(path.split("/")[2:] for path in clips["tree_path"])
+
+
+def is_beside(path: str) -> bool:
+    """Whether a file is one that trees come with, such as a licence or the ground truth."""
+    return not _is_audio(path) and _EXPECTED.search(path) is not None
+
+
+def _layout(places: Iterable[Sequence[str]]) -> str:
+    """Of some folders and names. Only test clips tell 2021 from later years."""
+    tested = set()
+    for folder, text in places:
+        if folder != Split.SUPPLEMENTAL and (name := _parsed(text)):
+            if name.layout == "dcase2020":
+                return name.layout
+            if folder != Split.TRAIN:
+                tested.add(name.layout if folder == Split.TEST else "dcase2021")
+    return max(tested, default="dcase2022")
+
+
+def _is_audio(name: str) -> bool:
+    return posixpath.splitext(name)[1].lower() in AUDIO_EXTENSIONS
+
+
+def _parsed(name: str) -> ClipName | None:
+    return parse_name(posixpath.splitext(name)[0])
+
+
+def _stray(name: str) -> str:
+    if _is_audio(name):
+        return "it is audio, but lies in no machine's train/, test/, source_test/, target_test/ or supplemental/"
+    return "it is neither a clip nor a machine's attributes_SS.csv"
+
+
+def _unstorable(clip: TreeClip) -> str | None:
+    if not clip.machine:
+        return f"no folder above {clip.folder}/ names its machine. Put {clip.folder}/ in one, such as fan/"
+    if not is_safe_path(place := f"{clip.machine}/{clip.name}") or not place.isprintable():
+        return "its name, or its machine's, has a character that not every system can store. Rename it"
+    return None
+
+
+def _misnamed(clip: TreeClip, name: ClipName | None, by_id: bool) -> str | None:
+    """Why a name does not fit its folder or its tree, with the next step."""
+    step = f"Name it like {_EXAMPLES[by_id, Split(clip.split)]}, or move it out of the tree"
+    if name is None:
+        return f"no year of DCASE names a clip so. {step}"
+    if (name.layout == "dcase2020") != by_id:
+        return f"it is named as in {'2021 or later' if by_id else '2020'}, and most clips here are not. {step}"
+    if re.search(r"[\s()]", name.attributes):
+        return f"its name has a space or a bracket, as a file manager's copy has. {step}"
+    for said, folder in ((name.split, clip.split), (name.role, clip.role)):
+        if said and folder and said != folder:
+            return f"its name says {said}, but it lies in {clip.folder}/. Move it to the right folder, or rename it"
+    if not name.label and (clip.split == Split.TRAIN or name.attributes):
+        return f"its name lacks the label, normal or anomaly. {step}"
+    if name.label and not (by_id or name.role or clip.role):
+        return f"its name lacks the domain, source or target. {step}"
+    return None
+
+
+def _named(clip: TreeClip, name: ClipName) -> TreeClip:
+    role = "source" if name.layout == "dcase2020" else name.role or clip.role
+    return clip._replace(section=name.section, role=role, label=name.label, attributes=stated(name.attributes))
+
+
+def stated(attributes: str) -> str:
+    """A name's attributes, or "" where it says that it has none."""
+    return "" if attributes.lower().removesuffix("s") == NO_ATTRIBUTE.lower() else attributes
+
+
+def _with_supplemental(clips: Sequence[TreeClip]) -> list[TreeClip]:
+    """Sources disagree on these clips' names, so any will do, and the words before its number are heeded."""
+    first: dict[str, str] = {}
+    for clip in sorted((clip for clip in clips if clip.section), key=lambda clip: clip.section):
+        first.setdefault(clip.machine, clip.section)
+
+    def described(clip: TreeClip) -> TreeClip:
+        match = _SUPPLEMENTAL.fullmatch(clip.stem)
+        assert match is not None
+        section, text, attributes = match.groups("")
+        words = set(re.findall("[a-z]+", text.lower()))
+        return clip._replace(
+            section=section_number(section) or first.get(clip.machine, "00"),
+            role="target" if "target" in words else "source",
+            label="noise" if "noise" in words else "normal" if words & {"machine", "clean", "normal"} else "",
+            attributes=stated(attributes),
+        )
+
+    return [described(clip) if clip.split == Split.SUPPLEMENTAL else clip for clip in clips]
+
+
+def _staged(clips: Sequence[TreeClip]) -> list[TreeClip]:
+    """A section with blind clips is of the evaluation set, whatever its folders are called."""
+    blind = (clip for clip in clips if clip.stage == EVALUATION or (clip.split == Split.TEST and not clip.label))
+    sections = {(clip.machine, clip.section) for clip in blind}
+    return [clip._replace(stage=EVALUATION) if (clip.machine, clip.section) in sections else clip for clip in clips]
+
+
+def _once(clips: Sequence[TreeClip], same: Callable[[str, str], bool] | None, faults: list[Fault]) -> list[TreeClip]:
+    """Years share machines' names, so two folders of one section are two trees, unless one repeats the other."""
+    homes: dict[tuple[str, str, str], dict[str, dict[str, TreeClip]]] = {}
+    spellings: dict[str, str] = {}
+    for clip in clips:
+        folders = homes.setdefault((clip.machine, clip.section, clip.folder), {})
+        twin = folders.setdefault(posixpath.dirname(clip.path), {}).setdefault(clip.stem.lower(), clip)
+        if twin is not clip:
+            faults.append(
+                Location(clip.path).fault(f"it differs from {twin.name} only in letter case or extension. Remove one")
+            )
+        if (spelt := spellings.setdefault(clip.machine.lower(), clip.machine)) != clip.machine:
+            faults.append(Fault(f"The machines {spelt} and {clip.machine} differ only in letter case. Rename one"))
+    kept: list[TreeClip] = []
+    for (machine, section, _), folders in homes.items():
+        (home, own), *rest = sorted(folders.items(), key=lambda item: -len(item[1]))
+        kept += own.values()
+        for other, repeated in rest:
+            if not (same and all(_repeats(own, repeated, same))):
+                text = f"Section {section} of {machine} has clips in both {home}/ and {other}/. Give one tree at a time"
+                faults.append(Fault(text))
+    return kept
+
+
+def _repeats(own: dict[str, TreeClip], other: dict[str, TreeClip], same: Callable[[str, str], bool]) -> Iterator[bool]:
+    return (name in own and same(own[name].path, clip.path) for name, clip in other.items())
