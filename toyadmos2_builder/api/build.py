@@ -90,14 +90,10 @@ def build(
             store = stack.enter_context(open_store(folder, pool))
             made = render_plan(planned, catalog, store, pool)
             del planned, catalog
-            _refuse_leaks(made.manifest)
+            refuse_leaks(made.manifest)
         store.commit(made.manifest, made.keys)
         benchmark = Benchmark(folder, made.manifest)
-        validation = validate_benchmark(benchmark, hash_audio=False)
-        # A build has just read every source.
-        validation = replace(validation, skipped=tuple(it for it in validation.skipped if it.check != "sources"))
-        if validation.errors:
-            raise BuilderError(f"{out} was built, but is not valid:", map(Finding.fault, validation.errors))
+        validation = validate_built(benchmark)
         scores = _score(benchmark, pool) if score else None
         return BuildResult(benchmark, made.rendered, validation, scores, write_report(benchmark) if report else None)
 
@@ -165,7 +161,17 @@ def _plan(
     return plan_workbook(recipe, catalog, snrs=[*map(Snr.parse, snr)], overrides=overrides, workers=workers), catalog
 
 
-def _refuse_leaks(manifest: Manifest) -> None:
+def validate_built(benchmark: Benchmark) -> Validation:
+    """The checks that follow a build. Raises `BuilderError` if they find an error."""
+    validation = validate_benchmark(benchmark, hash_audio=False)
+    if validation.errors:
+        raise BuilderError(f"{benchmark.folder} was built, but is not valid:", map(Finding.fault, validation.errors))
+    # A build has just read every source.
+    return replace(validation, skipped=tuple(it for it in validation.skipped if it.check != "sources"))
+
+
+def refuse_leaks(manifest: Manifest) -> None:
+    """Raise `PlanError` if rows that are about to be committed have a leak."""
     checked = check_leakage(Rows(manifest.table), manifest.spec.split_by)
     if leaks := [each.fault() for each in checked if isinstance(each, Finding) and each.severity == "error"]:
         raise PlanError(

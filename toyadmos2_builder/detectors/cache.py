@@ -5,8 +5,9 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 
 from toyadmos2_builder.audio import features
 from toyadmos2_builder.base.errors import BuilderError
-from toyadmos2_builder.base.files import atomic_write, cache_folder, file_stamp
+from toyadmos2_builder.base.files import atomic_write, cache_folder, file_stamp, link_or_copy, write_text
 from toyadmos2_builder.detectors.base import Clip
 
 LIMIT_VARIABLE = "TOYADMOS2_FEATURE_CACHE_MB"
@@ -23,6 +24,8 @@ _DEFAULT_LIMIT_MB = 2000
 #: A process lists the folder again each time that it has added this share of the limit.
 _TRIM_SHARE = 1 / 32
 _ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
+_JOINED = "joined"
+_bypassed = ContextVar("bypassed", default=False)
 
 
 def content_key(*parts: object) -> str:
@@ -42,7 +45,10 @@ def path_fingerprint(text: str) -> str | None:
 
 
 class ArrayStore:
-    """Named arrays under a key. Past the limit, the entries that were used longest ago go. Processes may share it."""
+    """Named arrays under a key. Past the limit, the entries that were used longest ago go. Processes may share it.
+
+    A store that has joined another also gives that one's entries. It writes there only in `contribute`.
+    """
 
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self.folder = folder
@@ -50,14 +56,14 @@ class ArrayStore:
         self._added = 0
 
     def __contains__(self, key: str) -> bool:
-        return self._file(key).is_file()
+        return self._found(key).is_file()
 
     def get(self, key: str) -> dict[str, np.ndarray] | None:
         """The arrays, or None if they are missing or fail their checksum."""
         try:
-            with open(self._file(key), "rb") as file:
+            with open(found := self._found(key), "rb") as file:
                 arrays = dict(np.load(file))
-            os.utime(self._file(key))
+            os.utime(found)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None
         return arrays
@@ -84,6 +90,24 @@ class ArrayStore:
             if held > self.limit_bytes:
                 file.unlink(missing_ok=True)
 
+    def join(self, other: "ArrayStore") -> None:
+        """Note in the folder, for every process, to look in `other` for what is not here."""
+        write_text(self.folder / _JOINED, os.path.relpath(other.folder, self.folder))
+
+    def contribute(self, other: "ArrayStore") -> None:
+        """Give `other` the entries that it lacks. Entries are replaced and never changed, so links are safe."""
+        other.folder.mkdir(parents=True, exist_ok=True)
+        for file in self.folder.glob("*.npz"):
+            if not (other.folder / file.name).exists():
+                link_or_copy(file, other.folder / file.name)
+        other.trim()
+
+    def _found(self, key: str) -> Path:
+        if not (own := self._file(key)).is_file():
+            with suppress(OSError, ValueError):
+                return self.folder / (self.folder / _JOINED).read_text(encoding="utf-8") / own.name
+        return own
+
     def _file(self, key: str) -> Path:
         return self.folder / f"{key}.npz"
 
@@ -96,12 +120,21 @@ def feature_store() -> ArrayStore:
     return _open_store(cache_folder("features"), int(limit) * 10**6)
 
 
+@contextmanager
+def uncached() -> Iterator[None]:
+    """Pass the feature cache by, for audio that will not be heard again."""
+    token = _bypassed.set(True)
+    try:
+        yield
+    finally:
+        _bypassed.reset(token)
+
+
 def cached_features(
     method: str, samples: np.ndarray, rate: int, compute: Callable[[], Mapping[str, np.ndarray]]
 ) -> Mapping[str, np.ndarray]:
     """Call `compute` unless its result for these very samples is stored. `method` must say all else that matters."""
-    store = feature_store()
-    if not store.limit_bytes:
+    if _bypassed.get() or not (store := feature_store()).limit_bytes:
         return compute()
     key = content_key(method, rate, samples.dtype.str, hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest())
     if (arrays := store.get(key)) is not None:

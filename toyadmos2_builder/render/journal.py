@@ -12,6 +12,8 @@ import numpy as np
 from toyadmos2_builder.audio.fingerprint import Fingerprint
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import FolderError
+from toyadmos2_builder.base.files import file_stamp
+from toyadmos2_builder.benchmark.wavs import Wav
 from toyadmos2_builder.render.mixer import Measured
 
 _SETUP = """
@@ -34,6 +36,8 @@ class Journal:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        #: Where fingerprints are kept in this journal's place, because several builds need the same.
+        self.fingerprints: Journal = self
 
     def recording(self, name: str) -> tuple[str, str | None, str] | None:
         """A recording's stamp, its hash if that is known, and its edition."""
@@ -47,16 +51,16 @@ class Journal:
 
     def has_fingerprint(self, source: Source) -> bool:
         query = "SELECT 1 FROM fingerprints WHERE source = ? AND stamp = ?"
-        return self._database.execute(query, [ascii(source), source.stamp()]).fetchone() is not None
+        return self.fingerprints._database.execute(query, [ascii(source), source.stamp()]).fetchone() is not None
 
     def fingerprint(self, source: Source) -> Fingerprint:
         query = "SELECT sha256, channels, words FROM fingerprints WHERE source = ?"
-        sha256, channels, words = self._database.execute(query, [ascii(source)]).fetchone()
+        sha256, channels, words = self.fingerprints._database.execute(query, [ascii(source)]).fetchone()
         return Fingerprint(np.frombuffer(words, "<u4").reshape(channels, len(words) // 4 // channels), sha256)
 
     def note_fingerprints(self, found: Iterable[tuple[Source, Fingerprint]]) -> None:
         rows = ((ascii(source), source.stamp(), it.sha256, len(it.words), it.words.tobytes()) for source, it in found)
-        self._write("INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?, ?, ?)", rows)
+        self.fingerprints._write("INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?, ?, ?)", rows)
 
     def measured(self, key: str) -> Measured:
         (text,) = self._database.execute("SELECT measured FROM recipes WHERE key = ?", [key]).fetchone()
@@ -66,12 +70,22 @@ class Journal:
         self._write("INSERT OR REPLACE INTO recipes VALUES (?, ?)", ((k, json.dumps(it)) for k, it in results.items()))
 
     def files(self, key: str) -> dict[str, str]:
-        """The paths in the folder at which a WAV was put, with their stamps."""
-        return dict(self._database.execute("SELECT path, stamp FROM files WHERE key = ?", [key]))
+        """The paths in the folder at which a WAV was put, with their stamps. The one noted last comes first."""
+        return dict(self._database.execute("SELECT path, stamp FROM files WHERE key = ? ORDER BY rowid DESC", [key]))
 
     def note_files(self, rows: Iterable[tuple[str, str | None, str]]) -> None:
         """Store paths with their keys and stamps. A file that is no longer what it was has no key."""
         self._write("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
+
+    def is_intact(self, folder: Path, path: str, stamp: str, key: str, wav: Wav) -> bool:
+        """Whether a file in the journal's folder is still the WAV that it was noted as."""
+        file = f"{folder}/{path}"
+        now = file_stamp(file) if os.path.isfile(file) else None
+        if now == stamp:
+            return True
+        same = wav._replace(sha256=self.measured(key).sha256).is_at(file)
+        self.note_files([(path, key if same else None, now or "")])
+        return same
 
     def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._database:

@@ -24,6 +24,7 @@ from toyadmos2_builder.benchmark.results import stale_results
 from toyadmos2_builder.benchmark.wavs import Wav
 from toyadmos2_builder.render.journal import Journal, open_journal
 from toyadmos2_builder.render.mixer import Measured
+from toyadmos2_builder.render.shelf import Shelf
 from toyadmos2_builder.spec.load import dump_spec, load_spec, with_split
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.task.evidence import SERIES
@@ -42,8 +43,10 @@ def texts(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:
 class Store:
     """A locked benchmark folder. It removes or replaces only files that a build made."""
 
-    def __init__(self, path: Path, journal: Journal) -> None:
-        self.path, self.journal = path, journal
+    def __init__(self, path: Path, journal: Journal, shelf: Shelf | None = None) -> None:
+        self.path, self.journal, self.shelf = path, journal, shelf
+        if shelf:
+            journal.fingerprints = shelf.journal
         #: Rendered WAVs, named by their keys.
         self.staged = path / _STAGED
         #: Decoded copies of long recordings, while a build runs.
@@ -53,21 +56,19 @@ class Store:
 
     def has(self, key: str, wav: Wav) -> bool:
         """Whether a WAV is made. One that lies at another path, as after a renaming, is staged for its own."""
-        intact = [file for file, stamp in self.journal.files(key).items() if self._is_intact(file, stamp, key, wav)]
-        if intact and wav.path not in intact and (staged := f"{_STAGED}/{key}") not in intact:
-            (self.path / staged).unlink(missing_ok=True)
-            link_or_copy(self.path / intact[0], self.path / staged)
-            self.journal.note_files([(staged, key, file_stamp(self.path / staged))])
-        return bool(intact)
-
-    def _is_intact(self, path: str, stamp: str, key: str, wav: Wav) -> bool:
-        file = f"{self.path}/{path}"
-        now = file_stamp(file) if os.path.isfile(file) else None
-        if now == stamp:
+        files, staged = self.journal.files(key).items(), f"{_STAGED}/{key}"
+        intact = [file for file, stamp in files if self.journal.is_intact(self.path, file, stamp, key, wav)]
+        if wav.path in intact or staged in intact:
             return True
-        same = wav._replace(sha256=self.journal.measured(key).sha256).is_at(file)
-        self.journal.note_files([(path, key if same else None, now or "")])
-        return same
+        (self.staged / key).unlink(missing_ok=True)
+        if intact:
+            link_or_copy(self.path / intact[0], self.staged / key)
+        elif self.shelf and (measured := self.shelf.lend(key, wav, self.staged / key)):
+            self.journal.note_measured({key: measured})
+        else:
+            return False
+        self.journal.note_files([(staged, key, file_stamp(self.staged / key))])
+        return True
 
     def note_rendered(self, results: Mapping[str, Measured]) -> None:
         self.journal.note_measured(results)
@@ -121,6 +122,8 @@ class Store:
         self.journal.note_files((path, key, file_stamp(f"{self.path}/{path}")) for _, key, path in moves)
         self.keep_staged(keys[:0])
         self.journal.forget_outdated()
+        if self.shelf:
+            self.shelf.add(self.path, self.journal, _pairs(keys, paths))
         for folder in emptied:
             # The work folder is always there, so this stops short of the benchmark folder.
             with suppress(OSError):
@@ -198,7 +201,7 @@ def check_out(path: Path, corpus_roots: Collection[Path]) -> None:
 
 
 @contextmanager
-def open_store(path: Path, workers: Workers) -> Iterator[Store]:
+def open_store(path: Path, workers: Workers, shelf: Shelf | None = None) -> Iterator[Store]:
     """Lock a folder that passed `check_out`. If the build fails with nothing made, a new folder is removed again.
 
     Raises:
@@ -210,7 +213,7 @@ def open_store(path: Path, workers: Workers) -> Iterator[Store]:
         try:
             workers.check_visible([path / WORK])
             with open_journal(path / WORK / _JOURNAL) as journal:
-                yield Store(path, journal)
+                yield Store(path, journal, shelf)
         finally:
             shutil.rmtree(path / WORK / "spools", ignore_errors=True)
             if is_new and os.listdir(path) == [WORK] and not any((path / _STAGED).glob("*")):
