@@ -30,8 +30,8 @@ _SUPPLEMENTAL = re.compile(r"(?:section_([0-9]+))?(.*?)(?:_[0-9]+(?:_(.+))?)?", 
 _ATTRIBUTE_FILE = re.compile(r"attributes?(_[0-9]+)?\.csv", re.IGNORECASE)
 #: What is published beside the clips.
 _EXPECTED = re.compile(
-    r"(^|/)(ground_truth_[^/]*/.*|(readme|licen[cs]e|citation|md5|sha[0-9]+|checksum|eval_data_list)[^/]*"
-    r"|(sections|clips|takes)\.csv)$",
+    r"(^|/)(ground_truth[^/]*/.*|(readme|licen[cs]e|citation|md5|sha[0-9]+|checksum|eval_data_list)[^/]*"
+    r"|(sections|clips|takes)\.csv|croissant\.json|toyadmos2-release\.json)$",
     re.IGNORECASE,
 )
 _EXAMPLES = {

@@ -12,6 +12,7 @@ from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attrib
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.cache import content_key
 from toyadmos2_builder.task.snr import Snr, snrs_of
+from toyadmos2_builder.task.words import Split
 
 
 class NothingToScoreError(BuilderError):
@@ -42,8 +43,11 @@ class Group:
     snr: Snr
     train: tuple[ClipFacts, ...]
     test: tuple[ClipFacts, ...]
-    #: False if some of its WAVs were left out of this folder on purpose.
+    #: False if some of its training or test WAVs were left out of this folder on purpose.
     present: bool = True
+    #: The supplemental clips that are in the folder: of noise alone, and of the clean machine.
+    noise_alone: tuple[ClipFacts, ...] = ()
+    machine_alone: tuple[ClipFacts, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.machine} at {self.snr.folder}"
@@ -69,10 +73,7 @@ def groups_of(benchmark: Benchmark) -> list[Group]:
     """
     left_out = benchmark.left_out
     clips = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"]), present=benchmark.present)
-    groups = [
-        Group(machine, snr, _training_rows(rows), _test_rows(rows), present=rows["present"].all())
-        for (machine, snr), rows in clips.groupby(["machine", "snr"], observed=True)
-    ]
+    groups = [_group(machine, snr, rows) for (machine, snr), rows in clips.groupby(["machine", "snr"], observed=True)]
     if not any(group.scorable for group in groups):
         if left_out:
             reason = f"{left_out.describe()}. Download the rest, or rebuild it from its manifest and the corpus"
@@ -88,8 +89,15 @@ def groups_of(benchmark: Benchmark) -> list[Group]:
     return groups
 
 
+def _group(machine: str, snr: Snr, rows: pd.DataFrame) -> Group:
+    """An imported supplemental clip whose name says neither kind is of neither."""
+    is_supplemental = rows["split"] == Split.SUPPLEMENTAL
+    alone = (rows[is_supplemental & rows["present"] & (rows["label"] == label)] for label in ("noise", "normal"))
+    train, present = rows[rows["split"] == Split.TRAIN], bool(rows["present"][~is_supplemental].all())
+    return Group(machine, snr, _training_rows(train), _test_rows(rows), present, *map(_training_rows, alone))
+
+
 def _training_rows(rows: pd.DataFrame) -> tuple[ClipFacts, ...]:
-    rows = rows[rows["split"] == "train"]
     names = attribute_names(rows.columns)
     cells = rows[[ATTRIBUTE_PREFIX + name for name in names]].fillna("").to_numpy()
     attributes = [tuple((name, text) for name, text in zip(names, texts, strict=True) if text) for texts in cells]

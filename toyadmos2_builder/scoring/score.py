@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,8 @@ class ScoreResult:
     submission: tuple[Path, ...] = ()
     #: Sentences that say where a control separates the labels, and where a detector is not ahead of one or has failed.
     cautions: tuple[str, ...] = ()
+    #: The figures of every detector on the leaderboard.
+    measured: Mapping[str, Results] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"ScoreResult({listing(self.scores)} on {self.benchmark!r})"
@@ -129,7 +131,7 @@ def score(
     own = {scores.detector: scores for scores in results}
     metrics = _metrics([measured[name] for name in own], benchmark.content_id)
     ranking = leaderboard(measured.values())
-    return ScoreResult(benchmark, own, metrics, ranking, tuple(files), tuple(cautions(measured, own)))
+    return ScoreResult(benchmark, own, metrics, ranking, tuple(files), tuple(cautions(measured, own)), measured)
 
 
 def check_detector(name: str, options: Mapping[str, object]) -> None:
