@@ -68,11 +68,12 @@ def main(arguments=None):
     parser.add_argument("benchmark", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--preset", default="cpu", choices=["cpu", "full"])
-    parser.add_argument("--detector", action="append", help="by default, every one")
+    parser.add_argument("--detector", action="append", help="by default, every one that needs only one channel")
     parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--workers", type=int)
     given = parser.parse_args(arguments)
-    names = [name for name in given.detector or BUILT_IN if name != ENSEMBLE]
+    every = [name for name in BUILT_IN if name != "far-mic"]
+    names = [name for name in given.detector or every if name != ENSEMBLE]
     options = {f"{name}.preset": given.preset for name in names if given.preset in choose(name).presets}
     options |= dict(option.split("=", 1) for option in given.option)
     start = time.perf_counter()

@@ -44,9 +44,8 @@ def handmade(folder, *domains, snrs=(None,)):
             pcm = random.normal(0, level, (row["frames"], len(row["channel"]))).astype(np.int16)
             (folder / row["path"]).parent.mkdir(parents=True, exist_ok=True)
             write_wav(folder / row["path"], pcm, row["sample_rate"])
-            rows.append(
-                {**row, "sha256": pcm_sha256(pcm), "recording_sha256": ["0"], "channels": pcm.shape[1], "bits": 16}
-            )
+            hashes = {"sha256": pcm_sha256(pcm), "recording_sha256": row["recording"]}
+            rows.append({**row, **hashes, "channels": pcm.shape[1], "bits": 16})
     schema = manifest_schema({key for row in rows for key in row})
     zeros = {field.name: 0 for field in schema if not field.nullable}
     table = pa.Table.from_pylist([zeros | row for row in rows], schema)

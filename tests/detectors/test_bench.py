@@ -25,6 +25,8 @@ TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1}
 def tiny(name, **options):
     if name in neural.TINY:
         return make_detector(name, **neural.TINY[name])
+    if name == "far-mic":
+        return make_detector(name, far=None)
     return make_detector(name, **({**TINY, **options} if "epochs" in choose(name).parameters else {}))
 
 

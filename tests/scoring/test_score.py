@@ -245,7 +245,7 @@ from toyadmos2_builder import BuilderError, score
 from toyadmos2_builder.detectors.registry import BUILT_IN
 
 core = [name for name, (_, needs) in BUILT_IN.items() if not needs]
-print(len(score({str(bench.folder)!r}, core, options=dict(epochs=1), workers=1).leaderboard))
+print(len(score({str(bench.folder)!r}, core, options=dict(epochs=1, far=None), workers=1).leaderboard))
 for name in set(BUILT_IN) - set(core):
     try:
         score({str(bench.folder)!r}, name)
@@ -255,7 +255,7 @@ for name in set(BUILT_IN) - set(core):
     lines = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.splitlines()
-    assert lines[0] == "8"
+    assert lines[0] == "9"
     assert ['pip install ".[torch]"' in line for line in lines[1:]] == [True] * 5
 
 

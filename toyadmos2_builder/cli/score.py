@@ -28,9 +28,9 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     "detectors",
     multiple=True,
     metavar="NAME",
-    help="ae, mahalanobis, mahalanobis-smote, knn, twfr-gmm, mdam-cosine, mdam-knn, xvector1d, wavenet-xvector, "
-    "nf-cdee, ensemble, or your own file.py:Class; repeatable. The controls, loudness and statistics, are always "
-    "ranked too.  [default: the spec's baseline]",
+    help="ae, mahalanobis, mahalanobis-smote, knn, twfr-gmm, far-mic, mdam-cosine, mdam-knn, xvector1d, "
+    "wavenet-xvector, nf-cdee, ensemble, or your own file.py:Class; repeatable. The controls, loudness and statistics, "
+    "are always ranked too.  [default: the spec's baseline]",
 )
 @click.option(
     "--option",

@@ -30,11 +30,18 @@ class Clip:
     domain: str | None = None
     #: The clip's (frames, width) rows of the detector's `embedding_table`, if it has one.
     embedding: np.ndarray | None = field(default=None, repr=False, kw_only=True)
+    #: As `read`, for `channels`. None where `read` gives all that there is.
+    read_channels: Callable[[], np.ndarray] | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def samples(self) -> np.ndarray:
-        """float32 of shape (frames,) at full scale 1.0: the first channel of a stacked clip."""
+        """float32 of shape (frames,) at full scale 1.0: the first channel of a clip that has several."""
         return self.read()
+
+    @property
+    def channels(self) -> np.ndarray:
+        """Likewise, of shape (frames, channels): all of them. With two microphones, the near one comes first."""
+        return self.read_channels() if self.read_channels else self.read()[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,15 @@ class TrainingClip(Clip):
     take: str | None = None
     #: The noise take that it was mixed with. None if it is clean.
     noise_take: str | None = None
+
+
+class Supplemental(NamedTuple):
+    """The clips that are for neither training nor test. Either kind may have none."""
+
+    #: Of noise alone.
+    noise: Sequence[TrainingClip] = ()
+    #: Of the normal machine, without noise.
+    machine: Sequence[TrainingClip] = ()
 
 
 class Effort(NamedTuple):
@@ -69,6 +85,9 @@ class Trainable:
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     #: Whether one model hears every machine's training clips, at one SNR. Otherwise each machine has its own.
     across_machines = False
+    #: Whether to fill `supplemental` before `fit`, with the clips of the machines that the model is trained on.
+    uses_supplemental = False
+    supplemental = Supplemental()
     #: The length of the shortest clip that can be used, in samples.
     min_samples = 1
     #: Set this to False in `fit` if the model is no better than none. It then gets no AUC.
@@ -135,6 +154,7 @@ class Backend(Detector, Generic[SharedModel]):
         self.model = model
         self.across_machines = model.across_machines
         self.min_samples = model.min_samples
+        self.uses_supplemental = self.uses_supplemental or model.uses_supplemental
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
         self.model.fit(clips)

@@ -31,6 +31,7 @@ BUILT_IN: Mapping[str, tuple[str, tuple[str, ...]]] = {
     "mahalanobis-smote": ("classic.mahalanobis_smote:MahalanobisSmote", ()),
     "knn": ("classic.knn:NearestNeighbour", ()),
     "twfr-gmm": ("classic.twfr_gmm:TwfrGmm", ()),
+    "far-mic": ("classic.far_mic:FarMicrophone", ()),
     "mdam-cosine": ("neural.mdam_cosine:MdamCosine", ("torch",)),
     "mdam-knn": ("neural.mdam_knn:MdamKnn", ("torch",)),
     "xvector1d": ("neural.xvector1d:XVector1d", ("torch",)),

@@ -2,9 +2,9 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.benchmark.wavs import read_pcm
-from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, TrainingClip
+from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, Supplemental, TrainingClip
 from toyadmos2_builder.detectors.cache import ArrayStore
 from toyadmos2_builder.detectors.embedding_table import read_embeddings
 from toyadmos2_builder.detectors.registry import Choice
@@ -90,6 +90,7 @@ def run_job(job: Job) -> dict[str, Outcome]:
     with first.blamed():
         detectors = [first.make(job.seed)]
         detectors += [entrant.choice.make(job.seed, detectors[0].model) for entrant in job.entrants[1:]]
+    _give_supplemental(job, detectors)
     with _one_thread():
         if job.model_key:
             with first.blamed(doing):
@@ -128,6 +129,16 @@ def _one_thread() -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
+def _give_supplemental(job: Job, detectors: Sequence[Detector]) -> None:
+    supplemental = Supplemental(
+        tuple(_training_clip(job.folder, row, None) for group in job.groups for row in group.noise_alone),
+        tuple(_training_clip(job.folder, row, None) for group in job.groups for row in group.machine_alone),
+    )
+    for each in (*detectors, *(detector.model for detector in detectors if isinstance(detector, Backend))):
+        if each.uses_supplemental:
+            each.supplemental = supplemental
+
+
 def _train_or_restore(
     backend: Backend, clips: Sequence[TrainingClip], store: ArrayStore, key: str, *, fresh: bool
 ) -> None:
@@ -143,23 +154,31 @@ def _embeddings(table: Path | None, rows: Sequence[ClipFacts]) -> Mapping[str, n
     return {path: frames.vectors for path, frames in found.items()}
 
 
-def _first_channel(file: Path, sha256: str) -> np.ndarray:
-    return np.ascontiguousarray(as_float(read_pcm(file, sha256)[:, 0]))
+def _first_channel(pcm: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(as_float(pcm[:, 0]))
+
+
+def _read(convert: Callable[[np.ndarray], np.ndarray], file: Path, sha256: str) -> np.ndarray:
+    return convert(read_pcm(file, sha256))
 
 
 def _training_clip(folder: Path, row: ClipFacts, embedding: np.ndarray | None) -> TrainingClip:
-    read = partial(_first_channel, folder / row.path, row.sha256)
-    place = (row.machine, row.section, row.role, row.domain)
+    wav = (folder / row.path, row.sha256)
+    facts = (row.sample_rate, row.machine, row.section, row.role, row.domain, dict(row.attributes))
     return TrainingClip(
-        read, row.sample_rate, *place, dict(row.attributes), row.take, row.noise_take, embedding=embedding
+        partial(_read, _first_channel, *wav),
+        *(*facts, row.take, row.noise_take),
+        embedding=embedding,
+        read_channels=partial(_read, as_float, *wav),
     )
 
 
 def _score_row(job: Job, detectors: Sequence[Detector], row: ClipFacts, embedding: np.ndarray | None) -> list[float]:
     """The samples are read here, so that nothing in a test clip leads to its file."""
-    samples = _first_channel(job.folder / row.path, row.sha256)
-    blind = Clip(samples.copy, row.sample_rate, row.machine, row.section, embedding=embedding)
-    told = Clip(samples.copy, row.sample_rate, row.machine, row.section, row.role, row.domain, embedding=embedding)
+    pcm = read_pcm(job.folder / row.path, row.sha256)
+    place = (row.sample_rate, row.machine, row.section)
+    blind = Clip(_first_channel(pcm).copy, *place, embedding=embedding, read_channels=partial(as_float, pcm))
+    told = replace(blind, role=row.role, domain=row.domain)
     scores = []
     for entrant, detector in zip(job.entrants, detectors, strict=True):
         with entrant.choice.blamed(f"scoring {row.path}"):

@@ -45,7 +45,7 @@ class Training:
     def __init__(
         self, folder: Path, groups: Sequence[Group], choices: Sequence[Choice], seeds: int, *, fresh: bool
     ) -> None:
-        stints = [stint for choice in choices for stint in _stints(choice, groups)]
+        stints = [stint for choice in choices for stint in _stints(choice, groups, folder)]
         _warn_of_few_steps(stints)
         self._only_controls = all(choice.name in CONTROLS for choice in choices)
         self._store = kept(folder)
@@ -85,7 +85,7 @@ class Training:
         return {place: self._done[key] for place, key in self._keys.items()}
 
 
-def _stints(choice: Choice, groups: Sequence[Group]) -> Iterator[_Stint]:
+def _stints(choice: Choice, groups: Sequence[Group], folder: Path) -> Iterator[_Stint]:
     detector = choice.make(0)
     key, model_key = choice.key(), choice.model_key()
     table = Path(detector.embedding_table).absolute() if detector.embedding_table else None
@@ -104,7 +104,19 @@ def _stints(choice: Choice, groups: Sequence[Group]) -> Iterator[_Stint]:
             effort = detector.effort([row.frames for group in heard for row in group.train])
         # A table is keyed by path, so for a detector that has one the paths matter too.
         clips = [group.train_key for group in heard], table and [content, [r.path for r in rows]]
-        yield _Stint(choice, heard, table, effort, content_key(key, clips), model_key and content_key(model_key, clips))
+        further = [_supplemental_key(choice, group, folder) for group in heard if detector.uses_supplemental]
+        keys = content_key(key, clips, further), model_key and content_key(model_key, clips, further)
+        yield _Stint(choice, heard, table, effort, *keys)
+
+
+def _supplemental_key(choice: Choice, group: Group, folder: Path) -> str:
+    kinds = (group.noise_alone, group.machine_alone)
+    if absent := [row.path for rows in kinds for row in rows if not (folder / row.path).is_file()]:
+        raise DetectorError(
+            f"{choice.name} uses the supplemental clips, and this folder lacks {listing(absent, 3)}. "
+            "Download them with --split supplemental, or run the build again."
+        )
+    return content_key([[row[1:] for row in rows] for rows in kinds])
 
 
 def _heard_together(choice: Choice, detector: Detector, groups: Sequence[Group]) -> Iterator[tuple[Group, ...]]:

@@ -34,12 +34,15 @@ class NearestNeighbour(Detector):
             embeddings.check_installed(embedding)
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        self.references = np.stack([self._pooled(clip) for clip in clips])
-        everyone = np.arange(len(clips))
+        self.remember(np.stack([self.pooled(clip) for clip in clips]))
+
+    def remember(self, references: np.ndarray) -> None:
+        """Keep a vector for each training clip."""
+        self.references, everyone = references, np.arange(len(references))
         self.nearest, self.spacing = self._spacing(everyone, everyone)
 
     def score(self, clip: Clip) -> float:
-        return float(_least_ratio(self._pooled(clip)[None], self.references, self.spacing)[0])
+        return float(_least_ratio(self.pooled(clip)[None], self.references, self.spacing)[0])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
         """Each clip is scored as if `fit` had heard neither its unit nor its noise."""
@@ -51,7 +54,8 @@ class NearestNeighbour(Detector):
             scores[held] = _least_ratio(self.references[held], self.references[kept], spacing[kept])
         return scores
 
-    def _pooled(self, clip: Clip) -> np.ndarray:
+    def pooled(self, clip: Clip) -> np.ndarray:
+        """The vector that stands for a clip."""
         if clip.embedding is not None:
             frames = clip.embedding
         elif self.embedding == LOG_MEL:
