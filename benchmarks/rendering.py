@@ -23,7 +23,7 @@ def compare(name, write, suffix, folder, clips, repeats):
     spec = training_corpus(corpus, write, suffix, clips, noises=clips // 2)
     by_noise = defaultdict(list)
     for clip in dry_run(spec, corpus).clips:
-        by_noise[str(corpus / clip.noise.recordings[0])].append(str(corpus / clip.signal.recordings[0]))
+        by_noise[str(corpus / clip.noises[0].excerpt.recordings[0])].append(str(corpus / clip.signal.recordings[0]))
     groups = list(by_noise.items())
 
     def rival(way, some=groups):
@@ -47,7 +47,6 @@ def compare(name, write, suffix, folder, clips, repeats):
     ours, floor = median(each.seconds for each in builds), median(floors)
     few, more = (rival("plain", groups[:count]) for count in PLAIN_GROUPS)
     plain = (more - few) / sum(len(paths) for _, paths in groups[slice(*PLAIN_GROUPS)]) * clips
-    shutil.rmtree(corpus)
 
     print(f"{name}: {clips:,} clips at 4 SNRs, {len(groups):,} noise files; median of {repeats}")
     print(f"  build {ours:.1f} s, floor {floor:.1f} s: {ours / floor:.2f} x the floor")
@@ -58,6 +57,7 @@ def compare(name, write, suffix, folder, clips, repeats):
         lhotse = rival("lhotse")
         print(f"  lhotse {lhotse:.1f} s: {lhotse / ours:.1f} x the build")
     print(f"  peak memory of a process: {max(each.peak_mb for each in builds):.0f} MB", flush=True)
+    shutil.rmtree(corpus)
 
 
 def main(arguments=()):

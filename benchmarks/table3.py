@@ -34,7 +34,9 @@ def make_corpus(folder):
     corpus, level = folder / "corpus", write_sound(folder / "unused.mp4", 0)
     for name in names():
         link(corpus, name, folder / "unused.mp4")
-    used = {part.recordings[0] for clip in dry_run("table3", corpus).clips for part in (clip.signal, clip.noise)}
+    used = {
+        part.recordings[0] for clip in dry_run("table3", corpus).clips for part in (clip.signal, clip.noises[0].excerpt)
+    }
     levels = {}
     for seed, name in enumerate(sorted(used), 1):
         (corpus / name).unlink()

@@ -4,19 +4,12 @@ import ast
 import zipfile
 from collections import Counter
 
-import numpy as np
-import pyarrow as pa
 import pytest
 
 import toyadmos2_builder as tb
 from tests.builders import small_corpus, small_spec
-from tests.checks.planting import codes
 from tests.conftest import ROOT
-from tests.render.helpers import parts_of, quick_build
-from toyadmos2_builder.audio.wav import pcm_sha256
-from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL
-from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
-from toyadmos2_builder.benchmark.manifest.store import Manifest
+from tests.render.helpers import quick_build
 
 
 @pytest.fixture(scope="module")
@@ -74,46 +67,3 @@ def test_an_error_holds_its_faults_and_their_lines(tmp_path):
     with pytest.raises(tb.BuilderError) as caught:
         tb.load_spec(tmp_path / "spec.yaml")
     assert [fault.location.line for fault in caught.value.faults] == [1, 3, 4]
-
-
-def with_parts(benchmark, corpus):
-    """Rows that no planner makes yet: an offset, a second noise, and a clip of noise alone. Their samples too."""
-    rows, samples = [], {}
-    clips = benchmark.clips.query("snr_db == 0 and split == 'train'")
-    for stored, row, other in zip(
-        benchmark.manifest.table.take(list(clips.index)).to_pylist(),
-        clips.itertuples(),
-        clips[::-1].itertuples(),
-        strict=True,
-    ):
-        (signal, noise), second = parts_of(row, corpus), parts_of(other, corpus)[1]
-        stored |= {
-            name.replace("noise", "noise2"): benchmark.manifest.table[name][other.Index].as_py() for name in NOISE
-        }
-        gain = row.level_rms / np.hypot(row.noise_rms, other.noise_rms)
-        stored |= {"noise_gain": gain, "noise2_gain": gain, "signal_offset": [0.01]}
-        if not rows:
-            stored |= {**dict.fromkeys(SIGNAL), "signal_gain": 0.0, "split": "supplemental"}
-        mixed = stored["signal_gain"] * (signal - 0.01) + gain * noise + gain * second
-        samples[row.path] = np.rint(mixed * 32768).astype(np.int16)
-        level = np.sqrt(np.mean((samples[row.path] / 32768) ** 2))
-        rows.append(stored | {"sha256": pcm_sha256(samples[row.path]), "rms": level})
-    settings = {key: value for key, value in benchmark.spec.data.items() if key != "machines"}
-    settings |= {"workbook": "parts.xlsx", "mix": {"snr_db": [0]}}
-    metadata = {**benchmark.manifest.metadata, "origin": "workbook", "spec": tb.load_spec(settings).data}
-    return Manifest.seal(pa.Table.from_pylist(rows, manifest_schema(rows[0])), metadata), samples
-
-
-def test_a_clip_is_the_sum_of_its_parts(corpus, tmp_path):
-    manifest, samples = with_parts(quick_build(small_spec(), corpus, tmp_path / "plain").benchmark, corpus)
-    manifest.write(tmp_path / "parts.parquet")
-    rebuilt = quick_build(tmp_path / "parts.parquet", corpus, tmp_path / "out").benchmark
-    for row in rebuilt.clips.itertuples():
-        assert np.array_equal(rebuilt.audio(row) * 32768, samples[row.path][:, 0])
-    assert tb.validate(rebuilt, corpus=corpus).errors == ()
-
-    # A test clip's second noise is a training clip's first.
-    rows = manifest.table.to_pylist()
-    rows[-1] |= {"split": "test", "noise_sha256": ["0" * 64], "noise_take": "own", "noise_recording": ["own.wav"]}
-    Manifest.seal(pa.Table.from_pylist(rows, manifest.table.schema), manifest.metadata).write(tmp_path / "leak.parquet")
-    assert "noise-leak" in codes(tb.validate(tmp_path / "leak.parquet"))

@@ -29,7 +29,9 @@ def test_a_take_without_a_series_is_a_unit_by_itself():
 def test_a_series_of_noise_stays_on_one_side():
     noise = [row for n in range(4) for row in takes(f"z{n}-", 5, "noise", noise="hum", series=f"Z{n}")]
     planned = plan([*SITTINGS, *noise], {"source": domain(24, 24, noise="hum")}, mix={"snr_db": [0]})
-    train, test = ({clip.noise.take[:2] for clip in clips_of(planned, split=side)} for side in ("train", "test"))
+    train, test = (
+        {clip.noises[0].excerpt.take[:2] for clip in clips_of(planned, split=side)} for side in ("train", "test")
+    )
     assert (len(train), len(test), train & test) == (2, 2, set())
 
 
@@ -39,7 +41,9 @@ def test_each_noise_take_serves_both_labels_equally(normal, anomaly, noises):
     source = domain(2, normal, anomaly, ["low", "high"], noise="hum")
     planned = plan([*rows, *takes("z", noises, "noise", noise="hum")], {"source": source}, mix={"snr_db": [0]})
     cells = [clips_of(planned, split="test", damage=damage) for damage in ("", "low", "high")]
-    shares = [{take: n / len(cell) for take, n in Counter(it.noise.take for it in cell).items()} for cell in cells]
+    shares = [
+        {take: n / len(cell) for take, n in Counter(it.noises[0].excerpt.take for it in cell).items()} for cell in cells
+    ]
     assert shares[0] == shares[1] == shares[2]
     assert len(shares[0]) == min(anomaly, noises // 2)
 
@@ -72,7 +76,10 @@ def test_shots_come_from_different_takes_and_more_shots_contain_fewer():
             "target": domain(count, 8, select={"speed": [2, 3]}, noise=["hum"]),
         }
         planned = plan(rows, domains, audio={"clip_seconds": 1}, mix={"snr_db": [0]})
-        chosen = {(clip.path, clip.signal, clip.noise) for clip in clips_of(planned, domain="target", split="train")}
+        chosen = {
+            (clip.path, clip.signal, clip.noises[0].excerpt)
+            for clip in clips_of(planned, domain="target", split="train")
+        }
         assert len(takes_of(planned, domain="target", split="train")) == min(count, 8)
         assert earlier < chosen
         earlier = chosen

@@ -50,7 +50,7 @@ def test_every_shortfall_is_listed():
         ({"select": {"model": "b"}}, "Did you mean 'B'?"),
         ({"exclude": {"model": "Z"}}, "no recording with model 'Z'"),
         ({"balance": ["modle"]}, "Did you mean 'model'?"),
-        ({"noise": "off"}, "no noise 'off' for M. Choose from: hiss."),
+        ({"noise": "off"}, "no noise 'off' for M. Choose from: brown, hiss, pink, white."),
         ({"train": {"count": 1, "select": {"speed": 3}}}, "with speed '3'"),
         ({"test": {"normal": 1, "anomaly": 1, "damage": ["hihg"]}}, "with damage 'hihg'. Did you mean 'high'?"),
     ],
@@ -180,7 +180,7 @@ def test_a_stack_has_every_channel_and_names_what_differs():
 def test_a_lone_noise_file_is_divided_in_time_and_a_short_one_loops():
     rows = takes("t", 20, seconds=2) + take("n", "noise", seconds=3, noise="hiss")
     result = plan(rows, {"source": domain(10, 10, noise="hiss")}, mix={"snr_db": [0]})
-    assert {(clip.split, clip.noise.start, clip.noise.frames) for clip in result.clips} == {
+    assert {(clip.split, clip.noises[0].excerpt.start, clip.noises[0].excerpt.frames) for clip in result.clips} == {
         ("train", 0, 1.5 * RATE),
         ("test", 1.5 * RATE, 1.5 * RATE),
     }
@@ -192,13 +192,13 @@ def test_both_sides_get_noise_on_each_channel_that_the_noise_has(channel):
     for number, channels in enumerate([(1, 2), (1, 3), (2, 3)]):
         rows += take(f"n{number}", "noise", channels, seconds=4, noise="hiss")
     result = plan(rows, {"source": domain(2, 2, noise="hiss")}, mix={"snr_db": [0]})
-    assert {clip.noise.channels for clip in result.clips} == {(channel,)}
+    assert {clip.noises[0].excerpt.channels for clip in result.clips} == {(channel,)}
 
 
 def test_noise_is_drawn_without_regard_to_the_label():
     noise = takes("n", 30, "noise", seconds=4, noise="hiss")
     excerpts = [
-        {clip.signal.take: clip.noise for clip in result.clips}
+        {clip.signal.take: clip.noises[0].excerpt for clip in result.clips}
         for label, counts in (("normal", (0, 8, 0)), ("anomaly", (0, 0, 8)))
         if (
             result := plan(takes("t", 8, label) + noise, {"source": domain(*counts, noise="hiss")}, mix={"snr_db": [0]})
@@ -241,9 +241,9 @@ def test_table3_on_the_full_size_catalog(toyadmos2):
         train, test = (clips_of(result, machine=machine, split=split) for split in ("train", "test"))
         assert Counter(clip.domain for clip in train) == {"source": 1500, **{f"target{n}": 4 for n in range(1, 5)}}
         assert list(Counter((clip.domain, clip.damage) for clip in test).values()) == [100] * 20
-        for part in ("signal", "noise"):
-            assert not {getattr(clip, part).take for clip in train} & {getattr(clip, part).take for clip in test}
-        assert all(clip.noise.channels == clip.signal.channels for clip in train + test)
+        for part in (lambda clip: clip.signal, lambda clip: clip.noises[0].excerpt):
+            assert not {part(clip).take for clip in train} & {part(clip).take for clip in test}
+        assert all(clip.noises[0].excerpt.channels == clip.signal.channels for clip in train + test)
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_names() if name not in ("table3", "demo")])

@@ -70,11 +70,13 @@ def test_nothing_is_on_both_sides(world, source_takes_all):
         columns = [split_by] if isinstance(split_by, str) else split_by
         values = [{tuple(clip.attributes[name] for name in columns) for clip in side} for side in (train, test)]
         assert not values[0] & values[1]
-    for one, other in itertools.product((clip.noise for clip in train), (clip.noise for clip in test)):
+    for one, other in itertools.product(
+        (clip.noises[0].excerpt for clip in train), (clip.noises[0].excerpt for clip in test)
+    ):
         if one.take == other.take:
             assert one.start + one.frames <= other.start
     lengths = {row["path"]: row["seconds"] * RATE for row in rows}
-    for part in (part for clip in result.clips for part in (clip.signal, clip.noise)):
+    for part in (part for clip in result.clips for part in (clip.signal, clip.noises[0].excerpt)):
         assert all(0 <= part.start < part.start + part.frames <= lengths[path] for path in part.recordings)
 
 
@@ -114,7 +116,7 @@ def test_noise_comes_from_the_clips_channel_where_the_noise_has_it(world):
     offered = {(row["noise"], row["channel"]) for row in world[0] if row["label"] == "noise"}
     for clip in planned(*world).clips:
         if len(clip.signal.channels) == 1 and (clip.noise_kind, clip.signal.channels[0]) in offered:
-            assert clip.noise.channels == clip.signal.channels
+            assert clip.noises[0].excerpt.channels == clip.signal.channels
 
 
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=7), st.integers(1, 20), st.integers(1, 20))

@@ -121,8 +121,10 @@ def test_settings_and_noise(plan):
         ("target_03", "target", "03", "N2", "test", "anomaly"): 2,
     }
     assert load_spec(spec.data) == spec
-    assert all(clip.noise.channels == clip.signal.channels for clip in result.clips)
-    train, test = ({clip.noise.take for clip in result.clips if clip.split == side} for side in ("train", "test"))
+    assert all(clip.noises[0].excerpt.channels == clip.signal.channels for clip in result.clips)
+    train, test = (
+        {clip.noises[0].excerpt.take for clip in result.clips if clip.split == side} for side in ("train", "test")
+    )
     assert not train & test
     assert result.clips == plan(rows, snrs=[Snr(6.0)], overrides=["seed=7"]).clips != plan(rows, snrs=[Snr(6.0)]).clips
 

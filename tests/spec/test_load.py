@@ -149,7 +149,7 @@ def test_other_ways_to_save_it_give_the_same_spec(load, change):
         ("anomaly: 4, ", "", "line 11: machines.Pump.source.test lacks 'anomaly'"),
         ("normal: 5", "normal: 1,500", "Inside braces a comma starts a new key"),
         ("[1, 3]", "1, 3", "line 8: machines.Pump.source.select.3 has no value"),
-        ("[1, 3]", "[]", "select.speed is []; expected a value, or a list"),
+        ("[1, 3]", "[]", "select.speed is []; expected a value, a list"),
         ("[1, 3]", "[1, 1]", "lists '1' twice"),
         ("{model: D}", "{sped: null}", "Did you mean 'speed'?"),
         ("{model: D}", "{model: D, Model: E}", "names the column 'model' twice"),

@@ -1,23 +1,26 @@
 """The clips that a domain may choose from: its selection of the catalog, stacked and cut as the spec says."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice, starmap, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from toyadmos2_builder.audio.resample import frames_in
-from toyadmos2_builder.base.errors import Fault, PlanError, suggest
+from toyadmos2_builder.base.errors import Fault, PlanError, listing, suggest
+from toyadmos2_builder.base.numerals import NotationError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
+from toyadmos2_builder.spec.values import Between
 from toyadmos2_builder.task.evidence import SERIES, unit_name
+from toyadmos2_builder.task.words import SIDE, Split, natural
 
 
 class Candidate(NamedTuple):
@@ -78,13 +81,19 @@ def selection_faults(spec: Spec, domain: Domain, rows: pd.DataFrame) -> Iterator
         )
     if unknown:
         return
+    if faults := [*_range_faults(spec, at, selections, rows)]:
+        yield from faults
+        return
+    domain = _with_values(domain, rows)
+    ranged = {(keys, name) for keys, it in selections.items() for name in it if isinstance(it[name], Between)}
 
     def unmatched(keys: tuple[str, ...], selection: Selection, among: pd.DataFrame, what: str) -> Iterator[Fault]:
         if not selection:
             return
         # A value that no row has is the likely cause of the rest, so only then are the columns tried together.
         for scope, others in ((among, ""), (among[_matches(among, selection)], " among those otherwise selected")):
-            absent = [(c, v) for c, values in selection.items() for v in sorted(set(values) - _values(scope, c))]
+            listed = (column for column in selection if (keys, column) not in ranged)
+            absent = [(c, v) for c in listed for v in sorted(set(_listed(selection[c])) - _values(scope, c))]
             for column, value in absent:
                 rest = {name: values for name, values in selection.items() if others and name != column}
                 yield (
@@ -113,8 +122,43 @@ def selection_faults(spec: Spec, domain: Domain, rows: pd.DataFrame) -> Iterator
         yield from unmatched(("test",), {"damage": domain.damage}, anomalies, f"anomalous {what}")
 
 
+def _range_faults(
+    spec: Spec, at: tuple[str, ...], selections: Mapping[tuple[str, ...], Selection], rows: pd.DataFrame
+) -> Iterator[Fault]:
+    for keys, selection in selections.items():
+        for column, wanted in selection.items():
+            if isinstance(wanted, Between):
+                place, values = spec.where(*at, *keys, column), _values(rows, column)
+                try:
+                    if not wanted.among(values):
+                        have = listing(sorted(values - {""}, key=natural), 12) or "no values"
+                        yield place.fault(f"{at[1]} has no recording with {column} from {wanted}. It has {have}.")
+                except NotationError as error:
+                    yield place.fault(f"{column} cannot be selected with between: {error}")
+
+
+def _with_values(domain: Domain, rows: pd.DataFrame) -> Domain:
+    """The domain with the values of its machine's `rows` in place of each range."""
+
+    def listed(selection: Selection) -> Selection:
+        return {
+            column: tuple(it.among(_values(rows, column))) if isinstance(it, Between) else it
+            for column, it in selection.items()
+        }
+
+    names = ("select", "exclude", "train_select", "test_select", "anomaly_select")
+    changes: dict[str, Any] = {name: listed(getattr(domain, name)) for name in names}
+    return replace(domain, **changes)
+
+
+def _listed(values: tuple[str, ...] | Between) -> tuple[str, ...]:
+    assert not isinstance(values, Between), "ranges are turned to values first"
+    return values
+
+
 def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, workers: Workers) -> list[Demand]:
-    """A domain's cells: training, then test normals, then anomalies. `rows` are its machine's."""
+    """A domain's cells: training, the clean supplement, test normals, then anomalies. `rows` are its machine's."""
+    domain = _with_values(domain, rows)
     rows = rows[_matches(rows, domain.select)]
     if domain.exclude:
         rows = rows[~_matches(rows, domain.exclude)]
@@ -134,12 +178,21 @@ def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, wo
             return rank(spec.seed, "condition", domain.machine, columns[column], value)
 
         candidates = _capped(
-            _candidates(spec, together, columns, catalog, workers), domain.most_per_take(split, label), order
+            _candidates(spec, domain, together, columns, catalog, workers),
+            domain.most_per_take(SIDE[split], label),
+            order,
         )
         return Demand(domain, split, label, damage, count, columns, candidates, order)
 
     return [
-        demand("train", "normal", "", domain.train, domain.train_select),
+        demand(
+            "train",
+            "normal",
+            "",
+            "all" if domain.train == "all" else max(domain.train, domain.reserve),
+            domain.train_select,
+        ),
+        demand(Split.SUPPLEMENTAL, "normal", "", domain.supplemental_machine, domain.train_select),
         demand("test", "normal", "", domain.normal, domain.test_select),
         *(
             demand("test", "anomaly", damage, domain.anomaly, domain.test_select, domain.anomaly_select)
@@ -155,7 +208,7 @@ def _values(rows: pd.DataFrame, column: str) -> set[str]:
 def _matches(rows: pd.DataFrame, selection: Selection) -> np.ndarray:
     mask = np.ones(len(rows), bool)
     for column, values in selection.items():
-        mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(values).to_numpy()
+        mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(_listed(values)).to_numpy()
     return mask
 
 
@@ -175,22 +228,28 @@ def _stacked(
     """The bundles that have every channel of the domain, so that the number of channels says nothing of the label."""
     wanted = _values(selected, "channel")
     for narrowing in narrowings:
-        wanted &= set(narrowing.get("channel", wanted))
+        wanted &= set(_listed(narrowing["channel"])) if "channel" in narrowing else wanted
     return [bundle for bundle in bundles(rows) if len(bundle) == len(wanted)]
 
 
 def _candidates(
-    spec: Spec, together: list[tuple[CatalogRow, ...]], columns: tuple[str, ...], catalog: Catalog, workers: Workers
+    spec: Spec,
+    domain: Domain,
+    together: list[tuple[CatalogRow, ...]],
+    columns: tuple[str, ...],
+    catalog: Catalog,
+    workers: Workers,
 ) -> list[Candidate]:
     cuts = [1] * len(together)
-    if spec.clip_seconds is not None:
+    if domain.cut_seconds is not None:
         read_headers(catalog, chain.from_iterable(together), workers)
         excerpts = (whole(rows, catalog) for rows in together)
-        cuts = [excerpt.frames // frames_in(spec.clip_seconds, excerpt.rate) for excerpt in excerpts]
+        cuts = [excerpt.frames // frames_in(domain.cut_seconds, excerpt.rate) for excerpt in excerpts]
         if sum(cuts) > MAX_ROWS:
+            own_key = ("machines", domain.machine, domain.name, "clip_seconds")
             raise PlanError(
-                spec.where("audio", "clip_seconds").fault(
-                    f"{spec.clip_seconds:g} s cuts one cell's recordings into "
+                spec.where(*own_key if own_key in spec.places else ("audio", "clip_seconds")).fault(
+                    f"{domain.clip_seconds:g} s cuts one cell's recordings into "
                     f"{sum(cuts):,} clips; the limit is {MAX_ROWS:,}. Use longer clips, or select fewer recordings."
                 )
             )

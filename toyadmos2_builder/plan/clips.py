@@ -1,8 +1,9 @@
 """A plan: every clip of a benchmark, with every choice made and no audio read."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,14 +12,40 @@ from toyadmos2_builder.audio.resample import resampled_frames
 from toyadmos2_builder.audio.wav import wav_size
 from toyadmos2_builder.base.errors import PlanError
 from toyadmos2_builder.benchmark.layout import AUDIO
-from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, Excerpt
+from toyadmos2_builder.benchmark.manifest.effects import MICROPHONE, Effects, dump_effects
+from toyadmos2_builder.benchmark.manifest.parts import SIGNAL, Excerpt, PartColumns, noise_columns
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, manifest_schema
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
 from toyadmos2_builder.task.snr import Snr
+from toyadmos2_builder.task.words import Split
 
 #: A clip is mixed in memory. This is 11 minutes of one channel at 48 kHz.
 MAX_CLIP_SAMPLES = 2**25
+
+
+class Staging(NamedTuple):
+    """A clip's shape, and its scene with every value drawn."""
+
+    #: At the machine's rate.
+    frames: int
+    #: The channels on which the parts are added up, and those of the WAV.
+    mixed: int
+    written: int
+    #: Whether each loudspeaker's chain makes all of the former.
+    spreads_noise: bool = False
+    machine: Effects = ()
+    loudspeakers: tuple[Effects, ...] = ((),)
+    microphone: Effects = ()
+
+
+class PlannedNoise(NamedTuple):
+    """What one loudspeaker plays. Generated noise has no recordings."""
+
+    excerpt: Excerpt
+    effects: Effects
+    #: Counts the silent excerpts that were passed over.
+    rank: int = 0
 
 
 class PlannedClip(NamedTuple):
@@ -35,12 +62,18 @@ class PlannedClip(NamedTuple):
     damage: str
     snr_offset_db: float
     attributes: Mapping[str, str]
+    #: In a clip of noise alone it has no recordings, and only gives the channels and the rate.
     signal: Excerpt
+    staging: Staging
     noise_kind: str = ""
-    #: `plan.noise.add_noise` fills in the rest. `noise_rank` counts the silent excerpts that were passed over.
-    noise: Excerpt | None = None
-    noise_rank: int = 0
+    #: `plan.noise.add_noise` fills in the rest.
+    noises: tuple[PlannedNoise, ...] = ()
     noise_place: int = 0
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether it gets noise at an SNR."""
+        return self.split != Split.SUPPLEMENTAL or self.label == "noise"
 
 
 class Tally(NamedTuple):
@@ -67,6 +100,10 @@ class Plan:
     clips: Sequence[PlannedClip]
     #: What chose the clips, as the manifest records it.
     origin: str = "spec"
+    #: The simulated responses, as the manifest stores them.
+    rooms: Mapping[str, str] = field(default_factory=dict)
+    #: For each machine, the cuts whose mean RMS is its level, by their length in seconds.
+    level_cuts: Mapping[str, Mapping[float | None, Sequence[Excerpt]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.clips:
@@ -84,30 +121,42 @@ class Plan:
 
     @property
     def files(self) -> int:
-        return len(self.clips) * len(self.spec.snr_db)
+        return sum(map(self._copies, self.clips))
 
     @property
     def size_bytes(self) -> int:
         """The size of all WAVs."""
-        sizes = (wav_size(self._frames(clip), len(clip.signal.channels), self.spec.bits) for clip in self.clips)
-        return sum(sizes) * len(self.spec.snr_db)
+        return sum(
+            wav_size(self._frames(clip), clip.staging.written, self.spec.bits) * self._copies(clip)
+            for clip in self.clips
+        )
 
     def cells(self) -> list[Tally]:
         """Clips and takes per machine, domain, split, label and damage, in the order of the clips."""
         takes: dict[tuple[str, str, str, str, str], list[str]] = defaultdict(list)
         for clip in self.clips:
             takes[clip.machine, clip.domain, clip.split, clip.label, clip.damage].append(clip.signal.take)
-        return [Tally(*place, len(names), len(set(names))) for place, names in takes.items()]
+        return [Tally(*place, len(names), len(set(names) - {""})) for place, names in takes.items()]
 
     def table(self, levels: Mapping[str, float]) -> pa.Table:
         """The manifest's columns that need no audio, with a row per clip and SNR. `levels` is Eq. 1's, per machine."""
         clips = self.clips
         attributes = sorted({name for clip in clips for name, value in clip.attributes.items() if value})
-        schema = manifest_schema([ATTRIBUTE_PREFIX + name for name in attributes])
+        families = [noise_columns(number + 1) for number in range(max(1, *(len(clip.noises) for clip in clips)))]
+        schema = manifest_schema([*(ATTRIBUTE_PREFIX + name for name in attributes), *(it.start for it in families)])
+        text = cache(dump_effects)
 
         def typed(**columns: list) -> dict[str, pa.Array]:
             return {name: pa.array(values, schema.field(name).type) for name, values in columns.items()}
 
+        def part(
+            columns: PartColumns, excerpts: Sequence[Excerpt | None], chains: Iterable[Effects]
+        ) -> dict[str, pa.Array]:
+            stored = [_stored(excerpt) for excerpt in excerpts]
+            own = {name: [values[place] for values in stored] for place, name in enumerate(columns.excerpt)}
+            return typed(**own, **{columns.effects: list(map(text, chains))})
+
+        keeps_offset = self.spec.level != "clip"
         names = ("machine", "section", "domain", "role", "split", "label", "snr_offset_db")
         shared = typed(
             **{name: [getattr(clip, name) for clip in clips] for name in names},
@@ -116,34 +165,41 @@ class Plan:
             damage=[clip.damage or None for clip in clips],
             sample_rate=[self.spec.sample_rate] * len(clips),
             frames=[self._frames(clip) for clip in clips],
-            channels=[len(clip.signal.channels) for clip in clips],
+            channels=[clip.staging.written for clip in clips],
             bits=[self.spec.bits] * len(clips),
             # An offset that is null is measured, and taken out.
-            signal_offset=[None if self.spec.level == "clip" else [0.0] * len(clip.signal.channels) for clip in clips],
+            signal_offset=[[0.0] * len(it.signal.recordings) or None if keeps_offset else None for it in clips],
             level_rms=[levels.get(clip.machine) for clip in clips],
-            **{name: [clip.signal[part] for clip in clips] for part, name in enumerate(SIGNAL.excerpt)},
+            **{MICROPHONE: [text(clip.staging.microphone) for clip in clips]},
         )
-        noise = typed(
-            noise_offset=[None] * len(clips),
-            noise_kind=[clip.noise_kind if clip.noise else None for clip in clips],
-            **{name: [clip.noise and clip.noise[part] for clip in clips] for part, name in enumerate(NOISE.excerpt)},
-        )
+        shared |= part(SIGNAL, [clip.signal for clip in clips], (clip.staging.machine for clip in clips))
+        noise = typed(noise_kind=[clip.noise_kind if clip.noises else None for clip in clips])
+        for number, columns in enumerate(families):
+            own = [clip.noises[number] if number < len(clip.noises) else None for clip in clips]
+            noise |= part(columns, [it and it.excerpt for it in own], (it.effects if it else () for it in own))
+            noise |= typed(**{columns.offset: [None] * len(clips)})
         no_noise = {name: pa.nulls(len(clips), column.type) for name, column in noise.items()}
         tables = []
         for snr_db in self.spec.snr_db:
             folder = f"{AUDIO}/{Snr.of(snr_db).folder}/"
-            own = typed(path=[folder + clip.path for clip in clips], snr_db=[snr_db] * len(clips))
-            tables.append(pa.table({**own, **shared, **(no_noise if snr_db is None else noise)}))
+            place = typed(path=[folder + clip.path for clip in clips], snr_db=[snr_db] * len(clips))
+            table = pa.table({**place, **shared, **(no_noise if snr_db is None else noise)})
+            is_whole = snr_db is not None or not table[SIGNAL.recording].null_count
+            tables.append(table if is_whole else table.filter(table[SIGNAL.recording].is_valid()))
         return pa.concat_tables(tables)
 
+    def _copies(self, clip: PlannedClip) -> int:
+        """A clip has a WAV at each SNR, but noise alone has none that is clean."""
+        return len(self.spec.snr_db) - (not clip.signal.recordings and None in self.spec.snr_db)
+
     def _frames(self, clip: PlannedClip) -> int:
-        return resampled_frames(clip.signal.frames, clip.signal.rate, self.spec.sample_rate)
+        return resampled_frames(clip.staging.frames, clip.signal.rate, self.spec.sample_rate)
 
     def _length_faults(self) -> list[str]:
         faults = []
-        for clip in self.clips:
+        for clip in (clip for clip in self.clips if clip.signal.recordings):
             signal, frames = clip.signal, self._frames(clip)
-            samples = max(signal.frames, frames) * len(signal.channels)
+            samples = max(signal.frames, clip.staging.frames, frames) * clip.staging.written
             if samples > MAX_CLIP_SAMPLES:
                 faults.append(
                     f"{signal.recordings[0]} gives a clip of {signal.frames / signal.rate:,.0f} s and {samples:,} "
@@ -161,3 +217,12 @@ class Plan:
             for clip in self.clips
             if (first := seen.setdefault(clip.path.casefold(), clip)) is not clip
         ]
+
+
+def _stored(excerpt: Excerpt | None) -> Sequence[object]:
+    """An excerpt's columns. One with no recording has no channels either; one with no take has no start."""
+    if excerpt is None:
+        return (None,) * len(Excerpt._fields)
+    if excerpt.recordings:
+        return excerpt
+    return None, None, *((excerpt.take, excerpt.start) if excerpt.take else (None, None)), excerpt.frames, excerpt.rate

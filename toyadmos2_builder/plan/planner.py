@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from functools import partial
+from itertools import cycle, groupby, islice
 
 import pandas as pd
 
+from toyadmos2_builder.audio.colours import COLOURS
 from toyadmos2_builder.audio.resample import frames_in
 from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, listing, suggest
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.parts import Excerpt
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.candidates import Candidate, Demand, demands, selection_faults, value_of
 from toyadmos2_builder.plan.clips import Plan, PlannedClip
-from toyadmos2_builder.plan.noise import add_noise, noise_kinds
+from toyadmos2_builder.plan.draws import TakeValues
+from toyadmos2_builder.plan.level import level_cuts
+from toyadmos2_builder.plan.noise import add_noise
+from toyadmos2_builder.plan.noise_deck import noise_kinds
+from toyadmos2_builder.plan.picking import shots
+from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import read_headers, whole
+from toyadmos2_builder.plan.scenes import Stage
 from toyadmos2_builder.plan.split import Filling
 from toyadmos2_builder.spec.load import with_split
 from toyadmos2_builder.spec.model import Domain, Spec
 from toyadmos2_builder.task.evidence import SERIES
-from toyadmos2_builder.task.words import SIDE
+from toyadmos2_builder.task.words import SIDE, Split
 
 
 def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> Plan:
@@ -27,22 +36,25 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
 
     Raises:
         PlanError: the spec names what the catalog lacks, or asks for more than it has. Every case is listed.
-        SpecError: the spec holds only a workbook's settings.
+        SpecError: the spec holds only the settings of a workbook or an import.
         AudioError: the header of a chosen file cannot be read.
     """
     if not spec.domains:
-        raise SpecError(
-            spec.where("workbook").fault(
-                f"these are only the settings of what {spec.data['workbook']} selected. "
-                "Build from that workbook, or from the benchmark's manifest.parquet."
-            )
+        key = "workbook" if "workbook" in spec.data else "tree"
+        step = (
+            "Build from that workbook, or from the benchmark's manifest.parquet."
+            if key == "workbook"
+            else "Import the tree again, or write a spec with machines, and give the tree as its corpus."
         )
+        raise SpecError(spec.where(key).fault(f"these are only the settings of what {spec.data[key]} selected. {step}"))
     workers = workers or Workers()
     recordings = catalog.machine_rows
     own = recordings[recordings["machine"].isin(spec.machines)]
     spec = with_split(spec, SERIES in own and (own[SERIES] != "").any())
+    stage = Stage(spec, catalog)
+    stage.check_responses()
     faults: list[Fault] = []
-    chosen: list[tuple[Demand, list[Candidate]]] = []
+    fillings = []
     for machine in spec.machines:
         rows = recordings[recordings["machine"] == machine]
         if not len(rows):
@@ -55,20 +67,39 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
             if mismatches := [*_split_faults(spec, rows), *selection_faults(spec, domain, rows)]:
                 faults += mismatches
             else:
-                train, *tests = demands(spec, domain, rows, catalog, workers)
-                split.fill(train, tests)
+                train, supplement, *tests = demands(spec, domain, rows, catalog, workers)
+                split.fill(train, supplement, tests)
         split.finish()
         faults += split.shortfalls
-        chosen += split.chosen
+        fillings.append(split)
     if faults:
         raise PlanError(
             "The corpus cannot meet the spec:",
             faults,
             "Lower the counts or change the selection; `toyadmos2 catalog` shows what there is.",
         )
-    read_headers(catalog, (row for _, picked in chosen for candidate in picked for row in candidate.rows), workers)
-    clips = [clip for demand, picked in chosen for clip in _clips(spec, demand, picked, catalog)]
-    return Plan(spec, add_noise(clips, spec, catalog, workers))
+    # The level goes by the clips that the seed sets aside, so that it holds while a count or `train_seed` varies.
+    chosen = aside = [cell for split in fillings for cell in split.chosen]
+    if spec.train_seed is not None:
+        chosen = [cell for split in fillings for cell in split.redrawn(spec.train_seed)]
+    chosen = [(demand, _used(demand, picked)) for demand, picked in chosen]
+    read_headers(catalog, (row for _, picked in (*aside, *chosen) for it in picked for row in it.rows), workers)
+    cuts = level_cuts(
+        (
+            it.domain.machine,
+            it.label,
+            it.domain.role,
+            it.split,
+            it.domain.cut_seconds,
+            _cut(it.domain, candidate, catalog),
+        )
+        for it, picked in aside
+        for candidate in picked
+    )
+    clips: list[PlannedClip] = []
+    for _, cells in groupby(chosen, lambda cell: (cell[0].domain.machine, cell[0].domain.name)):
+        clips += _domain_clips(spec, list(cells), catalog, stage)
+    return Plan(spec, add_noise(clips, spec, catalog, workers), rooms=stage.rooms, level_cuts=cuts)
 
 
 def _split_faults(spec: Spec, rows: pd.DataFrame) -> Iterator[Fault]:
@@ -79,39 +110,77 @@ def _split_faults(spec: Spec, rows: pd.DataFrame) -> Iterator[Fault]:
 
 def _noise_faults(spec: Spec, domain: Domain, catalog: Catalog) -> Iterator[Fault]:
     kinds = noise_kinds(catalog, domain.machine)
+    known = [*kinds, *COLOURS]
     # A clean build needs no noise, but where the corpus has some, a kind that it lacks is a slip.
     if kinds or spec.noisy:
         for kind in domain.noise:
-            if kind not in kinds:
+            if kind not in known:
                 place = spec.where("machines", domain.machine, domain.name, "noise")
-                yield place.fault(f"the corpus has no noise {kind!r} for {domain.machine}. {suggest(kind, kinds)}")
+                yield place.fault(f"the corpus has no noise {kind!r} for {domain.machine}. {suggest(kind, known)}")
 
 
-def _clips(spec: Spec, demand: Demand, picked: Sequence[Candidate], catalog: Catalog) -> Iterator[PlannedClip]:
-    domain, attributes = demand.domain, catalog.attributes
-    machine = safe_name(domain.machine)
-    words = [machine, safe_name(domain.name), demand.split, demand.label]
-    name = "_".join([*words, safe_name(demand.damage)] if demand.damage else words)
-    # Kinds take turns, so that each label hears them in the same shares.
-    for number, (candidate, kind) in enumerate(zip(picked, cycle(sorted(domain.noise) or [""])), start=1):
-        signal = whole(candidate.rows, catalog)
-        if spec.clip_seconds is not None:
-            frames = frames_in(spec.clip_seconds, signal.rate)
-            signal = signal._replace(start=candidate.cut * frames, frames=frames)
-        yield PlannedClip(
-            path=f"{machine}/{demand.split}/{name}_{number:04}.wav",
-            machine=domain.machine,
-            section=domain.section,
-            domain=domain.name,
-            role=domain.role,
-            split=demand.split,
-            label=demand.label,
-            damage=value_of(candidate.rows, "damage"),
-            snr_offset_db=domain.snr_offset_db,
-            attributes={attribute: value_of(candidate.rows, attribute) for attribute in attributes},
-            signal=signal,
-            noise_kind=kind,
-        )
+def _used(demand: Demand, picked: list[Candidate]) -> list[Candidate]:
+    """Of the training clips that are set aside, those that the count asks for. A larger count contains a smaller."""
+    count = demand.domain.train
+    if demand.split != Split.TRAIN or count == "all" or count == len(picked):
+        return picked
+    return picked[:count] if demand.domain.role == "target" else shots(picked, count, lambda _: 0)
+
+
+def _cut(domain: Domain, candidate: Candidate, catalog: Catalog) -> Excerpt:
+    signal = whole(candidate.rows, catalog)
+    if domain.cut_seconds is None:
+        return signal
+    frames = frames_in(domain.cut_seconds, signal.rate)
+    return signal._replace(start=candidate.cut * frames, frames=frames)
+
+
+def _domain_clips(
+    spec: Spec, cells: Sequence[tuple[Demand, Sequence[Candidate]]], catalog: Catalog, stage: Stage
+) -> Iterator[PlannedClip]:
+    domain, attributes = cells[0][0].domain, catalog.attributes
+    tested = (len({it.take for it in picked}) for demand, picked in cells if demand.split == Split.TEST and picked)
+    fewest = min(tested, default=None)
+
+    def clips(split: str, label: str, damage: str, picked: Sequence[Candidate]) -> Iterator[PlannedClip]:
+        machine, is_alone = safe_name(domain.machine), label == "noise"
+        name = "_".join([machine, safe_name(domain.name), split, label, *([safe_name(damage)] if damage else [])])
+        takes = [str(number) if is_alone else candidate.take for number, candidate in enumerate(picked)]
+        seed = spec.seed if split != Split.TRAIN or spec.train_seed is None else rank(spec.seed, spec.train_seed)
+        draws = TakeValues(seed, domain.machine, takes, fewest if split == Split.TEST else None)
+        # Kinds take turns, so that each label hears them in the same shares.
+        for number, (candidate, take, kind) in enumerate(zip(picked, takes, cycle(sorted(domain.noise) or [""])), 1):
+            signal, staging = stage.staged(domain, _cut(domain, candidate, catalog), partial(draws.value, take))
+            if is_alone:
+                place = [it.name for it in spec.domains if it.machine == domain.machine].index(domain.name)
+                signal = Excerpt((), signal.channels, "", rank(place, number), staging.frames, signal.rate)
+                staging = staging._replace(machine=())
+            yield PlannedClip(
+                path=f"{machine}/{split}/{name}_{number:04}.wav",
+                machine=domain.machine,
+                section=domain.section,
+                domain=domain.name,
+                role=domain.role,
+                split=split,
+                label=label,
+                damage="" if is_alone else value_of(candidate.rows, "damage"),
+                snr_offset_db=draws.value(take, domain.snr_offset_db, "snr_offset_db"),
+                attributes={} if is_alone else {it: value_of(candidate.rows, it) for it in attributes},
+                signal=signal,
+                staging=staging,
+                noise_kind=kind,
+            )
+
+    for demand, picked in cells:
+        yield from clips(demand.split, demand.label, demand.damage, picked)
+    if domain.supplemental_noise and spec.noisy:
+        # Noise alone has the lengths and channels of the domain's other clips.
+        if not (like := next((picked for _, picked in cells if picked), None)):
+            where = spec.where("machines", domain.machine, domain.name, "supplemental")
+            raise PlanError(
+                where.fault("noise alone is as long as the domain's other clips, and it has none. Add some.")
+            )
+        yield from clips(Split.SUPPLEMENTAL, "noise", "", list(islice(cycle(like), domain.supplemental_noise)))
 
 
 def with_joins(plan: Plan, catalog: Catalog, workers: Workers) -> Plan:
@@ -145,5 +214,5 @@ def with_joins(plan: Plan, catalog: Catalog, workers: Workers) -> Plan:
     for clip in plan.clips:
         row = catalog.joins.renamed({**clip.attributes, "machine": clip.machine, "take": clip.signal.take})
         attributes = {name: row[name] for name in clip.attributes}
-        clips.append(clip._replace(attributes=attributes, signal=clip.signal._replace(take=row["take"]), noise_rank=0))
+        clips.append(clip._replace(attributes=attributes, signal=clip.signal._replace(take=row["take"])))
     return replace(plan, clips=add_noise(clips, plan.spec, catalog, workers))

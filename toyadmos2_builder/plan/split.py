@@ -1,14 +1,16 @@
 """Fill one machine's domains, so that nothing is on both sides of the split."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 
 from toyadmos2_builder.base.errors import Fault
 from toyadmos2_builder.plan.alike import Offers, shared_columns, values_of, with_equal_depth, with_shared_conditions
 from toyadmos2_builder.plan.balance import Condition, quotas
 from toyadmos2_builder.plan.candidates import Candidate, Demand
 from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, shots, spread, ties_of, without
+from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import ACROSS, SIDE, Split
@@ -28,7 +30,7 @@ class Filling:
         self.chosen: list[tuple[Demand, list[Candidate]]] = []
         self.shortfalls: list[Fault] = []
 
-    def fill(self, train: Demand, tests: Sequence[Demand]) -> None:
+    def fill(self, train: Demand, supplement: Demand, tests: Sequence[Demand]) -> None:
         """Meet a domain's stated counts, or add to `shortfalls`.
 
         First the least that the tests need is held back. A source then trains on as few takes as it can of the rest,
@@ -43,7 +45,7 @@ class Filling:
         held = self._hold(
             tests, with_shared_conditions(tests, offers, columns, lambda column: None), offer, balanced=True
         )
-        if len(without(offer, held)) < _least(train):
+        if len(without(offer, held)) < _least(train) + _least(supplement):
             held = self._hold(tests, offers, offer, balanced=False)
         left = without(offer, held)
         if len(left) < _least(train):
@@ -52,13 +54,19 @@ class Filling:
         trained: list[Candidate] = []
         if train.count == "all":
             self._reserve(offer, tests, held)
-        elif train.domain.role == "target":
-            trained = shots(left, train.count, self._training_cost)
         else:
-            trained = packed(left, _quotas(train, left), self._training_cost)
+            trained = _training(train, left, self._training_cost)
         self._give(train, trained)
+        if supplement.count:
+            self._fill_supplement(supplement, _others(without(self._open(supplement), held), trained))
         self.reserved -= held
         self._fill_tests(tests, held, columns, trained)
+
+    def _fill_supplement(self, demand: Demand, offer: Sequence[Candidate]) -> None:
+        if len(offer) < _least(demand):
+            self._fall_short(demand, len(offer))
+        else:
+            self._give(demand, packed(offer, _quotas(demand, offer), self._training_cost))
 
     def _fill_tests(
         self, tests: Sequence[Demand], held: set[str], columns: Sequence[str], trained: Sequence[Candidate]
@@ -97,10 +105,24 @@ class Filling:
         for split in ("test", "train"):
             for demand, picked in self.chosen:
                 if demand.count == "all" and demand.split == split:
-                    picked[:] = without(self._open(demand), self.reserved if split == "test" else set())
+                    picked[:] = without(self._unused(demand), self.reserved if split == "test" else set())
                     self.sides[split] |= ties_of(picked)
                     if not picked:
                         self._fall_short(demand, 0)
+
+    def redrawn(self, seed: int) -> list[tuple[Demand, list[Candidate]]]:
+        """What was chosen, with each stated count of training clips drawn again from all that the test leaves."""
+
+        def again(demand: Demand) -> list[Candidate]:
+            offer = [it._replace(rank=rank(seed, "training", it.rank)) for it in self._unused(demand)]
+            return _training(demand, sorted(offer, key=lambda it: it.rank), lambda _: 0)
+
+        return [(it, again(it) if it.split == Split.TRAIN and it.count != "all" else own) for it, own in self.chosen]
+
+    def _unused(self, demand: Demand) -> list[Candidate]:
+        """What is open, but for the supplemental clips."""
+        supplements = (picked for other, picked in self.chosen if other.split == Split.SUPPLEMENTAL)
+        return _others(self._open(demand), chain.from_iterable(supplements))
 
     def _open(self, demand: Demand) -> list[Candidate]:
         return without(demand.candidates, self.sides[ACROSS[SIDE[demand.split]]])
@@ -147,7 +169,7 @@ class Filling:
 
     def _fall_short(self, demand: Demand, available: int, rival: Demand | None = None) -> None:
         domain, found = demand.domain, len(demand.candidates)
-        kind = {"train": "training", "test": "test"}[demand.split]
+        kind = "training" if demand.split == Split.TRAIN else demand.split
         what = f"{kind} {demand.label} clips" + (f" of damage {demand.damage}" if demand.damage else "")
         asked = "all the" if demand.count == "all" else f"{demand.count:,}"
         takes = len({candidate.take for candidate in demand.candidates})
@@ -160,16 +182,29 @@ class Filling:
             why += f", and it has {len({it.unit for it in demand.candidates}):,} series; split_by: take is less strict"
         if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:
             why += "; normal recordings have no damage or defect, so select those under test.anomaly.select"
-        if not found and self.spec.clip_seconds is not None:
-            why += f"; a recording shorter than {self.spec.clip_seconds:g} s gives no clip"
+        if demand.split == Split.SUPPLEMENTAL and available < found:
+            why += "; they must also differ from the training clips"
+        if not found and domain.cut_seconds is not None:
+            why += f"; a recording shorter than {domain.cut_seconds:g} s gives no clip"
         if not found and self.spec.channels == "stack":
             why += "; a take must have every selected channel"
-        keys = ("train",) if demand.split == "train" else ("test", demand.label)
+        keys = ("test", demand.label) if demand.split == Split.TEST else (demand.split,)
         self.shortfalls.append(
             self.spec.where("machines", domain.machine, domain.name, *keys).fault(
                 f"{domain.machine} {domain.name} asks for {asked} {what}, but {available:,} are available ({why})."
             )
         )
+
+
+def _training(demand: Demand, offer: Sequence[Candidate], cost: Callable[[Candidate], int]) -> list[Candidate]:
+    if demand.domain.role == "target":
+        return shots(offer, _least(demand), cost)
+    return packed(offer, _quotas(demand, offer), cost)
+
+
+def _others(offer: Sequence[Candidate], picked: Iterable[Candidate]) -> list[Candidate]:
+    ranks = {candidate.rank for candidate in picked}
+    return [candidate for candidate in offer if candidate.rank not in ranks]
 
 
 def _least(demand: Demand) -> int:

@@ -27,8 +27,8 @@ class CopySearch:
     def add(self, plan: Plan) -> list[Source]:
         """Note a plan's recordings, and give those whose fingerprints are not known."""
         for clip in plan.clips:
-            for is_noise, part in ((False, clip.signal), (True, clip.noise)):
-                if part and not self._used[clip.machine, is_noise].issuperset(part.recordings):
+            for is_noise, part in ((False, clip.signal), *((True, noise.excerpt) for noise in clip.noises)):
+                if not self._used[clip.machine, is_noise].issuperset(part.recordings):
                     self._used[clip.machine, is_noise].update(part.recordings)
                     self._copies.pop((clip.machine, is_noise), None)
         return self._unknown()

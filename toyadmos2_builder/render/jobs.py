@@ -12,14 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.audio.decode import scan
+from toyadmos2_builder.audio.resample import resampled_frames
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.effects import MICROPHONE, effects_in, read_effects, value_in
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, PartColumns, parts_in
 from toyadmos2_builder.corpus.memo import remembered
 from toyadmos2_builder.render.journal import Journal
-from toyadmos2_builder.render.mixer import Batch, Mixture, Output, Settings
+from toyadmos2_builder.render.mixer import Batch, Mixture, Output
 from toyadmos2_builder.render.reader import KEPT_SAMPLES, LONG_SAMPLES, Part, Recording, prepare
+from toyadmos2_builder.render.sounds import Frame, Settings
 from toyadmos2_builder.render.store import Store, texts
 from toyadmos2_builder.spec.model import Spec
 
@@ -42,16 +45,18 @@ def library_versions(resampler: str) -> dict[str, str]:
 class JobMaker:
     """Turns rows into keys and jobs, a block at a time."""
 
-    def __init__(self, rows: pa.Table, spec: Spec, locate: Locate) -> None:
+    def __init__(self, rows: pa.Table, spec: Spec, locate: Locate, rooms: Mapping[str, bytes]) -> None:
         self.settings = Settings(
             spec.sample_rate, spec.resampler, spec.bits, spec.level == "clip", spec.gain == "balanced"
         )
         self._libraries = library_versions(spec.resampler)
         self._parts = parts_in(rows.column_names)
         wanted = [name for part in self._parts for name in (*_recipe_columns(part), part.gain)]
-        shared = ["path", "machine", "snr_db", "snr_offset_db", "level_rms"]
+        shared = ["path", "machine", "snr_db", "snr_offset_db", "level_rms", "frames", MICROPHONE]
         self._rows = rows.select([*shared, *(name for name in wanted if name in rows.column_names)])
         self._locate = lru_cache(BLOCK_ROWS)(locate)
+        files = {it.sha256: locate(machine, it.value).source for machine, it in effects_in(rows) if it.sha256}
+        self._responses: dict[str, Source | bytes] = {**rooms, **files}
         self._prepared: dict[Recording, Recording] = {}
 
     def keys(self, journal: Journal, workers: Workers) -> pa.Array:
@@ -76,7 +81,15 @@ class JobMaker:
                 )
                 for part in self._parts
             ]
-            recipe = (shared, parts, self._output("", row), row["snr_db"] is not None and self.settings.balanced)
+            output = self._output("", row)
+            recipe = (
+                shared,
+                parts,
+                row["frames"],
+                row[MICROPHONE],
+                output,
+                output.snr_db is not None and self.settings.balanced,
+            )
             return hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
 
         blocks = self._rows.to_batches(BLOCK_ROWS)
@@ -126,10 +139,12 @@ class JobMaker:
         jobs = (self._job(list(clip)) for _, clip in groupby(ordered, lambda row: row["path"].split("/", 2)[2]))
         while batch := list(islice(jobs, max(4, min(_BATCH_CLIPS, left // (3 * workers))))):
             left -= len(batch)
-            parts = (part for job in batch for part in (job.signal, *job.noises) if part)
+            parts = [part for job in batch for part in (job.signal, *job.noises) if part]
             own = unknown.intersection(recording.source for part in parts for recording in part.recordings)
             unknown -= own
-            yield Batch(batch, frozenset(own))
+            chains = {*(part.effects for part in parts), *(job.frame.microphone for job in batch)}
+            hashes = filter(None, (effect.response for chain in chains for effect in chain))
+            yield Batch(batch, frozenset(own), {sha256: self._responses[sha256] for sha256 in hashes})
 
     def _order(self, pending: np.ndarray) -> tuple[np.ndarray, int]:
         """The pending rows by file, position in it and clip; and the number of their clips."""
@@ -176,20 +191,24 @@ class JobMaker:
     def _job(self, rows: list[Mapping[str, Any]]) -> Mixture:
         noisy = next((row for row in rows if row["snr_db"] is not None), rows[0])
         signal, *noises = (self._part(noisy, part) for part in self._parts)
-        return Mixture(signal, tuple(filter(None, noises)), tuple(self._output(row["key"], row) for row in rows))
+        rate, frames = noisy[SIGNAL.rate], noisy[SIGNAL.frames]
+        if signal and value_in(signal.effects, "speed"):
+            frames = resampled_frames(noisy["frames"], self.settings.sample_rate, rate)
+        frame = Frame(rate, frames, read_effects(noisy[MICROPHONE]))
+        return Mixture(signal, tuple(filter(None, noises)), frame, tuple(self._output(row["key"], row) for row in rows))
 
     def _part(self, row: Mapping[str, Any], part: PartColumns) -> Part | None:
-        paths, channels, start, frames, rate, offsets = (row[name] for name in _recipe_columns(part))
-        if paths is None:
+        paths, channels, start, frames, rate, offsets, effects = (row[name] for name in _recipe_columns(part))
+        if start is None:
             return None
-        found = (self._locate(row["machine"], path) for path in paths)
+        found = (self._locate(row["machine"], path) for path in paths or ())
         recordings = tuple(self._prepared.get(recording, recording) for recording in found)
-        return Part(recordings, tuple(channels), start, frames, rate, tuple(offsets or ()))
+        return Part(recordings, tuple(channels or ()), start, frames, rate, tuple(offsets or ()), read_effects(effects))
 
     def _output(self, key: str, row: Mapping[str, Any]) -> Output:
-        snr_db = None if row["snr_db"] is None else row["snr_db"] + row["snr_offset_db"]
+        snr_db = None if row[NOISE.start] is None else row["snr_db"] + row["snr_offset_db"]
         level_rms = row["level_rms"] if snr_db is not None or self.settings.level_each_clip else None
-        gains = tuple(row[part.gain] for part in self._parts) if SIGNAL.gain in row else None
+        gains = (row[SIGNAL.gain], row[NOISE.gain]) if SIGNAL.gain in row else None
         return Output(key, snr_db, level_rms, gains)
 
 
@@ -198,7 +217,7 @@ def recording_name(machine: str, path: str) -> str:
 
 
 def _recipe_columns(part: PartColumns) -> tuple[str, ...]:
-    return part.recording, part.channel, part.start, part.frames, part.rate, part.offset
+    return part.recording, part.channel, part.start, part.frames, part.rate, part.offset, part.effects
 
 
 def _hash(source: Source) -> list[str]:

@@ -8,21 +8,21 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError, CorpusError, ManifestError, listing
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.manifest.effects import ROOMS, effects_in, rooms_in
 from toyadmos2_builder.benchmark.manifest.identity import in_path_order
-from toyadmos2_builder.benchmark.manifest.parts import Excerpt, parts_in
+from toyadmos2_builder.benchmark.manifest.parts import parts_in
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.corpus.catalog import SIMULATED
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.index import files_named
-from toyadmos2_builder.corpus.levels import clips_level, machine_level
 from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.corpus.sources import SourceKey, find_sources, recorded_hashes, verify_sources
 from toyadmos2_builder.plan.clips import Plan
+from toyadmos2_builder.plan.level import levels_of
 from toyadmos2_builder.plan.noise import replace_silent
 from toyadmos2_builder.plan.planner import with_joins
 from toyadmos2_builder.render.copies import CopySearch
@@ -30,7 +30,6 @@ from toyadmos2_builder.render.jobs import library_versions
 from toyadmos2_builder.render.reader import Recording
 from toyadmos2_builder.render.renderer import Rendered, render
 from toyadmos2_builder.render.store import Store
-from toyadmos2_builder.task.words import Split
 
 
 class Made(NamedTuple):
@@ -51,17 +50,19 @@ def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) ->
         AudioError: a recording is damaged.
         FolderError: the folder is too small, or holds other files where ours go.
     """
-    spec, levels, made = plan.spec, _levels(plan, catalog, workers), 0
+    spec, levels, made = plan.spec, levels_of(plan, catalog, workers), 0
     search = CopySearch(catalog, store.journal, workers)
 
     def locate(machine: str, path: str) -> Recording:
         assert catalog.corpus is not None
-        return Recording(catalog.corpus.source(path), catalog.headers[path])
+        source = catalog.corpus.source(path)
+        # The catalog does not know the responses.
+        return Recording(source, catalog.headers.get(path) or read_headers([source], workers)[source])
 
     def render_now(unknown: Sequence[Source] = ()) -> Rendered:
         nonlocal made
         rows = plan.table({name: it["rms"] for name, it in levels.items()})
-        rendered = render(rows, spec, locate, store, workers, unknown)
+        rendered = render(rows, spec, locate, rooms_in({ROOMS: plan.rooms}), store, workers, unknown)
         made += rendered.made
         return rendered
 
@@ -73,18 +74,21 @@ def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) ->
         catalog = replace(catalog, joins=joins)
         if joins.takes != before.takes:
             plan = with_joins(plan, catalog, workers)
-            levels = _levels(plan, catalog, workers)
+            levels = levels_of(plan, catalog, workers)
             continue
         rendered = rendered or render_now()
         if not rendered.silent:
             break
-        plan, catalog = replace_silent(plan, {row % len(plan.clips) for row in rendered.silent}, catalog, workers)
+        plan, catalog = replace_silent(plan, {path.split("/", 2)[2] for path in rendered.silent}, catalog, workers)
     metadata: dict[str, object] = {
         "origin": plan.origin,
         "spec": spec.data,
         "libraries": library_versions(spec.resampler),
     }
     metadata |= {"copies": joins.described()} if joins.takes else {}
+    if plan.rooms:
+        used = {effect.response for _, effect in effects_in(rendered.table)}
+        metadata[ROOMS] = {sha256: wav for sha256, wav in plan.rooms.items() if sha256 in used}
     manifest = Manifest.seal(
         rendered.table, metadata | {"levels": levels, "simulated": _is_simulated(rendered.table, catalog)}
     )
@@ -112,7 +116,7 @@ def render_manifest(manifest: Manifest, corpus: Corpus, store: Store, workers: W
     if rendered is None or rendered.silent or rendered.table.select(hashes).columns != table.select(hashes).columns:
         rendered = _render_again(manifest, _verified(table, corpus, workers), store, workers)
     if rendered.silent:
-        raise ManifestError(f"The noise of {table['path'][rendered.silent[0]]} is silent. Build from the spec.")
+        raise ManifestError(f"The noise of {rendered.silent[0]} is silent. Build from the spec.")
     changed = table["path"].filter(pc.not_equal(rendered.table["sha256"], table["sha256"]))
     if len(changed):
         raise ManifestError(
@@ -132,43 +136,13 @@ def _is_simulated(table: pa.Table, catalog: Catalog) -> bool:
     return any(path.startswith(folders) and catalog.corpus.root_of(path) in roots for path in paths)
 
 
-def _levels(plan: Plan, catalog: Catalog, workers: Workers) -> dict[str, dict]:
-    spec, machines = plan.spec, dict.fromkeys(clip.machine for clip in plan.clips)
-    if not isinstance(spec.level, str):
-        return {machine: {"rms": spec.level, "origin": "spec"} for machine in machines}
-    if spec.level != "clip" and not spec.noisy:
-        # No gain depends on the level, and measuring it may mean reading the whole corpus.
-        return {}
-    levels = {}
-    for machine in machines:
-        if spec.level == "corpus":
-            level = machine_level(catalog, machine, workers)
-        else:
-            level = clips_level(catalog, machine, _level_setters(plan, machine), spec.clip_seconds, workers)
-        if level.rms < silence_rms(spec.bits):
-            step = "Set audio.bits: 24." if level.rms >= silence_rms(24) else "Check the files."
-            raise CorpusError(
-                f"The recordings of {machine} are silent at {spec.bits} bits, so no SNR can refer to them. {step}"
-            )
-        levels[machine] = level._asdict()
-    return levels
-
-
-def _level_setters(plan: Plan, machine: str) -> list[Excerpt]:
-    """The source's training clips. A machine that has none goes by the nearest thing: in the end, by all its clips."""
-    clips = [clip for clip in plan.clips if clip.machine == machine]
-    distances = [(clip.label != "normal", clip.role != "source", clip.split != Split.TRAIN) for clip in clips]
-    least = min(distances)
-    return [clip.signal for clip, distance in zip(clips, distances, strict=True) if distance == least]
-
-
 def _render_again(manifest: Manifest, sources: Mapping[SourceKey, Source], store: Store, workers: Workers) -> Rendered:
     headers = read_headers(sources.values(), workers)
 
     def locate(machine: str, path: str) -> Recording:
         return Recording(sources[machine, path], headers[sources[machine, path]])
 
-    return render(manifest.table, manifest.spec, locate, store, workers)
+    return render(manifest.table, manifest.spec, locate, rooms_in(manifest.metadata), store, workers)
 
 
 def _verified(table: pa.Table, corpus: Corpus, workers: Workers) -> dict[SourceKey, Source]:

@@ -11,6 +11,7 @@ from toyadmos2_builder.audio.fingerprint import Fingerprint, fingerprint_of
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
+from toyadmos2_builder.benchmark.manifest.effects import Effects
 
 #: A file with more samples is never held whole. It is hashed in a pass of its own, and then read in parts.
 LONG_SAMPLES = 2**23
@@ -32,7 +33,7 @@ class Recording(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The machine's or a noise's share of a clip, with a recording and a channel per output channel."""
+    """The machine's or a noise's share of a clip, with a recording for each channel. Generated noise has none."""
 
     recordings: tuple[Recording, ...]
     channels: tuple[int, ...]
@@ -41,6 +42,7 @@ class Part(NamedTuple):
     rate: int
     #: What is taken from each channel.
     offsets: tuple[float, ...]
+    effects: Effects
 
 
 def prepare(recording: Recording) -> Recording:

@@ -1,6 +1,6 @@
 """Render a table of planned rows: find what is not made yet, share it out among the workers, and gather the results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from toyadmos2_builder.audio.wav import wav_size
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.guard import check_room
+from toyadmos2_builder.benchmark.manifest.parts import NOISE
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.corpus.sources import recorded_hashes
 from toyadmos2_builder.render.columns import with_measurements
@@ -25,17 +26,23 @@ from toyadmos2_builder.spec.model import Spec
 class Rendered(NamedTuple):
     """The rows in path order with all the manifest's columns, their keys, and how many WAVs had to be made.
 
-    Where noise excerpts are silent, `silent` has the positions of those rows, and the table is as it was given.
+    Where noise excerpts are silent, `silent` has the paths of those rows, and the table is as it was given.
     """
 
     table: pa.Table
     keys: pa.Array
     made: int
-    silent: Sequence[int] = ()
+    silent: Sequence[str] = ()
 
 
 def render(
-    rows: pa.Table, spec: Spec, locate: Locate, store: Store, workers: Workers, unknown: Iterable[Source] = ()
+    rows: pa.Table,
+    spec: Spec,
+    locate: Locate,
+    rooms: Mapping[str, bytes],
+    store: Store,
+    workers: Workers,
+    unknown: Iterable[Source] = (),
 ) -> Rendered:
     """Make each row's WAV in the store's staging area, unless it is made already. Rows that have gains keep them.
 
@@ -45,7 +52,7 @@ def render(
         AudioError: a recording is damaged.
         FolderError: the disk is too small, or other files are in the way.
     """
-    work = JobMaker(rows, spec, locate)
+    work = JobMaker(rows, spec, locate, rooms)
     keys = work.keys(store.journal, workers)
     columns = dict(zip(rows.column_names, rows.columns, strict=True))
     # The store knows the hashes.
@@ -72,7 +79,7 @@ def render(
                 rows,
                 keys,
                 int(lacking.sum() - unmade.sum()),
-                np.flatnonzero(unmade & rows["snr_db"].is_valid().to_numpy()).tolist(),
+                rows["path"].filter(unmade & rows[NOISE.start].is_valid().to_numpy()).to_pylist(),
             )
     order = pc.sort_indices(rows["path"])
     keys = keys.take(order)

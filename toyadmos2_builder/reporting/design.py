@@ -1,6 +1,6 @@
 """The design as it was built: what each domain holds, how each target differs from its source, and the counts.
 
-All of it is read from the manifest's rows, so it is true of a workbook's benchmark too.
+All but the scenes is read from the manifest's rows, so it is true of a workbook's benchmark and of an import too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,14 +14,22 @@ from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attrib
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Outline, Place, sources_of
 from toyadmos2_builder.reporting.pages import short
-from toyadmos2_builder.task.snr import Snr
-from toyadmos2_builder.task.words import natural
+from toyadmos2_builder.spec.model import Domain, Spec
+from toyadmos2_builder.task.words import UNKNOWN, Split, natural
 
 MAX_COLUMNS = 8
+_SCENE_TITLES = {
+    "machine": "machine effects",
+    "noise": "noise effects",
+    "room": "room",
+    "microphone": "microphone effects",
+}
 #: An attribute with more values than this in one machine names recordings rather than conditions.
 _MOST_CONDITIONS = 8
 #: A sitting of ToyADMOS2 belongs to one model and speed, so it differs whenever they do and says nothing more.
 _IDENTIFIERS = {"series"}
+#: The values of each condition, keyed by its kind and name.
+_Conditions = dict[tuple[str, str], set[str]]
 
 
 class Count(NamedTuple):
@@ -40,6 +48,9 @@ class DomainRow:
     normal: Count
     anomaly: Count
     by_damage: Mapping[str, int]
+    #: Test clips whose label is not told.
+    unlabelled: Count
+    supplemental: Count
 
 
 @dataclass(frozen=True)
@@ -61,12 +72,21 @@ def designs(benchmark: Benchmark, clips: pd.DataFrame, shown: Outline) -> list[D
         selections = [(domain.select, domain.exclude, domain.train_select, domain.test_select) for domain in stated]
         selected = {name for group in selections for selection in group for name in selection}
         rows = {place: domains.get(place.key, clips[:0]) for place in places}
-        tables.append(_design(machine, rows, selected, shown.levels))
+        by_name = {domain.name: domain for domain in stated}
+        conditions = {
+            place: _conditions(own) | _stated(by_name.get(place.key[-1]), benchmark.spec) for place, own in rows.items()
+        }
+        tables.append(_design(machine, rows, conditions, selected, shown.levels))
     return tables
 
 
-def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str], levels: Sequence[str]) -> DesignTable:
-    conditions = {place: _conditions(clips) for place, clips in rows.items()}
+def _design(
+    machine: str,
+    rows: Mapping[Place, pd.DataFrame],
+    conditions: Mapping[Place, _Conditions],
+    selected: set[str],
+    levels: Sequence[str],
+) -> DesignTable:
     sources = {place: sources_of(place, rows) for place in rows if place.role == "target"}
 
     def differs(place: Place, column: tuple[str, str]) -> bool:
@@ -101,6 +121,8 @@ def _design(machine: str, rows: Mapping[Place, pd.DataFrame], selected: set[str]
                 _count(normal),
                 _count(anomaly),
                 {level: int(damage[level]) for level in levels if level in damage},
+                _count(test[test["label"] == UNKNOWN]),
+                _count(clips[clips["split"] == Split.SUPPLEMENTAL]),
             )
         )
     return DesignTable(machine, [short(name) for _, name in kept], table)
@@ -110,19 +132,32 @@ def _count(clips: pd.DataFrame) -> Count:
     return Count(len(clips), clips["take"].nunique())
 
 
-def _conditions(clips: pd.DataFrame) -> dict[tuple[str, str], set[str]]:
-    """The values of each condition, keyed by its kind and name. Normal clips tell them, for they have no defect."""
+def _conditions(clips: pd.DataFrame) -> _Conditions:
+    """Normal clips tell them, for they have no defect."""
     normal = clips[clips["label"] == "normal"] if (clips["label"] == "normal").any() else clips
     attributes = attribute_names(clips.columns)
     return {
         **{("catalog", name): set(normal[ATTRIBUTE_PREFIX + name].dropna()) for name in attributes},
-        ("catalog", "channel"): {"+".join(map(str, channels)) for channels in normal["channel"]},
+        ("catalog", "channel"): {"+".join(map(str, channels)) for channels in normal["channel"].dropna()},
         ("mix", "noise"): set(clips["noise_kind"].dropna()) - {""},
-        ("mix", "SNR offset"): {
-            "+" * int(offset > 0) + Snr.of(offset).title for offset in clips["snr_offset_db"].unique() if offset
-        },
     }
 
 
+def _stated(domain: Domain | None, spec: Spec) -> _Conditions:
+    """What is drawn for each take is shown as the spec states it, since the drawn values differ by chance."""
+    if domain is None:
+        return {}
+    offset, scene = domain.snr_offset_db, domain.scene.described(noisy=spec.noisy)
+    signed = f"{offset:+g} dB" if isinstance(offset, float) else f"{offset} dB"
+    seconds = f"{domain.clip_seconds:g} s" if domain.clip_seconds else "whole"
+    lengths = {it.clip_seconds for it in spec.domains if it.machine == domain.machine}
+    texts = {
+        "SNR offset": signed if offset and spec.noisy else None,
+        "length": seconds if len(lengths) > 1 else None,
+        **{title: scene.get(key) for key, title in _SCENE_TITLES.items()},
+    }
+    return {("mix", title): {text} if text else set() for title, text in texts.items()}
+
+
 def _values(values: set[str]) -> str:
-    return listing((short(value, 24) for value in sorted(values, key=natural)), 5) or "none"
+    return listing((short(value, 24 if len(values) > 1 else 120) for value in sorted(values, key=natural)), 5) or "none"

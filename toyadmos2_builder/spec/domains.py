@@ -7,9 +7,11 @@ from toyadmos2_builder.base.errors import listing, suggest
 from toyadmos2_builder.base.tables import column_name
 from toyadmos2_builder.spec.model import Domain, KeyPath, Selection
 from toyadmos2_builder.spec.nodes import Faults, Node, check_size, dotted
+from toyadmos2_builder.spec.scene import make_scene
+from toyadmos2_builder.spec.values import Between, drawn_from
 from toyadmos2_builder.task.words import spelling
 
-_NOT_INHERITED = ("train", "role")
+_NOT_INHERITED = ("train", "supplemental", "role")
 
 
 class Resolver:
@@ -87,7 +89,7 @@ class Resolver:
     def spelled_out(self, node: Node, keys: KeyPath) -> Node:
         """Write short forms in full, so that they merge: a count as a mapping, and one value as a list."""
         key = keys[-1] if len(keys) > 3 else None
-        if node.value is None:
+        if node.value is None or keys[3:] in (("scene",), ("supplemental",)):
             return node
         if key in ("select", "exclude"):
             return self.selection(node, keys)
@@ -109,7 +111,8 @@ class Resolver:
         for written, values in node.children():
             if (column := column_name(written)) in columns:
                 self.faults.add(values.place, keys, f"{dotted(keys)} names the column {column!r} twice. Keep only one.")
-            columns[column] = values if values.value is None else self.values(values, (*keys, written), column)
+            is_listed = not isinstance(values.value, dict | None)
+            columns[column] = self.values(values, (*keys, written), column) if is_listed else values
         return Node(columns, node.place)
 
     def values(self, node: Node, keys: KeyPath, column: str) -> Node:
@@ -124,7 +127,7 @@ class Resolver:
     def merge(self, base: Mapping[str, Node], own: Node, keys: KeyPath) -> Node:
         merged = dict(base)
         for key, node in own.children():
-            if isinstance(node.value, dict):
+            if isinstance(node.value, dict) and not self.is_column(keys) and key != "snr_offset_db":
                 merged[key] = self.merge(base[key].value if key in base else {}, node, (*keys, key))
             elif node.value is not None:
                 merged[key] = node
@@ -147,19 +150,23 @@ def short_form(domain: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in part.items() if value not in ({}, []) or key == "balance"}
 
     def counted(part: dict[str, Any]) -> Any:
-        return tidy(part) if part.get("select") or "clips_per_take" in part else part["count"]
+        return tidy(part) if part.get("select") or {"clips_per_take", "reserve"} & {*part} else part["count"]
 
     test = tidy(domain["test"]) | {"anomaly": counted(domain["test"]["anomaly"])}
+    if "scene" in domain:
+        domain = domain | {"scene": tidy(domain["scene"])}
     return tidy(domain) | {"train": counted(domain["train"]), "test": test}
 
 
-def make_domain(machine: str, name: str, domain: Mapping[str, Any]) -> Domain:
+def make_domain(machine: str, name: str, domain: Mapping[str, Any], clip_seconds: float | None) -> Domain:
     """Make the model of a resolved domain that has its defaults."""
 
     def selection(part: Mapping[str, Any], key: str = "select") -> Selection:
-        return {column: tuple(values) for column, values in part.get(key, {}).items()}
+        columns = part.get(key, {}).items()
+        return {name: Between(*it["between"]) if isinstance(it, dict) else tuple(it) for name, it in columns}
 
-    train, test = domain["train"], domain["test"]
+    train, test, supplemental = domain["train"], domain["test"], domain.get("supplemental", {})
+    seconds = domain.get("clip_seconds", clip_seconds)
     return Domain(
         machine=machine,
         name=name,
@@ -175,9 +182,14 @@ def make_domain(machine: str, name: str, domain: Mapping[str, Any]) -> Domain:
         test_select=selection(test),
         anomaly_select=selection(test["anomaly"]),
         noise=tuple(domain.get("noise", ())),
-        snr_offset_db=float(domain["snr_offset_db"]),
+        snr_offset_db=drawn_from(domain["snr_offset_db"]),
         balance=tuple(domain["balance"]) if "balance" in domain else None,
         clips_per_take=domain.get("clips_per_take"),
         train_clips_per_take=train.get("clips_per_take"),
         anomaly_clips_per_take=test["anomaly"].get("clips_per_take"),
+        reserve=train.get("reserve", 0),
+        clip_seconds=seconds and float(seconds),
+        supplemental_noise=supplemental.get("noise", 0),
+        supplemental_machine=supplemental.get("machine", 0),
+        scene=make_scene(domain.get("scene", {})),
     )

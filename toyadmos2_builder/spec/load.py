@@ -12,7 +12,7 @@ from toyadmos2_builder.base.errors import Location, SpecError, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.tables import column_name
 from toyadmos2_builder.spec.domains import Resolver, make_domain, short_form
-from toyadmos2_builder.spec.model import KeyPath, Spec, SpecSource
+from toyadmos2_builder.spec.model import Challenge, KeyPath, Spec, SpecSource
 from toyadmos2_builder.spec.nodes import MAX_BYTES, Faults, Node, check_size, from_python
 from toyadmos2_builder.spec.overrides import apply_override
 from toyadmos2_builder.spec.rules import check_rules
@@ -135,6 +135,11 @@ def _split_columns(written: Node) -> Node:
     return Node([Node(*column) for column in columns.items()], written.place)
 
 
+def _as_lists(written: Node) -> Node:
+    stated = ((key, node) for key, node in written.children() if node.value is not None)
+    return Node({key: it if isinstance(it.value, list) else Node([it], it.place) for key, it in stated}, written.place)
+
+
 def with_split(spec: Spec, has_series: bool) -> Spec:
     """The spec with its `split_by` settled. By default that is the unit of evidence, which only a catalog can tell."""
     if spec.split_by:
@@ -146,7 +151,11 @@ def with_split(spec: Spec, has_series: bool) -> Spec:
 def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     """Resolve the parts that passed the schema, so that their faults are reported in the same run."""
     broken = {keys[:2] if keys[:1] == ("machines",) and len(keys) == 2 else keys[:1] for keys in faults.keys}
-    if not isinstance(root.value, dict) or not {"machines", "workbook"} & {*root.value} or ("machines",) in faults.keys:
+    if (
+        not isinstance(root.value, dict)
+        or not {"machines", "workbook", "tree"} & {*root.value}
+        or ("machines",) in faults.keys
+    ):
         faults.raise_any()
     resolver = Resolver(faults, cleared)
     written = root.value.get("machines", Node({}, root.place))
@@ -166,8 +175,14 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
     if "split_by" in root.value:
         root.value["split_by"] = _split_columns(root.value["split_by"])
 
+    if "challenge" in root.value:
+        root.value["challenge"] = _as_lists(root.value["challenge"])
+
     data = root.plain()
-    domains = [make_domain(m, name, part) for m, parts in data["machines"].items() for name, part in parts.items()]
+    seconds = data["audio"]["clip_seconds"]
+    domains = [
+        make_domain(m, name, part, seconds) for m, parts in data["machines"].items() for name, part in parts.items()
+    ]
     check_rules(root, domains, whole, faults)
     faults.raise_any()
     check_size(Location(faults.origin), items=root.items())
@@ -197,6 +212,8 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
         publish=data["publish"],
         domains=tuple(domains),
         data=data,
+        challenge=Challenge(**{key: tuple(names) for key, names in data.get("challenge", {}).items()}),
+        train_seed=data.get("train_seed"),
         origin=faults.origin,
         places={keys: node.place for keys, node in root.walk() if keys},
     )

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from toyadmos2_builder.base.errors import Location
 from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.spec.scene import Scene
+from toyadmos2_builder.spec.values import Between, Drawn
 from toyadmos2_builder.task.snr import Snr
 
 Count = int | Literal["all"]
 #: A catalog column, and the values that it may have.
-Selection = Mapping[str, tuple[str, ...]]
+Selection = Mapping[str, tuple[str, ...] | Between]
 #: The keys and list positions that lead to a value in a spec.
 KeyPath = tuple[str | int, ...]
 
@@ -34,17 +36,37 @@ class Domain:
     test_select: Selection = field(default_factory=dict)
     anomaly_select: Selection = field(default_factory=dict)
     noise: tuple[str, ...] = ()
-    snr_offset_db: float = 0.0
+    snr_offset_db: Drawn = 0.0
     #: None leaves the choice of columns to the planner.
     balance: tuple[str, ...] | None = None
     clips_per_take: int | None = None
     train_clips_per_take: int | None = None
     anomaly_clips_per_take: int | None = None
+    #: Training's side holds the takes of so many clips, even where fewer are used.
+    reserve: int = 0
+    #: The domain's own, or else that under `audio`. None keeps recordings whole.
+    clip_seconds: float | None = None
+    #: Clips of noise alone, and of the machine with no noise.
+    supplemental_noise: int = 0
+    supplemental_machine: int = 0
+    scene: Scene = field(default_factory=Scene)
+
+    @property
+    def cut_seconds(self) -> float | None:
+        """How much of a recording is set aside for each clip."""
+        return self.clip_seconds and self.clip_seconds * self.scene.fastest
 
     def most_per_take(self, split: str, label: str) -> int | None:
         """The cap on a take's clips in one cell."""
         own = {("train", "normal"): self.train_clips_per_take, ("test", "anomaly"): self.anomaly_clips_per_take}
         return own.get((split, label)) or self.clips_per_take
+
+
+class Challenge(NamedTuple):
+    """The machines whose tests are released blind, and those whose attributes are not told."""
+
+    evaluation: tuple[str, ...] = ()
+    hide_attributes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,9 +92,12 @@ class Spec:
     baseline: Mapping[str, Any]
     accept: Mapping[str, str]
     publish: Mapping[str, Any]
-    #: In written order, machine after machine. Empty where a workbook chose the clips, and these are its settings.
+    #: In written order, machine after machine. Empty where a workbook or a tree chose the clips.
     domains: tuple[Domain, ...]
     data: Mapping[str, Any]
+    challenge: Challenge = field(default_factory=Challenge)
+    #: If stated, it draws the training clips again.
+    train_seed: int | None = None
     origin: str = field(default="spec", compare=False)
     #: Where each value was written, such as `spec.yaml, line 12`. Inherited values point to the extended domain.
     places: Mapping[KeyPath, Location] = field(default_factory=dict, compare=False, repr=False)
@@ -95,6 +120,11 @@ class Spec:
     def noisy(self) -> bool:
         return any(snr_db is not None for snr_db in self.snr_db)
 
+    @property
+    def responses(self) -> set[str]:
+        """The files that the scenes name."""
+        return {path for domain in self.domains for path in domain.scene.responses}
+
     def where(self, *keys: str | int) -> Location:
         """The place of the value at `keys`, or of the nearest value that holds it."""
         known = (self.places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.places)
@@ -103,3 +133,8 @@ class Spec:
 
 #: A shipped spec's name, a YAML or JSON file, a mapping with the same keys, or a spec.
 SpecSource = StrPath | Mapping[str, Any] | Spec
+
+
+def values_in_words(values: tuple[str, ...] | Between) -> str:
+    """What a selection allows in one column."""
+    return str(values) if isinstance(values, Between) else ", ".join(values)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from toyadmos2_builder.base.errors import SpecError, listing
+from toyadmos2_builder.base.errors import SpecError, listing, suggest
 from toyadmos2_builder.base.files import is_outside
 from toyadmos2_builder.spec.model import Domain
 from toyadmos2_builder.spec.nodes import Faults, Node, dotted
 from toyadmos2_builder.spec.patterns import PathPattern
+from toyadmos2_builder.spec.scene_rules import check_drawn, check_scene
 from toyadmos2_builder.task.snr import Snr
 
 #: Clips times SNRs: the most rows that a manifest may have.
@@ -18,13 +19,16 @@ def check_rules(root: Node, domains: Sequence[Domain], whole: Sequence[str], fau
     snrs = root.at(("mix", "snr_db"))
     _check_snrs(snrs, faults)
     _check_paths(root, faults)
+    _check_challenge(root, faults)
     split_by = root.value.get("split_by", Node([], root.place))
     if "recording" in (columns := split_by.plain()) and len(columns) > 1:
         faults.add(split_by.place, (), f"split_by is {columns}; recording must stand alone. Remove it, or the others.")
     numeric = [snr for snr in snrs.plain() if snr != "clean"]
     for domain in domains:
         keys = ("machines", domain.machine, domain.name)
-        if numeric and not domain.noise and any((domain.train, domain.normal, domain.anomaly)):
+        check_drawn(root.at(keys), keys, faults)
+        check_scene(root.at(keys), domain, bool(numeric), faults)
+        if numeric and not domain.noise and any(count for count, _ in _counts(domain)):
             message = f"{dotted(keys)} has no noise, and mix.snr_db asks for {listing(numeric)} dB."
             faults.add(root.at(keys).place, keys, f"{message} Add noise: KIND, or set mix.snr_db to [clean].")
     for machine in whole:
@@ -50,6 +54,18 @@ def _check_paths(root: Node, faults: Faults) -> None:
     for keys, node in root.value["publish"].walk(("publish",)):
         if "paths" in keys and isinstance(node.value, str) and is_outside(node.value):
             faults.add(node.place, (), f"{dotted(keys)} is {node.value!r}; expected a glob relative to the corpus.")
+
+
+def _check_challenge(root: Node, faults: Faults) -> None:
+    machines = root.value["machines"].value
+    if "tree" in root.value and (machines or "workbook" in root.value):
+        faults.add(
+            root.value["tree"].place, (), "tree stands in place of machines, and only an import writes it. Remove it."
+        )
+    for keys, node in root.value["challenge"].walk(("challenge",)) if "challenge" in root.value and machines else ():
+        if isinstance(node.value, str) and node.value not in machines:
+            message = f"{dotted(keys[:2])} names {node.value!r}, which is not under machines."
+            faults.add(node.place, (), f"{message} {suggest(node.value, machines)}")
 
 
 def _check_sections(nodes: Mapping[str, Node], domains: Sequence[Domain], faults: Faults) -> None:
@@ -80,4 +96,5 @@ def _check_rows(root: Node, domains: Sequence[Domain], snrs: int, faults: Faults
 
 
 def _counts(domain: Domain) -> list[tuple[int | str, int]]:
-    return [(domain.train, 1), (domain.normal, 1), (domain.anomaly, len(domain.damage) or 1)]
+    once = (domain.train, domain.normal, domain.supplemental_noise, domain.supplemental_machine)
+    return [*((count, 1) for count in once), (domain.anomaly, len(domain.damage) or 1)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from toyadmos2_builder.task.snr import Snr
-from toyadmos2_builder.task.words import Split, by_damage, in_order, natural
+from toyadmos2_builder.task.words import UNKNOWN, Split, by_damage, in_order, natural
 
 #: The columns of a manifest that give a row its cell.
 CELL_COLUMNS = ("snr_db", "machine", "section", "domain", "role", "split", "label", "damage")
@@ -60,7 +60,7 @@ def cells_of(rows: pd.DataFrame, stated: Stated) -> list[Cell]:
         stated: a spec's domains, which give the order. Only they divide anomalies by damage: without a spec, each
             domain is one cell, as in DCASE's sets and in the sections of a workbook.
     """
-    tests = np.flatnonzero(rows["split"] == Split.TEST)
+    tests = np.flatnonzero((rows["split"] == Split.TEST) & (rows["label"] != UNKNOWN))
     rows = rows.iloc[tests]
     anomalous = (rows["label"] == "anomaly").to_numpy()
     codes, names = pd.factorize(rows["damage"], use_na_sentinel=False)

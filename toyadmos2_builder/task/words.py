@@ -22,6 +22,8 @@ ROLES = ("source", "target")
 #: What a recording may be, and the labels that a clip may have.
 LABELS = ("normal", "anomaly", "noise")
 CLIP_LABELS = LABELS[:2]
+#: The label or role of an imported clip whose tree does not tell it, as that of a blind test does not.
+UNKNOWN = "unknown"
 #: What people and programs write in a cell that has nothing to say.
 NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
 #: What they write for a normal recording in a column that describes the fault.

@@ -46,7 +46,8 @@ class PartColumns(NamedTuple):
         return self.recording, self.channel, self.sha256, self.offset
 
 
-def _noise(number: int) -> PartColumns:
+def noise_columns(number: int) -> PartColumns:
+    """Those of the noise with that number, from 1."""
     return PartColumns._make(f"noise{number if number > 1 else ''}_{name}" for name in PartColumns._fields)
 
 
@@ -54,12 +55,12 @@ SIGNAL = PartColumns(
     *("recording", "channel", "take", "start", "source_frames", "source_rate", "recording_sha256"),
     *("signal_offset", "signal_effects", "signal_rms", "signal_gain"),
 )
-NOISE = _noise(1)
+NOISE = noise_columns(1)
 
 
 def noises_in(columns: Collection[str]) -> tuple[PartColumns, ...]:
     """The noises that a table has columns for."""
-    return NOISE, *takewhile(lambda noise: noise.gain in columns, map(_noise, count(2)))
+    return NOISE, *takewhile(lambda noise: noise.start in columns, map(noise_columns, count(2)))
 
 
 def parts_in(columns: Collection[str]) -> tuple[PartColumns, ...]:

@@ -1,6 +1,7 @@
 """The rest of the audit: targets without a shift, thin cells, damaged clips, and the codes that a spec accepts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from toyadmos2_builder.checks.codes import CODES
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, groups
 from toyadmos2_builder.spec.model import Domain, Spec
+from toyadmos2_builder.spec.scene import Chain
+from toyadmos2_builder.spec.values import Between
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import CLEAN, Snr
 
@@ -48,7 +51,7 @@ def check_spec_design(spec: Spec) -> Iterator[Finding]:
             thin.append(place.fault(f"{name} asks for {domain.normal} normal and {domain.anomaly} anomalous clips"))
         sources = [other for other in _section(spec, domain.machine, domain.section) if other.role == "source"]
         if domain.role == "target" and _conditions(spec, domain) in [_conditions(spec, other) for other in sources]:
-            unshifted.append(place.fault(f"{name} has the selections and noise of its source"))
+            unshifted.append(place.fault(f"{name} has the selections, noise and scene of its source"))
     if thin:
         yield found("few-takes", _THIN, thin)
     if unshifted:
@@ -61,14 +64,37 @@ def _section(spec: Spec, machine: str, section: str) -> list[Domain]:
 
 def _conditions(spec: Spec, domain: Domain) -> list[object]:
     selections = (domain.select, domain.exclude, domain.train_select, domain.test_select)
-    noise = [set(domain.noise), domain.snr_offset_db] if spec.noisy else []
-    return [*({column: set(values) for column, values in each.items()} for each in selections), *noise]
+    scene = domain.scene
+    noise = [set(domain.noise), domain.snr_offset_db, _audible(scene.noise)] if spec.noisy else []
+    chosen = ({name: it if isinstance(it, Between) else set(it) for name, it in each.items()} for each in selections)
+    chains = [_audible([scene.machine]), [step[:2] for step in scene.microphone]]
+    room = scene.room if spec.noisy or not scene.room else scene.room._replace(noise_at=())
+    return [*chosen, *noise, *chains, room, domain.clip_seconds]
+
+
+def _audible(chains: Sequence[Chain]) -> list[list[object]]:
+    """A part's level is set after its chain, so a gain counts only against other loudspeakers."""
+    return [[step[:2] for step in chain if step.name != "gain_db" or len(chains) > 1] for chain in chains]
+
+
+def _differs_in_scene(spec: Spec | None, machine: str, name: str) -> bool:
+    """Whether a domain's scene, length or range of SNRs is that of no source. Drawn values differ by chance alone."""
+
+    def settings(domain: Domain) -> list[object]:
+        assert spec is not None
+        return _conditions(spec, replace(domain, select={}, exclude={}, train_select={}, test_select={}, noise=()))
+
+    return spec is not None and any(
+        all(settings(it) != settings(own) for it in _section(spec, machine, own.section) if it.role == "source")
+        for own in spec.domains
+        if (own.machine, own.name) == (machine, name)
+    )
 
 
 def check_shift(rows: Rows, spec: Spec | None) -> Iterator[Finding]:
     """Find targets whose normals all have conditions under which their source was trained."""
     snr = max(map(Snr.of, rows.values("snr_db").to_pylist()))
-    normals = np.flatnonzero(rows.at_snr(snr) & rows.has("label", "normal"))
+    normals = np.flatnonzero(rows.at_snr(snr) & rows.has("label", "normal") & ~rows.has("split", "supplemental"))
     source, train = rows.has("role", "source"), rows.has("split", "train")
     lines = []
     for section in groups(rows.key("machine", "section"), normals):
@@ -77,8 +103,9 @@ def check_shift(rows: Rows, spec: Spec | None) -> Iterator[Finding]:
         # A source that tests on another condition than it trains on is a shift already.
         known = source[section] & (train[section] | ~(source[section] & train[section]).any())
         for target in groups(rows.codes("domain")[section], np.flatnonzero(~source[section])):
-            if np.isin(condition[target], condition[known]).all():
-                row = section[target[0]]
+            row = section[target[0]]
+            is_staged = _differs_in_scene(spec, rows.at("machine", row), rows.at("domain", row))
+            if np.isin(condition[target], condition[known]).all() and not is_staged:
                 lines.append(
                     Fault(f"{rows.at('machine', row)}, {rows.at('domain', row)}", None, (rows.at("path", row),))
                 )
@@ -95,7 +122,7 @@ def _condition_columns(rows: Rows, section: np.ndarray, spec: Spec | None, snr: 
         domains = _section(spec, rows.at("machine", section[0]), rows.at("section", section[0]))
         selections = [each for d in domains for each in (d.select, d.exclude, d.train_select, d.test_select)]
         columns = [column for each in selections for name in each if (column := rows.column_of(name))]
-    return list(dict.fromkeys(["machine", *columns, *(() if snr == CLEAN else ("noise_kind", "snr_offset_db"))]))
+    return list(dict.fromkeys(["machine", *columns, *(() if snr == CLEAN else ("noise_kind",))]))
 
 
 def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
@@ -112,7 +139,7 @@ def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
 
 def check_clips(rows: Rows) -> Iterator[Finding]:
     def source(row: int) -> str:
-        return f"from {rows.at('recording', row)[0]}"
+        return f"from {(rows.at('recording', row) or ['noise alone'])[0]}"
 
     silent = np.minimum(rows.numbers("rms"), rows.numbers("signal_rms")) < silence_rms(rows.numbers("bits"))
     yield from rows.finding("silent-clips", silent, "Clips have no machine sound", source)

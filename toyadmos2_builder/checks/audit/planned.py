@@ -1,20 +1,23 @@
-"""The cues that the choice of clips gives: loudness, length, rate, channel, kind of noise and attributes."""
+"""The cues that the choice of clips gives: loudness, length, rate, channel, noise, drawn values and attributes."""
 
 import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from toyadmos2_builder.audio.colours import COLOURS
 from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.base.numerals import numeral
+from toyadmos2_builder.benchmark.manifest.effects import effects_columns, read_effects
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.audit.conditions import names_conditions, shown_value, stated_columns
 from toyadmos2_builder.checks.audit.cue import Category, Cue, Quantity, by_example
-from toyadmos2_builder.checks.rows import Rows
+from toyadmos2_builder.checks.rows import Rows, combine
 from toyadmos2_builder.task.evidence import SERIES_COLUMN
 from toyadmos2_builder.task.snr import CLEAN, Snr
 from toyadmos2_builder.task.words import NO_FAULT, NOTHING, natural
@@ -50,9 +53,42 @@ def planned_cues(rows: Rows, snrs: Sequence[Snr]) -> Iterator[Cue]:
     if snrs[-1] != CLEAN:
         kinds, shown = rows.codes("noise_kind"), partial(_shown, rows, "noise_kind")
         yield Category(code="noise-kind", name="the kind of noise", values=kinds, shown=shown, snrs="noisiest")
+    yield from _drawn_cues(rows)
     for column, machines in stated_columns(rows, snrs[0]).items():
         if column != SERIES_COLUMN:
             yield from _attribute_cues(rows, column, machines)
+
+
+def _drawn_cues(rows: Rows) -> Iterator[Cue]:
+    """The SNR's offset and each effect's value, where those vary within a domain."""
+    domains = rows.key("machine", "domain")
+    for name, where, values in _scene_values(rows):
+        codes = pd.factorize(np.array(values, object), use_na_sentinel=False)[0][rows.codes(where)]
+        if len(np.unique(combine(domains, codes)[rows.present(where)])) == len(np.unique(domains[rows.present(where)])):
+            continue
+        shown = partial(_listed, rows.codes(where), values)
+        if any(isinstance(it, str) for it in values):
+            yield Category(code="scene", name=name, values=codes, shown=shown, snrs="noisiest")
+        else:
+            numbers = np.nan_to_num(np.array(values, float))[rows.codes(where)]
+            yield Quantity(
+                code="scene", name=name, values=numbers, least_gap=1e-9, effect=by_example(shown), snrs="noisiest"
+            )
+
+
+def _scene_values(rows: Rows) -> Iterator[tuple[str, str, list[Any]]]:
+    """A name, a column, and what each of that column's distinct values gives."""
+    yield "the SNR offset", "snr_offset_db", rows.values("snr_offset_db").to_pylist()
+    for column in effects_columns(rows.table.column_names):
+        chains = [dict(enumerate(read_effects(text))) for text in rows.values(column).to_pylist()]
+        places = {(place, it.name) for chain in chains for place, it in chain.items() if it.name not in COLOURS}
+        for place, name in sorted(places):
+            values = [it.value if (it := chain.get(place)) and it.name == name else None for chain in chains]
+            yield f"{name} in {column}", column, values
+
+
+def _listed(codes: np.ndarray, values: Sequence[object], row: int) -> str:
+    return str(values[codes[row]])
 
 
 def _times(name: str, gap_db: float, *_: int) -> str:

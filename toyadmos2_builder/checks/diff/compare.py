@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import ManifestError, counted, listing
 from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.benchmark.manifest.effects import effects_columns, responses_in, rooms_in
 from toyadmos2_builder.benchmark.manifest.parts import SIGNAL, parts_in
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.benchmark.manifest.store import Manifest, table_cells
@@ -135,9 +136,12 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
     causes = [change for change in keys if _can_cause(change, rows, touched, added | removed)]
     explained = np.any([np.zeros(len(rows), bool), *(_reach(change, rows, old, new) for change in causes)], axis=0)
     redrawn = (added | removed | changed & ~same_draw) & ~explained
-    resampled = changed & same_draw & ~differs(*(part.gain for part in parts))
+    resampled = (
+        changed & same_draw & ~differs(*(part.gain for part in parts), *effects_columns(rows.table.column_names))
+    )
     others = [
         *_corpus_causes(rows, later, redrawn, relabelled & ~explained),
+        *(_room_causes(old, new) if not any("scene" in change.keys for change in causes) else ()),
         *(_level_causes(old, new) if changed.any() else ()),
         *_library_causes(
             old.metadata["libraries"], new.metadata["libraries"], changed & same_draw, resampled & ~explained
@@ -185,7 +189,7 @@ def _without(table: pa.Table, splits: tuple[str, ...]) -> pa.Table:
 def _is_masked(change: KeyChange, withheld: tuple[str, ...]) -> bool:
     """A release that withholds a split also hides its seed, its `accept` and that split's counts."""
     in_split = change.keys[0] == "machines" and len(change.keys) > 3 and change.keys[3] in withheld
-    return bool(withheld) and (change.keys[0] in ("seed", "accept") or in_split)
+    return bool(withheld) and (change.keys[0] in ("seed", "train_seed", "accept") or in_split)
 
 
 def _can_cause(change: KeyChange, rows: Rows, touched: np.ndarray, came_or_went: np.ndarray) -> bool:
@@ -213,6 +217,8 @@ def _corpus_causes(rows: Rows, later: np.ndarray, redrawn: np.ndarray, relabelle
             differs = (earlier >= 0) & (rows.codes(hashes) != rows.codes(hashes)[earlier])
             edited.update(rows.values(name).take(np.unique(files[differs])).to_pylist())
             affected[item_rows[differs]] = True
+    before, after = (responses_in(rows.table.filter(side)) for side in (~later, later))
+    edited.update(path for path, sha256 in before.items() if after.get(path, sha256) != sha256)
     if edited:
         yield f"The corpus: the audio of {counted(len(edited), 'recording')} differs ({listing(sorted(edited), 5)})."
     if (drawn := redrawn & ~affected).any():
@@ -226,6 +232,12 @@ def _corpus_causes(rows: Rows, later: np.ndarray, redrawn: np.ndarray, relabelle
 
 def _places(rows: Rows, marks: np.ndarray) -> str:
     return listing(rows.values("machine").take(np.unique(rows.codes("machine")[marks])).to_pylist(), 5)
+
+
+def _room_causes(old: Manifest, new: Manifest) -> Iterator[str]:
+    before, after = (set(rooms_in(it.metadata)) for it in (old, new))
+    if before - after and after - before:
+        yield "The simulated rooms differ, as they may with another pyroomacoustics, processor or source rate."
 
 
 def _level_causes(old: Manifest, new: Manifest) -> Iterator[str]:

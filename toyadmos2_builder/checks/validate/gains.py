@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from toyadmos2_builder.benchmark.manifest.parts import SIGNAL, noises_in
+from toyadmos2_builder.benchmark.manifest.effects import read_effects, value_in
+from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, noises_in
 from toyadmos2_builder.checks.findings import Finding
 from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.spec.model import Spec
+from toyadmos2_builder.task.words import Split
 
 #: About 0.00001 dB: far above rounding, and far below what could be heard.
 _TOLERANCE = 1e-6
@@ -18,11 +20,11 @@ def check_gains(rows: Rows, spec: Spec, levels: Mapping[str, Any]) -> Iterator[F
     """Work each row's SNR out from its gains, the reverse of how a build works the gains out from the SNR."""
     level, signal_gain, signal_rms = map(rows.numbers, ("level_rms", SIGNAL.gain, SIGNAL.rms))
     noises = noises_in(rows.table.column_names)
-    noise_gain = np.max([rows.numbers(part.gain) for part in noises], axis=0)
-    noisy = rows.present("snr_db")
+    noisy = rows.present("snr_db") & (rows.present(NOISE.rms) | ~rows.has("split", Split.SUPPLEMENTAL))
+    noise_gain = np.where(noisy, rows.numbers(NOISE.gain), np.max([rows.numbers(it.gain) for it in noises], axis=0))
     stated = rows.numbers("snr_db") + rows.numbers("snr_offset_db")
     with np.errstate(all="ignore"):
-        noise = np.sqrt(np.nansum([(rows.numbers(it.gain) * rows.numbers(it.rms)) ** 2 for it in noises], axis=0))
+        noise = _noise_level(rows)
         levelling = level / signal_rms if spec.level == "clip" else np.ones(len(rows))
         # Noise alone is as loud as it would be beside the machine.
         alone = rows.numbers("peak_scale") - (noise_gain if spec.gain == "balanced" else 0)
@@ -56,3 +58,20 @@ def check_gains(rows: Rows, spec: Spec, levels: Mapping[str, Any]) -> Iterator[F
         "Column level_rms is not the machine's level",
         lambda row: f"it is {level[row]:.7g}, not {expected[row]:.7g}",
     )
+
+
+def _noise_level(rows: Rows) -> np.ndarray:
+    """The RMS of each row's noises together. Of channels with noises of their own, the least like the first."""
+    noises = noises_in(rows.table.column_names)
+    powers = np.nan_to_num([(rows.numbers(it.gain) * rows.numbers(it.rms)) ** 2 for it in noises])
+    if all(rows.table[it.effects].null_count == len(rows) for it in noises):
+        return np.sqrt(powers.sum(axis=0))
+
+    def routes_of(name: str) -> np.ndarray:
+        chains = map(read_effects, rows.values(name).to_pylist())
+        return np.array([value_in(chain, "to_channel", 0) for chain in chains])[rows.codes(name)]
+
+    routes = np.array([routes_of(it.effects) for it in noises])
+    levels = np.sqrt([(powers * (routes == own)).sum(axis=0) for own in routes])
+    gaps = np.where([rows.present(it.rms) for it in noises], np.abs(levels - levels[0]), 0)
+    return levels[gaps.argmax(axis=0), np.arange(len(rows))]

@@ -9,8 +9,10 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.clips import Plan, PlannedClip
-from toyadmos2_builder.plan.noise import add_noise, noise_kinds
+from toyadmos2_builder.plan.clips import Plan, PlannedClip, Staging
+from toyadmos2_builder.plan.level import level_cuts
+from toyadmos2_builder.plan.noise import add_noise
+from toyadmos2_builder.plan.noise_deck import noise_kinds
 from toyadmos2_builder.plan.recordings import read_headers, whole
 from toyadmos2_builder.plan.workbook.serving import Served, Serving
 from toyadmos2_builder.plan.workbook.sheets import Recipe, read_recipe
@@ -56,7 +58,9 @@ def plan_workbook(
         )
     _warn(path, recipe, serving)
     read_headers(catalog, (output.recording for output in outputs), workers)
-    return Plan(spec, add_noise(list(_clips(outputs, catalog)), spec, catalog, workers), "workbook")
+    clips = add_noise(list(_clips(outputs, catalog)), spec, catalog, workers)
+    cuts = level_cuts((clip.machine, clip.label, clip.role, clip.split, None, clip.signal) for clip in clips)
+    return Plan(spec, clips, "workbook", level_cuts=cuts)
 
 
 def _noise_faults(outputs: Sequence[Served], catalog: Catalog) -> Iterator[str]:
@@ -130,6 +134,7 @@ def _clips(outputs: Sequence[Served], catalog: Catalog) -> Iterator[PlannedClip]
             damage=recording["damage"],
             snr_offset_db=0.0,
             attributes={name: recording[name] for name in attributes},
-            signal=whole([recording], catalog),
+            signal=(signal := whole([recording], catalog)),
+            staging=Staging(signal.frames, 1, 1),
             noise_kind=request.noise,
         )

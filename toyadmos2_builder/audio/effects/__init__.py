@@ -1,0 +1,1 @@
+"""What a scene does to a sound. Every effect is linear."""
