@@ -23,6 +23,7 @@ _HOMES = {
     "dry_run": "api.build",
     "evaluate": "evaluation.evaluate",
     "export": "exchange.export.trees",
+    "import_tree": "api.import_tree",
     "inspect": "reporting.inspection",
     "load": "benchmark.model",
     "load_spec": "spec.load",

@@ -209,7 +209,9 @@ def test_fault_in_corpus(cli, good, good_corpus, tmp_path, column, expected, pla
 def test_every_error_is_planted():
     planted = {code for case in (*IN_MANIFEST, *IN_FOLDER, *IN_CORPUS) for code in case[-2].split()}
     # Only a spec can be unmet; test_command.py plants that. test_copies.py has clips that are long enough for copies.
-    assert planted | {"spec-unmet", "copy-leak"} == {name for name, code in CODES.items() if code.severity == "error"}
+    assert planted | {"spec-unmet", "copy-leak", "tree-invalid"} == {
+        name for name, code in CODES.items() if code.severity == "error"
+    }
 
 
 def test_all_faults_are_reported_at_once(cli, bench):

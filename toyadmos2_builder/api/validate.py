@@ -1,19 +1,23 @@
-"""`validate`: check a spec, a manifest alone, or a benchmark folder."""
+"""`validate`: check a spec, a manifest alone, a benchmark folder, or a published tree."""
 
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from toyadmos2_builder.api.trees import hear_tree, validate_heard
 from toyadmos2_builder.base.errors import BuilderError, MissingExtraError, SpecError, WorkerError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.layout import JOURNAL, MANIFEST, UNFINISHED_IMPORT
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
 from toyadmos2_builder.checks.audit.run import audit_plan
 from toyadmos2_builder.checks.findings import Checked, Skipped, Validation, found, found_in_error, gather
 from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.corpus.archives import why_packed
 from toyadmos2_builder.corpus.files import Corpus
+from toyadmos2_builder.importing.listing import NoTreeError, list_tree
 from toyadmos2_builder.spec.load import load_spec, shipped_names
 from toyadmos2_builder.spec.model import Spec, SpecSource
 
@@ -26,23 +30,32 @@ def validate(
     *,
     corpus: Any = None,
     spec: SpecSource | None = None,
+    ground_truth: StrPath | None = None,
     strict: bool = False,
     workers: int | Workers | None = None,
 ) -> Validation:
     """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok` and `verdict`.
 
     Args:
-        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; or a spec,
-            which may be a workbook of the official mixer.
+        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; a spec,
+            which may be a workbook of the official mixer; or a tree as `import_tree` takes one, which is only read.
         corpus: the recordings, as `build` takes them. A manifest's sources are hashed, and a spec is planned.
-        spec: a spec that the manifest must still follow.
+        spec: a spec that the manifest must still follow. For a tree, only its `accept` counts.
+        ground_truth: the evaluator's folder, for a tree's blind test clips.
         strict: whether warnings that the spec does not accept make `ok` false.
         workers: how many local processes; by default one per core.
 
     Raises:
         CorpusError: `corpus` cannot be opened.
-        BuilderError: `spec` is given, but `path` is a spec too; or a workbook is given without a corpus.
+        BuilderError: `spec` is given, but `path` is a spec too; or a workbook is given without a corpus; or
+            `ground_truth` is given, but `path` is no tree.
     """
+    if isinstance(path, str | os.PathLike) and may_be_tree(path):
+        return _validate_tree(path, ground_truth, spec, strict, workers)
+    if ground_truth is not None:
+        raise BuilderError(
+            "Ground truth goes with a published tree. To label a benchmark, import its tree again with it."
+        )
     if isinstance(path, Benchmark) or not (isinstance(path, Mapping | Spec) or is_spec(path)):
         return validate_benchmark(path, corpus=corpus, spec=spec, strict=strict, workers=workers)
     name = path.origin if isinstance(path, Spec) else "spec" if isinstance(path, Mapping) else os.fspath(path)
@@ -71,10 +84,38 @@ def validate(
     return Validation(name, "spec", *gather(outcomes, loaded.accept), strict)
 
 
+def may_be_tree(path: StrPath) -> bool:
+    """Whether a path is a zip archive, or a folder that no build or import has begun."""
+    file = Path(path)
+    if file.is_dir():
+        return not any(os.path.lexists(file / name) for name in (MANIFEST, JOURNAL, UNFINISHED_IMPORT))
+    return file.is_file() and why_packed(file.name) is not None
+
+
+def _validate_tree(
+    path: StrPath, ground_truth: StrPath | None, spec: SpecSource | None, strict: bool, workers: int | Workers | None
+) -> Validation:
+    try:
+        tree = list_tree([path], ground_truth)
+        manifest = hear_tree(tree, workers)[0]
+    except WorkerError:
+        raise
+    except NoTreeError as error:
+        fault = found(
+            "unreadable", f"{Path(path, MANIFEST)} does not exist, and {error}" if os.path.isdir(path) else str(error)
+        )
+    except BuilderError as error:
+        fault = found_in_error("tree-invalid", error)
+    else:
+        return validate_heard(tree, manifest, spec=spec, strict=strict)
+    skipped = (Skipped(check, "the tree cannot be read") for check in ("leakage", "audit"))
+    return Validation(os.fspath(path), "tree", *gather([fault, *skipped], {}, is_published=True), strict)
+
+
 def is_spec(path: StrPath) -> bool:
     """Whether a path stands for a spec. A folder does not, even if it has a shipped spec's name."""
     file = Path(path)
-    if file.is_dir() or file.suffix.lower() == ".parquet":
+    if file.is_dir() or file.suffix.lower() == ".parquet" or may_be_tree(file):
         return False
     if file.suffix.lower() in (".yaml", ".yml", ".json", *_WORKBOOKS):
         return True

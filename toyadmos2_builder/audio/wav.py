@@ -60,7 +60,7 @@ def read_wav(path: Path) -> tuple[np.ndarray, int]:
             return sound.read(dtype="int32" if sound.subtype == "PCM_24" else "int16", always_2d=True), sound.samplerate
     except soundfile.LibsndfileError as error:
         reason = f"it cannot be read ({error.error_string.rstrip('.')})" if path.exists() else "it is missing"
-        raise AudioError(f"{path}: {reason}. Run the build again to restore it.") from None
+        raise AudioError(f"{path}: {reason}. Run the build or the import again to restore it.") from None
 
 
 def bits_of(pcm: np.ndarray) -> int:
@@ -74,4 +74,10 @@ def pcm_sha256(pcm: np.ndarray) -> str:
 
 def _packed(pcm: np.ndarray) -> memoryview:
     octets = np.ascontiguousarray(pcm, f"<i{pcm.itemsize}").reshape(-1).view(np.uint8)
-    return (octets if bits_of(pcm) == 16 else octets.reshape(-1, 4)[:, 1:].flatten()).data
+    if bits_of(pcm) == 16:
+        return octets.data
+    packed = np.empty(len(octets) // 4 * 3, np.uint8)
+    # NumPy copies long rows far faster than rows of three.
+    for place in range(3):
+        packed[place::3] = octets[place + 1 :: 4]
+    return packed.data

@@ -14,6 +14,10 @@ AUDIO = "audio"
 RESULTS = "results"
 #: Our own working files: the lock, the journal, and unfinished work.
 WORK = ".toyadmos2"
+#: A build's record of its WAVs.
+JOURNAL = f"{WORK}/journal.sqlite"
+#: The WAVs that are an import's while it runs. It lets the next import finish one that was stopped.
+UNFINISHED_IMPORT = f"{WORK}/importing.json"
 
 
 def manifest_file(path: StrPath) -> Path:

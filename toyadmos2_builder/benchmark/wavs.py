@@ -55,5 +55,5 @@ def read_pcm(file: Path, sha256: str, rate: int | None = None) -> np.ndarray:
     """
     pcm, found = read_wav(file)
     if pcm_sha256(pcm) != sha256 or rate not in (None, found):
-        raise AudioError(f"{file}: its samples are not those in the manifest. Run the build again to restore it.")
+        raise AudioError(f"{file}: its samples are not those in the manifest. Build or import it again.")
     return pcm

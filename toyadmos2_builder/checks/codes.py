@@ -51,6 +51,7 @@ _ERRORS = {
     ),
     "source-changed": "Restore the original recordings, or build a new version from these.",
     "stale-results": "Remove these files, and run `toyadmos2 score` again.",
+    "tree-invalid": "Mend these files, and validate again. Until then the tree can be neither audited nor imported.",
 }
 
 _WARNINGS = {
@@ -65,6 +66,10 @@ _WARNINGS = {
         "Drop a column that only counts files."
     ),
     "noise-kind": "Give normals and anomalies the same kinds of noise.",
+    "scene": (
+        "Build again from the spec, which draws the same values for both labels. "
+        "Raise the test counts if a label has few takes."
+    ),
     "dc-offset": (
         "Record both labels with the same equipment. Or set `mix.level: clip`, which takes it out, and accept this."
     ),
@@ -87,7 +92,7 @@ _WARNINGS = {
     "likeness": "Lower the test counts until each clip has a take and a noise of its own, or export fewer sections.",
     "one-label-condition": "Select only the values that both labels have, or lower the counts so that those suffice.",
     "untrained-condition": "Select only the values that training has, or make the others a target.",
-    "no-shift": "Give the target another `select`, `noise` or `snr_offset_db`.",
+    "no-shift": "Give the target another `select`, `noise`, `snr_offset_db` or `scene`.",
     "few-takes": (
         "Raise the test counts, or select more series or takes. Where they are few, lower the training count."
     ),
@@ -99,15 +104,37 @@ _WARNINGS = {
     "clipped-clips": "Leave these recordings out with `exclude`, or accept this.",
     "scaled-clips": "Set `mix.gain: balanced`, or drop the lowest SNR.",
     "unknown-accept": "Correct the code, or remove it from `accept`.",
+    "stray-file": "If one is a clip, move it to its machine's train/ or test/ folder. Others do no harm.",
+    "absent-clips": "Fetch the tree again. Figures on a part of a test cannot be compared with published ones.",
+    "unlabelled-clips": "Give their ground truth, or restore the label in their names. No figure counts them.",
 }
 
 _SHORTCUTS = {
     *("loudness", "duration", "source-rate", "channel", "attribute", "noise-kind", "one-label-condition"),
     *("dc-offset", "digital-silence", "band-edge", "flat-tops", "bits-in-use", "mains-hum", "file-format", "likeness"),
-    *("shared-take", "shared-series"),
+    *("scene", "shared-take", "shared-series"),
 }
 
 CODES: dict[str, Code] = {
     **{name: Code("error", remedy) for name, remedy in _ERRORS.items()},
     **{name: Code("warning", remedy, name in _SHORTCUTS) for name, remedy in _WARNINGS.items()},
+}
+
+_VARIANT = "build a variant with the tree as its corpus"
+_IMPORT_AGAIN = "Import the tree again."
+_AS_PUBLISHED = "The tree was published so. Say so beside any score on it."
+#: No spec made a published tree, so what was found in one has other remedies. Codes that are not here keep theirs.
+TREE_REMEDIES = {
+    "unreadable": "Check the path. Give a benchmark, a tree or a spec.",
+    **dict.fromkeys(
+        (*_SHORTCUTS, "anomaly-in-training", "label-conflict", "untrained-condition", "few-takes", "take-leak"),
+        _AS_PUBLISHED,
+    ),
+    **dict.fromkeys(("silent-clips", "quiet-clips", "clipped-clips"), "Compare these files with the published ones."),
+    **dict.fromkeys(("bad-value", "checksum", "content-id", "schema", "spec-file", "unsafe-path"), _IMPORT_AGAIN),
+    **dict.fromkeys(("wav-missing", "wav-truncated"), _IMPORT_AGAIN),
+    "wav-changed": f"A linked WAV changes with the tree's own. Restore the tree if it was edited. {_IMPORT_AGAIN}",
+    "loudness": f"Give the `loudness` control's AUC beside any score, or {_VARIANT} and `mix.level: clip`.",
+    "clip-leak": f"Scores on it are too high, or too low for anomalies. Say so beside them, or {_VARIANT}.",
+    "copy-leak": f"They share the machine's sound or its noise, which sways scores. Say so beside them, or {_VARIANT}.",
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from toyadmos2_builder.base.errors import BuilderError, Fault, Location
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.checks.codes import CODES, Severity
+from toyadmos2_builder.checks.codes import CODES, TREE_REMEDIES, Severity
 from toyadmos2_builder.checks.verdict import Verdict, gravest, judge
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 JSON_VERSION = 1
 _MOST_EXAMPLES = 40
 
-Kind = Literal["spec", "manifest", "benchmark"]
+Kind = Literal["spec", "manifest", "benchmark", "tree"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Finding:
     accepted: str | None = None
     #: Where in a spec the first case is.
     location: Location | None = None
+    #: Whether it was found in a published tree, or in its import.
+    is_published: bool = False
 
     @property
     def examples(self) -> tuple[str, ...]:
@@ -48,7 +50,7 @@ class Finding:
 
     @property
     def remedy(self) -> str:
-        return CODES[self.code].remedy
+        return (TREE_REMEDIES if self.is_published else {}).get(self.code, CODES[self.code].remedy)
 
 
 class Skipped(NamedTuple):
@@ -66,7 +68,7 @@ Checked = Finding | Skipped
 
 @dataclass(frozen=True)
 class Validation:
-    """All findings for one spec, manifest or benchmark folder, the gravest first."""
+    """All findings for one spec, manifest, benchmark folder or tree, the gravest first."""
 
     path: str
     kind: Kind
@@ -121,13 +123,17 @@ def found_in_error(code: str, error: BuilderError) -> Finding:
     return found(code, error.summary._replace(text=f"{error.summary.text} {error.step}".rstrip()), error.faults)
 
 
-def gather(outcomes: Iterable[Checked], accept: Mapping[str, str]) -> tuple[tuple[Finding, ...], tuple[Skipped, ...]]:
+def gather(
+    outcomes: Iterable[Checked], accept: Mapping[str, str], *, is_published: bool = False
+) -> tuple[tuple[Finding, ...], tuple[Skipped, ...]]:
     """Part findings from skipped checks, mark those that are accepted, and put them in the order of `CODES`."""
     outcomes = list(outcomes)
     findings = [
-        replace(each, accepted=printable(accept[each.code]))
-        if each.code in accept and each.severity != "error"
-        else each
+        replace(
+            each,
+            accepted=printable(accept[each.code]) if each.code in accept and each.severity != "error" else None,
+            is_published=is_published,
+        )
         for each in outcomes
         if isinstance(each, Finding)
     ]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import counted
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, TREE_PATH
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.task.evidence import SERIES_COLUMN, units_of
 from toyadmos2_builder.task.snr import Snr
@@ -31,6 +31,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether they are a published tree's. Then a null attribute is one that is not told."""
+        return TREE_PATH in self.table.column_names
 
     def codes(self, name: str) -> np.ndarray:
         """For each row, the position of its value in `values(name)`. For a list column, see `items`."""

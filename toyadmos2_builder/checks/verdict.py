@@ -17,7 +17,11 @@ _NEEDED = {
     "audit": "The audit could not run",
     "audio cues": "Cues in the audio were not looked for",
     "leakage": "Leaks between training and test were not looked for",
+    "blind clips": "Some test clips were not audited",
+    "takes and series": "Other stretches of a training clip's take or sitting may be in the test unseen",
 }
+#: The check that is skipped where the test's own units are not known.
+INDEPENDENCE = "independence of test clips"
 
 
 class Verdict(StrEnum):
@@ -41,13 +45,20 @@ def judge(validation: "Validation") -> tuple[Verdict, tuple[str, ...]]:
     """The verdict and its grounds. To accept a warning clears a shortcut, but never makes up for a lack of evidence."""
     accepted = accepted_shortcuts(validation)
     excused = [f"The spec accepts these shortcuts, so scores may rest on them: {_codes(accepted)}."] * bool(accepted)
+    unaccepted = [finding for finding in _shortcuts(validation) if finding.accepted is None]
+    told = [f"Something other than a fault can tell the labels apart: {_codes(unaccepted)}."] * bool(unaccepted)
+    if unaccepted and INDEPENDENCE in dict(validation.skipped):
+        told.append(
+            "That holds for these clips. Each p counts them as independent, and is too small if they share takes."
+        )
     if errors := validation.errors:
         verdict, grounds = Verdict.BROKEN, [f"It has {counted(len(errors), 'error')} to mend: {_codes(errors)}."]
-    elif unaccepted := [finding for finding in _shortcuts(validation) if finding.accepted is None]:
-        told = f"Something other than a fault can tell the labels apart: {_codes(unaccepted)}."
-        verdict, grounds = Verdict.SHORTCUT, [told, *excused]
+        if errors[0].is_published:
+            grounds = [f"It has {counted(len(errors), 'error')}: {_codes(errors)}.", *told]
+    elif unaccepted:
+        verdict, grounds = Verdict.SHORTCUT, [*told, *excused]
     elif doubts := list(_doubts(validation)):
-        verdict, grounds = Verdict.UNPROVEN, [*doubts, *excused]
+        verdict, grounds = Verdict.UNPROVEN, [*doubts, *excused, *_as_far_as_told(validation, other=bool(accepted))]
     else:
         verdict, grounds = Verdict.SOUND, [*excused, *_assurances(validation, other=bool(accepted))]
     return verdict, tuple(map(printable, grounds))
@@ -75,6 +86,15 @@ def _doubts(validation: "Validation") -> Iterator[str]:
         )
     elif reach.least_auc is None or any(finding.code == "few-takes" for finding in validation.findings):
         yield "Some cells have too few series or takes of a label to be audited."
+
+
+def _as_far_as_told(validation: "Validation", *, other: bool) -> Iterator[str]:
+    """A tree that hides its takes is never proven. What was found in it still counts for something."""
+    skipped, reach = dict(validation.skipped), validation.reach
+    if "takes and series" in skipped and reach and reach.least_auc is not None:
+        yield from _assurances(validation, other=other)
+        if INDEPENDENCE in skipped:
+            yield "That AUC counts each clip as independent. If clips share takes, the audit sees less far."
 
 
 def _assurances(validation: "Validation", *, other: bool) -> Iterator[str]:

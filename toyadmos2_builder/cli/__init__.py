@@ -22,6 +22,7 @@ COMMANDS = (
     "simulate",
     "catalog",
     "build",
+    "import",
     "validate",
     "diff",
     "score",

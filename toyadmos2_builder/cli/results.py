@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,18 +23,27 @@ def echo_cautions(result: "ScoreResult") -> None:
 
 def echo_scores(result: "ScoreResult") -> None:
     """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
+    from toyadmos2_builder.reporting.published import published_notes
+
+    manifest = result.benchmark.manifest
+    echo_grid = partial(_echo_grid, is_imported=manifest.is_imported)
     for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
         seeds = rows["seeds"].iloc[0]
         title = f"{detector} on {machine}" + (f", mean of {seeds} seeds" if seeds > 1 else "")
-        _echo_grid(f"{title}: AUC (95% interval)", rows, _with_interval)
-        _echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _with_interval(row, "pauc"))
+        echo_grid(f"{title}: AUC (95% interval)", rows, _with_interval)
+        echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _with_interval(row, "pauc"))
         alarms = rows[rows["average"]]
-        _echo_grid(f"{title}: normal test clips called anomalous", alarms, lambda row: _share(row.false_alarms))
+        echo_grid(f"{title}: normal test clips called anomalous", alarms, lambda row: _share(row.false_alarms))
         if seeds > 1:
             title = f"{detector} on {machine}: the AUC's standard deviation over {seeds} training seeds"
-            _echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
-    click.echo("\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none.")
-    if result.benchmark.manifest.metadata.get("simulated"):
+            echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
+    if len(result.metrics) and manifest.tells_units("test"):
+        click.echo(
+            "\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none."
+        )
+    if notes := list(published_notes(result.benchmark)):
+        click.echo("\n".join(["", *notes]))
+    if manifest.metadata.get("simulated"):
         click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")
 
 
@@ -65,7 +75,7 @@ def echo_leaderboard(result: "ScoreResult") -> None:
         click.echo(f"The ensemble's weights are {origin}: {weights}.")
 
 
-def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str]) -> None:
+def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str], *, is_imported: bool) -> None:
     from toyadmos2_builder.task.snr import Snr
 
     names = ["section"] * (rows["section"].nunique() > 1) + ["domain", "damage"]
@@ -76,7 +86,9 @@ def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str]) -> 
         grid.setdefault((row.average, place), {})[Snr.of(row.snr_db)] = cell(row)
     click.echo(f"\n{title}")
     lines = ((*place, *(cells.get(snr, "-") for snr in columns)) for (_, place), cells in grid.items())
-    echo_table([*names, *(snr.title for snr in columns)], lines, text_columns=len(names))
+    echo_table(
+        [*names, *("as published" if is_imported else snr.title for snr in columns)], lines, text_columns=len(names)
+    )
 
 
 def _figure(value: float) -> str:

@@ -21,6 +21,16 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     return options
 
 
+options_option = click.option(
+    "--option",
+    "options",
+    multiple=True,
+    metavar="[NAME.]KEY=VALUE",
+    callback=_pairs,
+    help="An option for every detector that takes it, or for the one named; repeatable.",
+)
+
+
 @click.command("score", short_help="Train detectors on a benchmark, and score it.")
 @click.argument("benchmark", type=PATH)
 @click.option(
@@ -32,23 +42,14 @@ def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str,
     "wavenet-xvector, nf-cdee, ensemble, or your own file.py:Class; repeatable. The controls, loudness and statistics, "
     "are always ranked too.  [default: the spec's baseline]",
 )
-@click.option(
-    "--option",
-    "options",
-    multiple=True,
-    metavar="[NAME.]KEY=VALUE",
-    callback=_pairs,
-    help="An option for every detector that takes it, or for the one named; repeatable.",
-)
+@options_option
 @click.option("--seeds", type=click.IntRange(min=1), default=1, show_default=True, help="Train this many times.")
 @click.option("--fresh", is_flag=True, help="Train again, even where finished models and scores are kept.")
 @click.option("--submission", type=PATH, metavar="DIR", help="Write DCASE submission files to DIR/<detector>/<snr>/.")
 @click.option(
     "--layout",
     type=click.Choice(["dcase2020", "dcase2021", "dcase2022"]),
-    default="dcase2022",
-    show_default=True,
-    help="The names in the submission files, as `export` gives them.",
+    help="The names in the submission files, as `export` gives them.  [default: dcase2022, or an import's own]",
 )
 @workers_option
 @scheduler_option

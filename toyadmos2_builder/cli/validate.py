@@ -2,15 +2,20 @@
 
 import json
 import os
+from typing import Any
 
 import click
 
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.findings import Validation, as_json
-from toyadmos2_builder.cli.common import corpus_option, workers_option
+from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
 
 _COLOURS = {"error": "red", "warning": "yellow", "broken": "red", "shortcut": "yellow", "sound": "green"}
+
+ground_truth_option = click.option(
+    "--ground-truth", type=PATH, metavar="DIR", help="The evaluator's folder, which labels a tree's blind test clips."
+)
 
 
 def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -25,6 +30,7 @@ def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> N
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @corpus_option
 @click.option("--spec", metavar="SPEC", help="A spec that the manifest must still follow.")
+@ground_truth_option
 @click.option("--strict", is_flag=True, help="Also fail on warnings that the spec does not accept.")
 @click.option("--json", "in_json", is_flag=True, help="Print the findings as JSON.")
 @click.option(
@@ -36,14 +42,12 @@ def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> N
     help="Print the JSON Schema of --json, and exit.",
 )
 @workers_option
-def command(
-    paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, strict: bool, in_json: bool, workers: int | None
-) -> None:
-    """Check specs, manifests or benchmarks for faults and shortcuts.
+def command(paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, in_json: bool, **options: Any) -> None:
+    """Check specs, manifests, benchmarks or published trees for faults.
 
     A manifest file is checked alone, with no audio. For a folder, every WAV is hashed too. With --corpus, a
-    manifest's recordings are hashed, and a spec is planned. The verdict is broken, shortcut, unproven or sound.
-    Exits with 1 if there is an error.
+    manifest's recordings are hashed, and a spec is planned. A DCASE or MIMII tree, as a folder or a zip archive, is
+    audited where it lies. The verdict is broken, shortcut, unproven or sound. Exits with 1 if there is an error.
     """
 
     from toyadmos2_builder.api.validate import is_spec, validate
@@ -53,7 +57,7 @@ def command(
         raise click.UsageError(f"--spec goes with a manifest or a benchmark folder, but {specs[0]} is a spec.")
     validations = []
     for path in paths:
-        validations.append(validate(path, corpus=corpus or None, spec=spec, strict=strict, workers=workers))
+        validations.append(validate(path, corpus=corpus or None, spec=spec, **options))
         if not in_json:
             echo_validation(validations[-1])
         if os.environ.get("GITHUB_ACTIONS") == "true":
@@ -77,8 +81,8 @@ def echo_verdict(validation: Validation) -> None:
         click.echo(f"  {sentence}")
 
 
-def echo_findings(validation: Validation) -> None:
-    """Print each finding with its examples and remedy, then the skipped checks, and whether the checks passed."""
+def echo_findings(validation: Validation, *, closing: bool = True) -> None:
+    """Print each finding with its examples and remedy, then the skipped checks, and in `closing` whether all passed."""
     for finding in validation.findings:
         title = click.style(f"{finding.severity} [{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
         click.echo(f"{title} {finding.message}")
@@ -92,6 +96,8 @@ def echo_findings(validation: Validation) -> None:
         reasons.setdefault(skipped.reason, []).append(skipped.check)
     for reason, checks in reasons.items():
         click.echo(f"skipped {', '.join(checks)}: {reason}.")
+    if not closing:
+        return
     accepted = sum(warning.accepted is not None for warning in validation.warnings)
     tally = f"{counted(len(validation.errors), 'error')}, {counted(len(validation.warnings), 'warning')}"
     status = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"

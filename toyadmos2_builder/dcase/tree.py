@@ -110,7 +110,7 @@ def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str
             split, role = FOLDERS[folder.lower()]
             found.append(TreeClip(path, stage, machine, folder.lower(), name, "", role, split, "", ""))
         else:
-            others.append((path, folder, name))
+            others.append((path, name))
     names = {clip.path: _parsed(clip.name) for clip in found if clip.split != Split.SUPPLEMENTAL}
     if not (kinds := Counter(name.layout == "dcase2020" for name in names.values() if name)):
         return None
@@ -121,9 +121,10 @@ def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str
         else:
             clips.append(_named(clip, parsed) if (parsed := names.get(clip.path)) else clip)
     clips = _once(_staged(_with_supplemental(clips)), same, faults)
-    machines = {clip.machine for clip in found}
-    tables = {path: folder for path, folder, name in others if folder in machines and _ATTRIBUTE_FILE.fullmatch(name)}
-    strays = [Location(path).fault(_stray(name)) for path, _, name in others if not (path in tables or is_beside(path))]
+    machines = {posixpath.dirname(posixpath.dirname(clip.path)): clip.machine for clip in found}
+    homes = {path: posixpath.dirname(path) for path, name in others if _ATTRIBUTE_FILE.fullmatch(name)}
+    tables = {path: machines[home] for path, home in homes.items() if home in machines}
+    strays = [Location(path).fault(_stray(name)) for path, name in others if not (path in tables or is_beside(path))]
     layout = "dcase2020" if by_id else _layout((clip.folder, clip.name) for clip in clips)
     return Tree(layout, sorted(clips, key=lambda clip: clip.tree_path), tables, faults, strays)
 
@@ -163,7 +164,7 @@ def _parsed(name: str) -> ClipName | None:
 def _stray(name: str) -> str:
     if _is_audio(name):
         return "it is audio, but lies in no machine's train/, test/, source_test/, target_test/ or supplemental/"
-    return "it is neither a clip nor a machine's attributes_SS.csv"
+    return "it is neither a clip nor an attributes_SS.csv beside a machine's clips"
 
 
 def _unstorable(clip: TreeClip) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from toyadmos2_builder.base.arguments import as_names
-from toyadmos2_builder.base.errors import BuilderError, listing
+from toyadmos2_builder.base.errors import BuilderError, counted, listing
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log, progress
@@ -21,6 +21,7 @@ from toyadmos2_builder.reporting.maps.projection import MIN_POINTS, project
 from toyadmos2_builder.reporting.maps.views import Fit, Measures, View, benchmark_view, machine_views
 from toyadmos2_builder.reporting.outline import PLACE, Place, by_machine, outline, places_of
 from toyadmos2_builder.reporting.pages import short
+from toyadmos2_builder.reporting.published import blind_count
 from toyadmos2_builder.task.choosing import choose_snrs
 from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
 
@@ -83,6 +84,13 @@ def inspect(
     rate, places = benchmark.spec.sample_rate, places_of(benchmark.manifest)
     mapped, rows = _rows_at(benchmark, snr)
     excerpts = benchmark_excerpts(benchmark, rows, places, clips, seed)
+    if not excerpts:
+        raise BuilderError(
+            f"{benchmark.folder} has neither training clips nor labelled test clips to map. Import its tree with the "
+            "training clips, or with --ground-truth."
+        )
+    if blind := blind_count(benchmark):
+        log.warning("The maps leave out %s, for lack of labels.", counted(blind, "blind test clip"))
     outside = [one for folder in as_names(external) for one in external_excerpts(Path(folder), rate, clips, seed)]
     kinds = [spectral_features(name, rate) for name in as_names(features or (() if embeddings else "log-mel"))]
     kinds += [embedding_features(name, rate, [one.path for one in excerpts]) for name in as_names(embeddings)]

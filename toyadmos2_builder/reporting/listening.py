@@ -19,6 +19,7 @@ from toyadmos2_builder.reporting.pages import data_url
 from toyadmos2_builder.reporting.performance import Performance
 from toyadmos2_builder.reporting.sound import doublings, first_channel, flac
 from toyadmos2_builder.task.snr import Snr
+from toyadmos2_builder.task.words import UNKNOWN, Split
 
 MAX_SAMPLES = MAX_DOMAINS
 MAX_SECONDS = 15
@@ -90,6 +91,7 @@ def _choose(
 ) -> list[tuple[str, Any]]:
     """Titled rows in pairs of an anomaly and a normal clip, with those that say most first."""
     scored = next((rows for snr in snrs if len(rows := performance.scored(place, snr))), None) if performance else None
+    clips = clips[clips["split"] != Split.SUPPLEMENTAL]
     rows = clips[clips["snr"] == snrs[0]].sort_values(["split", "path"]) if scored is None else scored
     normal, anomaly = (rows[rows["label"] == label] for label in ("normal", "anomaly"))
     if scored is None:
@@ -99,8 +101,14 @@ def _choose(
         plain = [("Clearest anomaly", anomaly[-1:]), ("Typical normal", normal[(len(normal) - 1) // 2 :][:1])]
     noisiest = clips[clips["snr"] == snrs[-1]] if performance is None else performance.scored(place, snrs[-1])
     noisy = [(f"{title}, {snrs[-1].title}", noisiest[noisiest["clip_id"].isin(row["clip_id"])]) for title, row in plain]
+    blind = rows[rows["label"] == UNKNOWN]
+    ends = (
+        [("Blind", blind[:1])]
+        if scored is None
+        else [("Blind, highest score", blind[-1:]), ("Blind, lowest score", blind[:1])]
+    )
     chosen: dict[str, tuple[str, Any]] = {}
-    for title, found in (*worst, *plain, *noisy):
+    for title, found in (*worst, *plain, *(noisy if len(snrs) > 1 else ()), *ends):
         for row in found[:1].itertuples():
             chosen.setdefault(row.path, (title, row))
     return list(chosen.values())

@@ -47,6 +47,8 @@ def opening(validation: Validation, performance: Performance | None, shown: Outl
     headline, tone = _VERDICTS[verdict]
     if verdict == Verdict.SOUND and accepted_shortcuts(validation):
         headline, tone = "This benchmark is sound, but for the shortcuts that its spec accepts.", "plain"
+    if verdict == Verdict.BROKEN and validation.errors[0].is_published:
+        headline = "This benchmark is broken. Read its errors before you trust a score on it."
     if verdict in (Verdict.UNPROVEN, Verdict.SOUND):
         headline += _hardness(performance)
     details = [short(sentence, 600) for sentence in validation.grounds] + _gist(validation.errors)

@@ -27,7 +27,9 @@ from toyadmos2_builder.reporting.outline import PLACE, Outline, outline
 from toyadmos2_builder.reporting.pages import asset, render
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.performance import Performance, read_performance
+from toyadmos2_builder.reporting.published import published_notes
 from toyadmos2_builder.task.snr import snrs_of
+from toyadmos2_builder.task.words import Split
 
 #: For pictures and sounds. The limits in `outline` and `figures` keep the rest under 5 MB, and so the page under 15.
 MEDIA_BYTES = 10_000_000
@@ -72,6 +74,7 @@ def report(
         validation=validation,
         opening=opening(validation, performance, shown),
         designs=designs(benchmark, clips, shown),
+        published=list(published_notes(benchmark)),
         copies=joined_copies(manifest),
         performance=performance,
         **(_results(benchmark, performance, shown) if performance and performance.results.cells else {}),
@@ -119,10 +122,13 @@ def _validation(benchmark: Benchmark) -> Validation:
 
 
 def _totals(clips: pd.DataFrame) -> dict[str, Any]:
+    distinct = clips.drop_duplicates(["machine", "split", "clip_id"])
+    supplemental = int((distinct["split"] == Split.SUPPLEMENTAL).sum())
     return {
         "machines": clips["machine"].nunique(),
         "domains": len(clips.drop_duplicates(PLACE)),
-        "clips": len(clips.drop_duplicates(["machine", "clip_id"])),
+        "clips": len(distinct) - supplemental,
+        "supplemental": supplemental,
         "snrs": clips["snr"].nunique(),
         "wavs": len(clips),
         "seconds": (clips["frames"] / clips["sample_rate"]).sum(),

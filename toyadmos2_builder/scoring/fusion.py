@@ -14,6 +14,7 @@ from toyadmos2_builder.evaluation.measure import judge_of
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Outcome
 from toyadmos2_builder.scoring.training import Outcomes
+from toyadmos2_builder.task.words import Split
 
 
 def fuse(outcomes: Outcomes, members: Sequence[str], weights: np.ndarray) -> Outcomes:
@@ -38,6 +39,8 @@ def check_separate(development: Benchmark, benchmark: Benchmark) -> None:
         )
     test, other = benchmark.clips[benchmark.clips["split"] == "test"], development.clips
     takes, hashes = set(zip(other["machine"], other["take"], strict=True)), set(other["recording_sha256"].explode())
+    # Every year of DCASE uses the same names, for other clips.
+    takes = takes if benchmark.manifest.tells_units(Split.TEST) else set()
     shared = {
         take
         for machine, take, sources in zip(test["machine"], test["take"], test["recording_sha256"], strict=True)

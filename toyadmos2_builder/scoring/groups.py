@@ -79,6 +79,8 @@ def groups_of(benchmark: Benchmark) -> list[Group]:
             reason = f"{left_out.describe()}. Download the rest, or rebuild it from its manifest and the corpus"
         elif benchmark.manifest.withheld:
             reason = f"this release withholds its {listing(benchmark.manifest.withheld)} clips. Score the whole one"
+        elif benchmark.manifest.is_imported:
+            reason = "no machine has both training and test clips. Import the tree with both, from all of its archives"
         else:
             reason = "no machine has both training and test clips. Give both a count in the spec, and build again"
         raise NothingToScoreError(f"{benchmark.folder} has nothing to score: {reason}.")

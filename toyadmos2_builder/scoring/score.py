@@ -23,6 +23,7 @@ from toyadmos2_builder.benchmark.results import (
     write_scores,
 )
 from toyadmos2_builder.dcase.names import LAYOUTS
+from toyadmos2_builder.dcase.tree import published_layout
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
@@ -70,7 +71,7 @@ def score(
     seeds: int = 1,
     fresh: bool = False,
     submission: StrPath | None = None,
-    layout: str = "dcase2022",
+    layout: str | None = None,
     workers: int | Workers | None = None,
     scheduler: str | None = None,
 ) -> ScoreResult:
@@ -84,7 +85,8 @@ def score(
         options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
         seeds: how many times each detector is trained, with seeds from 0.
         fresh: train again, and reuse or keep nothing.
-        submission: a folder for DCASE submission files in `layout`.
+        submission: a folder for DCASE submission files.
+        layout: that of the submission's names. By default `dcase2022`, or the one that an import was published in.
 
     Raises:
         DetectorError: a detector or option is unknown or unfit, or a detector fails or gives a non-finite score.
@@ -95,13 +97,14 @@ def score(
     """
     if not 1 <= seeds <= MAX_SEEDS:
         raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
-    if layout not in LAYOUTS:
+    if layout is not None and layout not in LAYOUTS:
         raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
     benchmark = load(benchmark)
     named = [detectors] if isinstance(detectors, str | type) else detectors
     with ExitStack() as stack:
         stack.enter_context(locked(benchmark.folder))
         benchmark = benchmark.current()
+        layout = layout or published_layout(benchmark.clips) or "dcase2022"
         lineup = select(named, options or {}, benchmark.spec.baseline)
         development = _development(benchmark, lineup)
         earlier = read_scores(benchmark.folder, benchmark.content_id)

@@ -11,6 +11,10 @@ METADATA_KEY = b"toyadmos2"
 ATTRIBUTE_PREFIX = "attr_"
 #: Before the name of what was measured of a clip's machine part, for the audit.
 CUE_PREFIX = "cue_"
+#: Only imported manifests have these: a clip's place in its tree, and a training clip whose audio a test clip holds.
+TREE_PATH, COPY_OF = "tree_path", "copy_of"
+#: And whether another test clip is surely like it, and whether one may be.
+LIKENESS_COLUMNS = (f"{CUE_PREFIX}like_surely", f"{CUE_PREFIX}like_maybe")
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 #: Parquet calls a list's items "element", so with that name a manifest is written the same after it was read.
@@ -53,7 +57,7 @@ _PART_TYPES = (_TEXTS, _WHOLES, _TEXT, _WHOLE, _WHOLE, _WHOLE, _TEXTS, _REALS, _
 
 
 def manifest_schema(columns: Collection[str] = ()) -> pa.Schema:
-    """The schema, with the further noises, the cues and the attributes that are among some columns."""
+    """The schema, with those further noises, cues, attributes and import's columns that are among some columns."""
     parts = (
         pa.field(name, kind, nullable=name != part.gain)
         for part in parts_in(columns)
@@ -65,7 +69,8 @@ def manifest_schema(columns: Collection[str] = ()) -> pa.Schema:
         for name in sorted(columns)
         if name.startswith(prefix)
     )
-    return pa.schema([*_FIELDS, *parts, *prefixed])
+    imported = (_required(TREE_PATH, _TEXT), pa.field(COPY_OF, _TEXT)) if TREE_PATH in columns else ()
+    return pa.schema([*_FIELDS, *parts, *imported, *prefixed])
 
 
 def attribute_names(columns: Iterable[str]) -> list[str]:

@@ -35,6 +35,7 @@ class Manifest:
 
     The metadata has `format_version`, `origin`, `spec`, `libraries`, `levels` (per machine: `rms` and `origin`),
     `content_id` and `checksum`. A release without some split also has `withheld`, the list of those splits.
+    An import has `units_untold`, the sides of the split whose takes are not known.
     """
 
     table: pa.Table
@@ -62,6 +63,15 @@ class Manifest:
     @property
     def withheld(self) -> tuple[str, ...]:
         return tuple(self.metadata.get("withheld", ()))
+
+    @property
+    def is_imported(self) -> bool:
+        return self.metadata.get("origin") == "import"
+
+    def tells_units(self, side: str) -> bool:
+        """Whether the takes or series on one side of the split are known. A published tree seldom tells them."""
+        untold = self.metadata.get("units_untold", ())
+        return not (isinstance(untold, list) and side in untold)
 
     @property
     def copies(self) -> list[list[str]]:

@@ -43,6 +43,7 @@ def condition_columns(rows: Rows, snr: Snr) -> dict[str, set[str]]:
 
 
 def check_conditions(rows: Rows, cells: Sequence[Cell], spec: Spec | None) -> Iterator[Finding]:
+    """A tree's conditions may have been drawn by chance, so there only the test of attributes compares the labels."""
     if not cells:
         return
     noisiest = max(cell.snr for cell in cells)
@@ -52,18 +53,16 @@ def check_conditions(rows: Rows, cells: Sequence[Cell], spec: Spec | None) -> It
     # A split by a column is meant to test on other values of it.
     meant = {rows.column_of(name) for name in spec.split_by} if spec else set()
     one_sided, untrained = [], []
-    for column, machines in {
-        "channel": everywhere,
-        "noise_kind": everywhere,
-        **condition_columns(rows, noisiest),
-    }.items():
-        key = rows.key(column)
+    of_sources = {} if rows.is_imported else {"channel": everywhere, "noise_kind": everywhere}
+    for column, machines in (of_sources | condition_columns(rows, noisiest)).items():
+        key, told = rows.key(column), rows.present(column) | (not rows.is_imported)
         for cell in (cell for cell in cells if cell.snr == noisiest and cell.machine in machines):
             pairs = (("normals", cell.normal, cell.anomaly), ("anomalies", cell.anomaly, cell.normal))
-            for label, own, other in pairs if cell.complete else ():
+            for label, own, other in pairs if cell.complete and not rows.is_imported else ():
                 one_sided += _lacked(rows, column, own[~np.isin(key[own], key[other])], cell, f"only {label} have")
             if cell.role == "source" and cell.machine in trained and column not in meant:
-                new = cell.normal[~np.isin(key[cell.normal], key[trained[cell.machine]])]
+                known = trained[cell.machine]
+                new = cell.normal[told[cell.normal] & ~np.isin(key[cell.normal], key[known]) & told[known].any()]
                 untrained += _lacked(rows, column, new, cell, "no training clip has")
     if one_sided:
         yield found("one-label-condition", "Only one label has some conditions, which therefore tell it.", one_sided)

@@ -7,7 +7,7 @@ import numpy as np
 
 from toyadmos2_builder.audio.cues import CODECS, CUE_NAMES, MAINS_HZ
 from toyadmos2_builder.base.errors import counted
-from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX
+from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, LIKENESS_COLUMNS
 from toyadmos2_builder.checks.audit.cue import Category, Cue, Quantity, by_example
 from toyadmos2_builder.checks.audit.planned import LEAST_GAP_DB
 from toyadmos2_builder.checks.rows import Rows
@@ -32,6 +32,17 @@ def measured_cues(rows: Rows) -> Iterator[Cue]:
     if has_cues(rows):
         for cues in (_offsets, _hums, _edges, _samples, _files):
             yield from cues(rows)
+    if set(LIKENESS_COLUMNS) <= set(rows.table.column_names):
+        yield likeness_cue(*(np.nan_to_num(rows.numbers(name)) for name in LIKENESS_COLUMNS))
+
+
+def likeness_cue(surely: np.ndarray, maybe: np.ndarray) -> Quantity:
+    """For each row, whether another test clip surely shares its random fluctuation, and whether one may."""
+    effect = by_example(lambda row: "another clip like it" if surely[row] else "no clip like it")
+    name = "likeness to other test clips"
+    return Quantity(
+        code="likeness", name=name, values=surely + maybe, bounds=(surely, maybe), least_gap=0.01, effect=effect
+    )
 
 
 def _bounded(

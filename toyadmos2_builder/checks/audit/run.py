@@ -26,7 +26,7 @@ def audit_design(rows: Rows, spec: Spec | None, *, is_whole: bool = True) -> Ite
         yield Skipped("audio cues", _UNMEASURED if is_built else "they are measured when the clips are rendered")
     yield from check_conditions(rows, cells, spec)
     yield from check_cell_sizes(rows, cells)
-    yield from check_shift(rows, spec) if is_whole else ()
+    yield from check_shift(rows, spec) if is_whole and not rows.is_imported else ()
 
 
 def audit_plan(planned: pa.Table, spec: Spec) -> Iterator[Checked]:

@@ -24,9 +24,13 @@ from toyadmos2_builder.task.cells import Cell
 ERROR_BUDGET = 0.02
 #: A cue whose AUC is nearer to 0.5 than this is no shortcut, however many units confirm it.
 LEAST_AUC = 0.55
+#: The cues that only a clip's recordings tell, and so a published tree does not.
+OF_SOURCES = ("source-rate", "channel", "noise-kind")
+#: So many clips of each label are parted perfectly by chance once in 126 times.
+_FEWEST_MIXTURES = 5
 _SHOWN_SCOPES = 8
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_NARROW = "Cues part the labels perfectly but narrowly, in cells with too few units to tell that from chance."
+_NARROW = "Cues part the labels perfectly{}, in cells with too few units to tell that from chance."
 
 
 class _Scope(NamedTuple):
@@ -69,8 +73,8 @@ def check_cues(rows: Rows, cells: Sequence[Cell], cues: Iterable[Cue], units: np
             if not (telling := _telling(cue, scope, unit)):
                 continue
             # Only loudness differs from one SNR to the next.
-            place = scope.name + f", {scope.cells[0].snr.folder}" * (cue.code == "loudness")
-            if telling.p <= threshold or telling.is_plain:
+            place = scope.name + f", {scope.cells[0].snr.folder}" * (cue.code == "loudness" and not rows.is_imported)
+            if telling.p <= threshold or (telling.is_plain and _is_ample(rows, scope)):
                 case = _case(rows, place, scope, unit, telling)
                 lines.setdefault((cue.code, cue.name), []).append((telling.p <= threshold, case))
             elif telling.is_perfect:
@@ -81,7 +85,15 @@ def check_cues(rows: Rows, cells: Sequence[Cell], cues: Iterable[Cue], units: np
         message = f"{name[0].upper()}{name[1:]} tells anomalies from normals{how}."
         yield found(code, message, cases[:_SHOWN_SCOPES], len(cases))
     if cases := [case for cue, case in narrow if (cue.code, cue.name) not in lines]:
-        yield found("few-takes", _NARROW, cases[:_SHOWN_SCOPES], len(cases))
+        yield found(
+            "few-takes", _NARROW.format("" if rows.is_imported else " but narrowly"), cases[:_SHOWN_SCOPES], len(cases)
+        )
+
+
+def _is_ample(rows: Rows, scope: _Scope) -> bool:
+    """Mixtures differ widely by their noise alone, so among a few clips of a tree even a wide gap may be chance."""
+    sides = (side for cell in scope.cells for side in (cell.normal, cell.anomaly))
+    return not rows.is_imported or min(map(len, sides)) >= _FEWEST_MIXTURES
 
 
 def shortcut_tests(rows: Rows, cells: Sequence[Cell]) -> tuple[list[str], float]:
@@ -98,7 +110,8 @@ def cell_name(cell: Cell, *, with_damage: bool) -> str:
 
 def _cues(rows: Rows, cells: Sequence[Cell]) -> Iterator[Cue]:
     if cells:
-        yield from planned_cues(rows, sorted({cell.snr for cell in cells}))
+        planned = planned_cues(rows, sorted({cell.snr for cell in cells}))
+        yield from (cue for cue in planned if not (rows.is_imported and cue.code in OF_SOURCES))
         yield from measured_cues(rows)
 
 

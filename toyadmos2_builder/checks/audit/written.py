@@ -1,7 +1,7 @@
 """Audit test WAVs as someone hears them who has nothing else: with their noise and gains, and beside each other."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,8 @@ from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX
 from toyadmos2_builder.benchmark.manifest.store import table_cells
 from toyadmos2_builder.benchmark.wavs import wavs_of
-from toyadmos2_builder.checks.audit.cue import Cue, Quantity, by_example
-from toyadmos2_builder.checks.audit.measured import measured_cues
+from toyadmos2_builder.checks.audit.cue import Cue, by_example
+from toyadmos2_builder.checks.audit.measured import likeness_cue, measured_cues
 from toyadmos2_builder.checks.audit.shortcuts import check_cues
 from toyadmos2_builder.checks.findings import Finding
 from toyadmos2_builder.checks.rows import Rows, groups
@@ -50,13 +50,14 @@ def audit_wavs(folder: Path, rows: Rows, spec: Spec | None) -> Iterator[Finding]
 
 
 def _likeness(rows: Rows, prints: list[np.ndarray]) -> Iterator[Cue]:
-    cue = partial(Quantity, code="likeness", name="likeness to other test clips", least_gap=0.01)
     surely, maybe = np.zeros((2, len(rows)))
     for own in groups(rows.codes("machine"), np.arange(len(rows))):
         surely[own], maybe[own] = likeness([prints[row] for row in own])
-    heard = by_example(lambda row: "another clip like it" if surely[row] else "no clip like it")
-    yield cue(values=surely + maybe, bounds=(surely, maybe), effect=heard)
+    yield (heard := likeness_cue(surely, maybe))
+    if rows.is_imported:
+        return
     # Under much noise, correlating waveforms finds twins that fingerprints do not. The rows know them all.
     stretch = rows.key("machine", "take", "start")
     twins = np.bincount(stretch)[stretch] - 1
-    yield cue(values=twins, effect=by_example(lambda row: f"{counted(twins[row], 'other clip')} of the same moment"))
+    effect = by_example(lambda row: f"{counted(twins[row], 'other clip')} of the same moment")
+    yield replace(heard, values=twins, bounds=None, effect=effect)

@@ -10,9 +10,14 @@ from toyadmos2_builder.checks.rows import Rows, groups
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import Split
 
+COPIED = "Test clips hold the audio of training clips"
+
 
 def telling_rows(rows: Rows) -> np.ndarray:
     """Mark the rows to listen to. The machine is plainest at the cleanest SNR, and the noise at the noisiest."""
+    if rows.is_imported:
+        # The manifest has what the import heard.
+        return np.zeros(len(rows), bool)
     snrs = sorted(map(Snr.of, rows.values("snr_db").to_pylist()))
     return rows.at_snr(snrs[0]) | rows.at_snr(snrs[-1]) if snrs else np.zeros(0, bool)
 
@@ -27,5 +32,4 @@ def check_copies(rows: Rows, words: Mapping[int, np.ndarray]) -> Iterator[Findin
             train, test = sorted((owners[match.first], owners[match.second]), key=lambda row: is_test[row])
             if take[train] != take[test] and sha256[train] != sha256[test]:
                 twin[test] = train
-    problem = "Test clips hold the audio of training clips"
-    return rows.finding("copy-leak", twin >= 0, problem, lambda row: f"a copy of {rows.at('path', twin[row])}")
+    return rows.finding("copy-leak", twin >= 0, COPIED, lambda row: f"a copy of {rows.at('path', twin[row])}")

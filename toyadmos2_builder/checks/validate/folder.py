@@ -57,7 +57,8 @@ def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Wo
         yield found_in_error("unreadable", error)
 
     faults: dict[str, list[str]] = defaultdict(list)
-    whole = []
+    # An imported WAV keeps the header that it was published with, which may be longer than ours.
+    whole, is_sized = [], not (hash_audio or rows.is_imported)
     safe = ~unsafe_paths(rows.table["path"]).to_numpy()
     stated = zip(wavs_of(rows.table), rows.numbers("rms"), telling_rows(rows), ~optional, safe, strict=True)
     for row, (wav, level, telling, expected, inside) in enumerate(stated):
@@ -66,7 +67,7 @@ def check_audio(folder: Path, rows: Rows, *, hash_audio: bool, workers: int | Wo
         if not os.path.isfile(file := f"{folder}/{wav.path}"):
             if expected:
                 faults["wav-missing"].append(wav.path)
-        elif (size := os.path.getsize(file)) < wav.size or (size > wav.size and not hash_audio):
+        elif (size := os.path.getsize(file)) < wav.size or (size > wav.size and is_sized):
             code = "wav-truncated" if size < wav.size else "wav-changed"
             faults[code].append(f"{wav.path}: it has {size:,} bytes, not {wav.size:,}")
         elif hash_audio:

@@ -8,8 +8,10 @@ import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, noises_in
+from toyadmos2_builder.benchmark.manifest.schema import COPY_OF
 from toyadmos2_builder.checks.findings import Checked, Finding, Skipped
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
+from toyadmos2_builder.checks.validate.copies import COPIED
 from toyadmos2_builder.task.evidence import SERIES, SERIES_COLUMN
 from toyadmos2_builder.task.words import Split
 
@@ -20,6 +22,8 @@ def check_labels(rows: Rows, copies: Sequence[Sequence[str]]) -> Iterator[Findin
     item_rows, key = _per_channel(rows, SIGNAL.sha256, SIGNAL.channel)
     labels = rows.has("label", "normal"), anomaly & rows.has("split", "test")
     twin = _twins(rows, item_rows, key, *labels)
+    if rows.is_imported:
+        twin[rows.numbers("rms") == 0] = -1
     if copies:
         paths = pa.array([path for take in copies for path in take], pa.string())
         copied = rows.marked(SIGNAL.recording, lambda values: pc.is_in(values, paths))
@@ -38,10 +42,14 @@ def check_leakage(rows: Rows, split_by: tuple[str, ...]) -> Iterator[Checked]:
     # Clips of digital silence are all alike without being copies. The audit warns of them.
     twin = np.where(rows.numbers("rms") == 0, -1, twins("sha256"))
     yield from _shared(rows, "clip-leak", twin, "Test clips have the same samples as training clips")
-    yield from _shared(
-        rows, "recording-leak", _recording_twins(rows, train, test), "Test clips share a recording with training"
-    )
-    yield from _shared(rows, "noise-leak", _noise_twins(rows, train, test), "Test clips share noise with training")
+    if rows.is_imported:
+        # The import listened for them. Shared samples and takes have their own findings.
+        copied = test & rows.present(COPY_OF) & (twin < 0) & (twins("machine", "take") < 0)
+        yield from rows.finding("copy-leak", copied, COPIED, lambda row: f"a copy of {rows.at(COPY_OF, row)}")
+    else:
+        problem = "Test clips share a recording with training"
+        yield from _shared(rows, "recording-leak", _recording_twins(rows, train, test), problem)
+        yield from _shared(rows, "noise-leak", _noise_twins(rows, train, test), "Test clips share noise with training")
 
     names = [name for name in split_by if name not in ("take", "recording")]
     columns = [column for name in names if (column := rows.column_of(name))]
@@ -71,6 +79,8 @@ def _shared(rows: Rows, code: str, twin: np.ndarray, problem: str) -> Iterator[F
 
     def detail(row: int) -> str:
         take = f"take {rows.at('take', row)} " if code in ("take-leak", "shared-take") else ""
+        if rows.is_imported:
+            return f"{take}shared with {rows.at('path', twin[row])}"
         return f"{take}from {files(row)}; shared with {rows.at('path', twin[row])}, from {files(twin[row])}"
 
     return rows.finding(code, twin >= 0, problem, detail)

@@ -1,29 +1,34 @@
 """Run every check that applies to a manifest or a benchmark folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from toyadmos2_builder.base.errors import ManifestError, SpecError, counted
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.formats import FormatVersionError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.layout import MANIFEST
+from toyadmos2_builder.benchmark.manifest.effects import effects_columns, read_effects
+from toyadmos2_builder.benchmark.manifest.schema import COPY_OF
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
-from toyadmos2_builder.checks.audit.reach import audit_reach
+from toyadmos2_builder.checks.audit.reach import Reach, audit_reach
 from toyadmos2_builder.checks.audit.run import audit_design
 from toyadmos2_builder.checks.findings import Checked, Finding, Kind, Skipped, Validation, found, found_in_error, gather
 from toyadmos2_builder.checks.rows import Rows
-from toyadmos2_builder.checks.validate import conformance, folder, integrity, leakage
+from toyadmos2_builder.checks.validate import conformance, folder, integrity, leakage, published
 from toyadmos2_builder.checks.validate.gains import check_gains
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.sources import verify_sources
 from toyadmos2_builder.spec.load import load_spec, with_split
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.task.evidence import SERIES_COLUMN
+from toyadmos2_builder.task.words import Split
 
 _CHECKS = ("hashes", "values", "paths", "leakage", "counts and spec", "gains", "audit", "audio", "results", "sources")
 _NO_SPEC = "the manifest's spec is not valid"
@@ -73,8 +78,7 @@ def validate_benchmark(
     else:
         rows = Rows(manifest.table)
         outcomes += _check_manifest(manifest, rows, stored, given)
-        if not any(isinstance(each, Skipped) and each.check == "audit" for each in outcomes):
-            reach = audit_reach(rows, stored)
+        reach = _reach(rows, stored, outcomes)
         if home is None:
             outcomes += _skip(("audio", "results"), "only a manifest was given, not its folder")
         else:
@@ -83,7 +87,34 @@ def validate_benchmark(
             outcomes += folder.check_spec_file(home, stored) if stored else _skip(("spec file",), _NO_SPEC)
         outcomes += _check_sources(manifest, corpus, workers, outcomes)
     accept = ruling.accept if ruling else {}
-    return Validation(path, kind, *gather(outcomes, accept), strict, manifest.content_id, reach)
+    gathered = gather(outcomes, accept, is_published=manifest.is_imported)
+    return Validation(path, kind, *gathered, strict, manifest.content_id, reach)
+
+
+def validate_tree(
+    manifest: Manifest, files: Mapping[str, str], of_files: Sequence[Finding], *, spec: SpecSource | None = None
+) -> Validation:
+    """Check the manifest that was just made of a tree.
+
+    Args:
+        files: each row's file in the tree, by its `path`. Findings name those.
+        of_files: what was found of the tree's other files.
+        spec: one whose `accept` counts.
+    """
+    table = manifest.table
+    for name in ("path", COPY_OF):
+        shown = pa.array([files.get(path) for path in table[name].to_pylist()], pa.string())
+        table = table.set_column(table.column_names.index(name), name, shown)
+    rows, outcomes = Rows(table), list[Checked](of_files)
+    given = None if spec is None else _loaded(spec, None, outcomes)
+    outcomes += design.check_accept(given) if given else ()
+    outcomes += _check_task(manifest, rows, manifest.spec, is_auditable=True)
+    gathered = gather(outcomes, given.accept if given else {}, is_published=True)
+    return Validation("", "tree", *gathered, False, manifest.content_id, _reach(rows, manifest.spec, outcomes))
+
+
+def _reach(rows: Rows, spec: Spec | None, so_far: Sequence[Checked]) -> Reach | None:
+    return None if any(isinstance(it, Skipped) and it.check == "audit" for it in so_far) else audit_reach(rows, spec)
 
 
 def _place(benchmark: StrPath | Benchmark | Manifest) -> tuple[str, Path | None]:
@@ -114,15 +145,15 @@ def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: 
     # A release that withholds a split does not name its copies.
     joined = bool(manifest.copies or withheld)
     yield from integrity.check_hashes(manifest)
-    yield from (bad_values := list(integrity.check_values(rows)))
+    yield from (bad_values := list(integrity.check_values(rows, manifest.metadata)))
     yield from integrity.check_paths(rows)
     yield from integrity.check_shared_clips(rows)
-    yield from leakage.check_labels(rows, manifest.copies)
-    yield from leakage.check_leakage(rows, stored.split_by if stored else ("take",))
-    if withheld:
-        checks = ("leakage", "counts", *(("audit",) if "test" in withheld else ()))
-        yield from _skip(checks, f"this release withholds its {' and '.join(withheld)} split")
-
+    yield from _check_task(manifest, rows, stored, is_auditable=not bad_values)
+    if manifest.is_imported:
+        return
+    if bad_values and not _has_chains(rows):
+        yield from _skip(("counts and spec", "gains"), _BAD_VALUES)
+        return
     if stored is None:
         yield from _skip(("counts and spec", "gains"), _NO_SPEC)
     else:
@@ -133,18 +164,41 @@ def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: 
     if given is not None and stored is not None:
         yield from conformance.check_settings_follow(given, stored, withheld)
 
-    if bad_values:
+
+def _has_chains(rows: Rows) -> bool:
+    """Whether every row's effects can be read."""
+    try:
+        for name in effects_columns(rows.table.column_names):
+            for text in rows.values(name).to_pylist():
+                read_effects(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _check_task(manifest: Manifest, rows: Rows, stored: Spec | None, *, is_auditable: bool) -> Iterator[Checked]:
+    """Leaks and shortcuts: what can be wrong with a benchmark that is just as it was meant to be."""
+    yield from leakage.check_labels(rows, manifest.copies)
+    yield from leakage.check_leakage(rows, stored.split_by if stored else ("take",))
+    if withheld := manifest.withheld:
+        checks = ("leakage", "counts", *(("audit",) if "test" in withheld else ()))
+        yield from _skip(checks, f"this release withholds its {' and '.join(withheld)} split")
+    if manifest.is_imported:
+        yield from published.check_untold(manifest, rows)
+    if not is_auditable:
         yield Skipped("audit", _BAD_VALUES)
-    else:
-        yield from audit_design(rows, stored, is_whole=not withheld)
-        yield from design.check_clips(rows)
+        return
+    yield from audit_design(rows, stored, is_whole=not withheld)
+    # A tree's supplemental clips are one part of a mixture, and so rightly quieter than the rest.
+    mixed = Rows(rows.table.filter(~rows.has("split", Split.SUPPLEMENTAL))) if manifest.is_imported else rows
+    yield from design.check_clips(mixed)
 
 
 def _check_sources(
     manifest: Manifest, corpus: Any, workers: int | Workers | None, so_far: list[Checked]
 ) -> list[Checked]:
     if not corpus:
-        return [Skipped("sources", "no corpus was given")]
+        return [] if manifest.is_imported else [Skipped("sources", "no corpus was given")]
     if any(isinstance(each, Finding) and each.code in ("bad-value", "unsafe-path") for each in so_far):
         return [Skipped("sources", _BAD_VALUES)]
     sources = verify_sources(manifest.table, Corpus.open(corpus), workers)

@@ -77,7 +77,7 @@ def benchmark_excerpts(
     def read(row: Any) -> np.ndarray:
         return first_channel(benchmark.audio(row))
 
-    kinds = clips["label"].where(clips["split"] == "test", "train")
+    kinds = clips["label"].where(clips["split"] == "test", clips["split"])
     groups = dict(iter(clips.assign(kind=kinds).sort_values("clip_id").groupby([*PLACE, "kind"])))
     excerpts = []
     order: tuple[Kind, ...] = ("train", "normal", "anomaly")
