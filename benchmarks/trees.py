@@ -61,9 +61,7 @@ def main():
         found = json.loads(note.read_text())
         times = audit.seconds / reading.seconds
         print(f"{machines * sum(COUNTS.values()):,} clips of {SECONDS} s, on {WORKERS} of {os.cpu_count()} cores.")
-        print(
-            f"validate: {audit.seconds:.0f} s ({found['cpu']:.0f} CPU s), {audit.seconds / reading.seconds:.0f} x reading."
-        )
+        print(f"validate: {audit.seconds:.0f} s ({found['cpu']:.0f} CPU s), {times:.0f} x reading the files.")
         print(f"Its processes together held at most {found['mb']:.0f} MB, and the largest {audit.peak_mb:.0f} MB.")
         for code, examples in found["findings"].items():
             print(f"  {code}: {examples[0]}")
