@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from tests.builders import small_corpus
+from tests.exchange.challenges import MACHINES, challenge_spec
 from tests.exchange.publishing import TOKEN, Wire, build_into, open_spec
 from tests.exchange.zenodo_fake import FakeZenodo
 from toyadmos2_builder.exchange.release.assemble import make_release
@@ -88,3 +89,18 @@ def cached_releases(made_releases, tmp_path_factory, monkeypatch):
         return made_releases[key]
 
     monkeypatch.setattr(import_module("toyadmos2_builder.exchange.publish"), "make_release", made_once)
+
+
+@pytest.fixture(scope="session")
+def challenge_corpus(tmp_path_factory):
+    return small_corpus(tmp_path_factory.mktemp("challenge-corpus"), machines=MACHINES, seconds=0.25)
+
+
+@pytest.fixture(scope="session")
+def challenge_original(challenge_corpus, tmp_path_factory):
+    return build_into(tmp_path_factory.mktemp("challenge"), challenge_corpus, challenge_spec(), score=True)
+
+
+@pytest.fixture
+def challenge(challenge_original, tmp_path):
+    return shutil.copytree(challenge_original, tmp_path / "bench")

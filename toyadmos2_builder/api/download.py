@@ -18,7 +18,13 @@ from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.exchange.receiving import matching_files, receive_files, receiving
 from toyadmos2_builder.exchange.release.index import INDEX
-from toyadmos2_builder.exchange.restore import PortionChoice, RemoteRelease, open_release
+from toyadmos2_builder.exchange.restore import (
+    PortionChoice,
+    RemoteRelease,
+    fetch_index,
+    open_release,
+    restore_challenge,
+)
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError, chosen_server, parse_record
 from toyadmos2_builder.exchange.zenodo.connection import Connection
 from toyadmos2_builder.exchange.zenodo.records import RecordFile, read_record
@@ -28,7 +34,7 @@ from toyadmos2_builder.exchange.zenodo.records import RecordFile, read_record
 class Download:
     """A record's version, all its `files`, and the names of the shards or other large files that were `fetched` now.
 
-    `benchmark` and `validation` are None where the record is no release, or its files were fetched as they are.
+    `benchmark` and `validation` are None for a challenge, for a record that is no release, and with `files`.
     """
 
     record: str
@@ -39,6 +45,8 @@ class Download:
     benchmark: Benchmark | None = None
     validation: Validation | None = None
     left_out: LeftOut | None = None
+    #: Where the record is a challenge: the layout of the tree that its zips were unpacked into.
+    layout: str | None = None
 
 
 def download(
@@ -55,6 +63,8 @@ def download(
     workers: int | None = None,
 ) -> Download:
     """Download a release into a benchmark folder, and validate it. Of any other record, list or fetch files.
+
+    A challenge's stages are unpacked into a DCASE tree, for `import`.
 
     A second call goes on where the first was stopped, and adds to what that selected. No token is sent.
 
@@ -92,7 +102,16 @@ def download(
         about = (found.id, printable(found.title), found.doi and printable(str(found.doi)), listed)
         if not globs and INDEX in found.files:
             with receiving(connection, found.id, Path(out), "benchmark") as receiver:
-                fetched = _restore(open_release(receiver, found.files), selection, corpus, workers)
+                index = fetch_index(receiver, found.files)
+                if index.layout:
+                    if selection.splits or selection.snrs or corpus:
+                        raise BuilderError(
+                            f"The record {found.id} is a challenge, with a zip for each machine and stage. Leave out "
+                            "--split, --snr and --corpus, and choose with --machine or --files."
+                        )
+                    fetched = restore_challenge(receiver, found.files, index, selection.machines)
+                    return Download(*about, fetched, layout=printable(index.layout))
+                fetched = _restore(open_release(receiver, found.files, index), selection, corpus, workers)
                 return Download(*about, fetched, *_validated(receiver.folder, workers))
         if selection or corpus:
             raise BuilderError(

@@ -15,7 +15,7 @@ from toyadmos2_builder.cli.validate import echo_validation
 @click.command("download")
 @click.argument("record")
 @click.argument("out", type=PATH)
-@click.option("--split", multiple=True, metavar="SPLIT", help="Only the audio of train or test.")
+@click.option("--split", multiple=True, metavar="SPLIT", help="Only the audio of train, test or supplemental.")
 @click.option("--machine", multiple=True, metavar="NAME", help="Only this machine's audio; repeatable.")
 @click.option("--snr", multiple=True, metavar="SNR", help="Only the audio at this SNR, or clean; repeatable.")
 @corpus_option
@@ -26,8 +26,9 @@ from toyadmos2_builder.cli.validate import echo_validation
 def command(record: str, out: Path, **options: Any) -> None:
     """Download a published benchmark, and validate it.
 
-    RECORD is a DOI, a URL or an id. A recipe-only release is rebuilt from --corpus. Of any other record the files are
-    listed, and those that match --files are fetched. A second run goes on where the first stopped.
+    RECORD is a DOI, a URL or an id. A recipe-only release is rebuilt from --corpus, and a challenge is unpacked
+    into a DCASE tree. Of any other record the files are listed, and those that match --files are fetched. A second run
+    goes on where the first stopped.
     """
     if options["sandbox"] and options["server"] is not None:
         raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
@@ -41,6 +42,9 @@ def command(record: str, out: Path, **options: Any) -> None:
             click.echo("The record has no audio. To rebuild it, run this again with --corpus DIR.")
         if not result.validation.ok:
             raise click.exceptions.Exit(1)
+    elif result.layout:
+        click.echo(f"Unpacked {len(result.fetched)} zips into {out}. It is a challenge in the layout {result.layout}.")
+        click.echo("To score it, make it a benchmark with `toyadmos2 import`.")
     elif options["files"]:
         click.echo(f"Fetched {len(result.fetched)} files into {out}. All that match are there, checked by md5.")
     else:

@@ -8,38 +8,55 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, echo_table
 
+DCASE_LAYOUTS = [f"dcase{year}" for year in range(2020, 2027)]
+attribute_option = click.option(
+    "--attribute", multiple=True, metavar="NAME", help="Only this attribute in names and tables; repeatable."
+)
+section_option = click.option(
+    "--section", multiple=True, help="Only this section, by its number or its target domain; repeatable."
+)
+
 
 @click.command()
 @click.argument("benchmark", type=PATH)
 @click.argument("out", type=PATH)
 @click.option(
     "--layout",
-    type=click.Choice(["dcase2020", "dcase2021", "dcase2022", "audiofolder"], case_sensitive=False),
+    type=click.Choice([*DCASE_LAYOUTS, "audiofolder"], case_sensitive=False),
     required=True,
-    help="dcase2022 also serves later years; audiofolder is Hugging Face's.",
+    help="A year of DCASE's Task 2, or Hugging Face's audiofolder.",
 )
 @click.option("--snr", help="clean, or a number. Needed if the benchmark has several.")
-@click.option("--section", multiple=True, help="Only this section, by its number or its target domain; repeatable.")
-@click.option("--blind", is_flag=True, help="Hide the test clips' labels, and refuse if a shortcut tells them.")
+@click.option("--machine", multiple=True, metavar="NAME", help="Only this machine; repeatable.")
+@section_option
+@attribute_option
+@click.option("--blind", is_flag=True, help="Hide every machine's test labels, and refuse if a shortcut tells them.")
+@click.option("--reveal", is_flag=True, help="Show the labels and attributes that the spec's challenge hides.")
 @click.option(
-    "--ground-truth", type=PATH, metavar="DIR", help="Write the labels here.  [default with --blind: OUT-ground-truth]"
+    "--ground-truth", type=PATH, metavar="DIR", help="Write the labels here.  [default if blind: OUT-ground-truth]"
 )
-def command(benchmark: Path, out: Path, layout: str, blind: bool, **options: Any) -> None:
+def command(benchmark: Path, out: Path, layout: str, **options: Any) -> None:
     """Copy one SNR of a benchmark into a tree that other tools read.
 
-    OUT must be new or empty. In a DCASE layout, each target domain becomes a section.
+    OUT must be new or empty. In a DCASE layout, each target domain becomes a section, and the machines under the
+    spec's challenge.evaluation are blind.
     """
-    if layout == "audiofolder" and (blind or options["ground_truth"]):
-        raise click.UsageError("An audiofolder carries its labels. --blind and --ground-truth need a DCASE layout.")
-    result = tb.export(benchmark, out, layout=layout, blind=blind, **options)
+    if layout == "audiofolder" and (options["blind"] or options["attribute"] or options["ground_truth"]):
+        raise click.UsageError(
+            "An audiofolder carries its labels. --blind, --attribute and --ground-truth need a DCASE layout."
+        )
+    result = tb.export(benchmark, out, layout=layout, **options)
     if layout != "audiofolder":
         rows = [
             (each.folder, each.number, " + ".join(each.sources) or "-", each.target or "-") for each in result.sections
         ]
         echo_table(("machine", "section", "source", "target"), rows, text_columns=4)
-    training = int((result.files["split"] == "train").sum())
-    tests = len(result.files) - training
-    click.echo(f"Exported {training:,} training and {tests:,} test clips at SNR {result.snr} to {result.folder}.")
+    counts = result.files["split"].value_counts()
+    further = f", and {counts['supplemental']:,} supplemental ones," if "supplemental" in counts else ""
+    clips = f"{counts.get('train', 0):,} training and {counts.get('test', 0):,} test clips{further}"
+    click.echo(f"Exported {clips} at SNR {result.snr} to {result.folder}.")
+    if result.blind:
+        click.echo(f"Blind, in eval_data: {', '.join(result.blind)}.")
     if result.ground_truth is not None:
-        advice = " Keep it private and safe: the order of the clips cannot be made again." if blind else ""
+        advice = " Keep it private and safe: the order of the clips cannot be made again." if result.blind else ""
         click.echo(f"The ground truth is in {result.ground_truth}.{advice}")

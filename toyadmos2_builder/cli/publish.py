@@ -8,10 +8,11 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.cli.common import PATH, echo_table
+from toyadmos2_builder.cli.export import DCASE_LAYOUTS, attribute_option, section_option
 
 if TYPE_CHECKING:
     from toyadmos2_builder.exchange.publish import Publication
-    from toyadmos2_builder.exchange.release.assemble import Release
+    from toyadmos2_builder.exchange.release.folder import Release
 
 
 @click.command("publish")
@@ -21,9 +22,25 @@ if TYPE_CHECKING:
 @click.option(
     "--withhold",
     type=click.Choice(["test", "train", "nothing"], case_sensitive=False),
-    help="Keep a split back, with the scores and the seed. 'nothing' releases one that was withheld before.",
+    help="Keep a split back, with the scores and the seed. 'nothing' releases what was withheld or hidden.",
 )
 @click.option("--no-audio", is_flag=True, help="Release the recipe alone, even where the spec allows audio.")
+@click.option(
+    "--layout",
+    type=click.Choice(DCASE_LAYOUTS, case_sensitive=False),
+    help="Release a challenge: its stages, as zips in this layout, with no manifest.",
+)
+@click.option(
+    "--stage",
+    type=click.Choice(["development", "additional-training", "evaluation", "ground-truth"], case_sensitive=False),
+    help="With --layout: the last stage to release.  [default: evaluation]",
+)
+@click.option("--snr", help="With --layout: clean, or a number. Needed if the benchmark has several.")
+@section_option
+@attribute_option
+@click.option(
+    "--ground-truth", type=PATH, metavar="DIR", help="Keep the labels here.  [default: BENCHMARK-ground-truth]"
+)
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change publish.* or version; repeatable.")
 @click.option("--sandbox", is_flag=True, help="Use Zenodo's sandbox, which has its own accounts and tokens.")
 @click.option("--server", metavar="URL", help="Another InvenioRDM server.  [default: https://zenodo.org]")
@@ -56,7 +73,6 @@ def command(benchmark: Path, no_audio: bool, yes: bool, **options: Any) -> None:
 
 
 def _echo_release(release: "Release") -> None:
-
     echo_table(
         ("file", "size"), ((name, human_bytes((release.folder / name).stat().st_size)) for name in release.files)
     )
@@ -65,6 +81,8 @@ def _echo_release(release: "Release") -> None:
     audio = "included" if release.has_audio else f"none, the release is the recipe alone: {release.no_audio_because}"
     click.echo(f"Audio: {audio}")
     click.echo(f"Withheld: {', '.join(release.withheld) or 'nothing'}")
+    if release.ground_truth is not None:
+        click.echo(f"The ground truth is in {release.ground_truth}. Keep it private and safe: it cannot be made again.")
 
 
 def _echo_outcome(result: "Publication") -> None:

@@ -10,10 +10,11 @@ from typing import Any
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.base.progress import log, progress
 from toyadmos2_builder.exchange.ledger import Ledger
-from toyadmos2_builder.exchange.release.assemble import Release
 from toyadmos2_builder.exchange.release.credits import Creator, stated_only
 from toyadmos2_builder.exchange.release.datasheet import withheld_sentence
+from toyadmos2_builder.exchange.release.folder import Release
 from toyadmos2_builder.exchange.release.index import INDEX
+from toyadmos2_builder.exchange.release.stages import STAGES
 from toyadmos2_builder.exchange.release.withholding import SPLITS
 from toyadmos2_builder.exchange.zenodo.address import ZenodoError
 from toyadmos2_builder.exchange.zenodo.connection import Connection, Refused
@@ -32,15 +33,15 @@ class Earlier:
 
     @property
     def withheld(self) -> set[str]:
-        """The splits that its description calls withheld."""
+        """The splits and stages that its description calls withheld."""
         record = self.published or self.draft
         return withheld_in(record) if record else set()
 
 
 def withheld_in(record: Record) -> set[str]:
-    """The splits that a record's or a draft's description calls withheld."""
+    """The splits and stages that a record's or a draft's description calls withheld."""
     description = str(record.body["metadata"].get("description"))
-    return {split for split in SPLITS if f"<p>{withheld_sentence(split)}:" in description}
+    return {name for name in (*SPLITS, *STAGES) if f"<p>{withheld_sentence(name)}:" in description}
 
 
 def find_earlier(connection: Connection, ledger: Ledger, named: str | None) -> Earlier:

@@ -24,6 +24,10 @@ class Ledger:
             self._entry = dict(self._benchmark.setdefault("servers", {}).get(server, {}))
             #: What the last upload withheld, to whichever server: a trial on the sandbox counts.
             self.withheld: set[str] = set(self._benchmark.get("withheld", ()))
+            #: Of a challenge: its evaluation machines, and where the ground truth of their released names is.
+            self.blind: set[str] = set(self._benchmark.get("blind", ()))
+            truth = self._benchmark.get("ground_truth")
+            self.ground_truth = None if truth is None else Path(truth)
         except (AttributeError, TypeError, ValueError):
             raise FolderError(
                 f"{self.file} should list this benchmark's records, but is damaged. "
@@ -38,6 +42,8 @@ class Ledger:
         self._entry.update(values)
         write_text(self.file, json.dumps(self._all, indent=1) + "\n")
 
-    def set_withheld(self, splits: tuple[str, ...]) -> None:
-        self._benchmark["withheld"] = splits
+    def set_withheld(self, withheld: tuple[str, ...], blind: tuple[str, ...], ground_truth: Path | None) -> None:
+        self._benchmark |= {"withheld": withheld, "blind": blind}
+        if ground_truth is not None:
+            self._benchmark["ground_truth"] = str(ground_truth.resolve())
         self.update()

@@ -6,23 +6,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.arguments import as_list
+from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.guard import locked
 from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.dcase.tokens import tokens
 from toyadmos2_builder.exchange.deposit import Files, check_draft, fill_draft, find_earlier, open_draft, withheld_in
 from toyadmos2_builder.exchange.ledger import Ledger
-from toyadmos2_builder.exchange.release.assemble import Release, make_release
+from toyadmos2_builder.exchange.release.assemble import make_release
+from toyadmos2_builder.exchange.release.challenge import Staging, make_challenge_release
+from toyadmos2_builder.exchange.release.folder import Release
 from toyadmos2_builder.exchange.release.index import ReleaseError
+from toyadmos2_builder.exchange.release.stages import Stage, StageZip
+from toyadmos2_builder.exchange.release.withholding import SPLITS
+from toyadmos2_builder.exchange.secrecy import NOTHING, Secrecy
 from toyadmos2_builder.exchange.zenodo.address import ZENODO, chosen_server, parse_record
 from toyadmos2_builder.exchange.zenodo.connection import Connection, read_token
 from toyadmos2_builder.exchange.zenodo.drafts import Draft
 from toyadmos2_builder.exchange.zenodo.records import Record, RecordFile
-
-#: As the split to withhold: release all, although a split was withheld before.
-NOTHING = "nothing"
+from toyadmos2_builder.task.snr import GivenSnr
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,12 @@ def publish(
     out: StrPath | None = None,
     withhold: str | None = None,
     audio: bool = True,
+    layout: str | None = None,
+    stage: str | None = None,
+    snr: GivenSnr = None,
+    section: str | int | Sequence[str | int] = (),
+    attribute: str | Sequence[str] = (),
+    ground_truth: StrPath | None = None,
     overrides: Sequence[str] = (),
     server: str | None = None,
     sandbox: bool = False,
@@ -57,8 +68,15 @@ def publish(
         benchmark: a benchmark folder.
         dry_run: only make the release. No network and no token are used.
         out: the folder for the release; by default `.toyadmos2/release` in the benchmark's.
-        withhold: `test` or `train`. Once a split was withheld, releasing it takes `nothing`.
+        withhold: `test` or `train`. It takes `nothing` to release what was withheld before, or what the spec's
+            `challenge` hides.
         audio: False leaves the audio out even where the spec allows it.
+        layout: release a challenge instead: its stages, as zips in this one of DCASE's layouts. `snr`, `section`
+            and `attribute` are then as in `export`.
+        stage: the last one to release, of `development`, `additional-training`, `evaluation` (the default) and
+            `ground-truth`.
+        ground_truth: the private folder for the labels, by default `<benchmark>-ground-truth`. Blind names that it
+            holds already are kept.
         overrides: `KEY=VALUE` for the spec's `publish`, `version` and `description`.
         server: another InvenioRDM server than Zenodo.
         sandbox: use Zenodo's sandbox.
@@ -71,53 +89,91 @@ def publish(
         ZenodoError: there is no token, or the server cannot be reached or refuses. A second call goes on from there.
         FolderError: `out` holds other files, or the benchmark is in use.
     """
+    if layout is None and (stage or snr is not None or as_list(section) or attribute or ground_truth):
+        raise ReleaseError(
+            "--stage, --snr, --section, --attribute and --ground-truth are for a challenge's release. Give its "
+            "--layout, or leave them out."
+        )
+    if layout is not None and (not audio or withhold not in (None, NOTHING)):
+        raise ReleaseError(
+            "A challenge's release is its audio, and --stage says how much of it. Leave out --no-audio and --withhold."
+        )
     benchmark = load(benchmark)
     server = chosen_server(server, sandbox) or ZENODO
     named = None if record is None else parse_record(record, server).record
     token = None if dry_run else read_token(server)
     with locked(benchmark.folder):
         ledger = Ledger(benchmark.folder, benchmark.spec.name, server)
-        _keep_withholding(ledger.withheld, withhold, benchmark)
-        withheld = None if withhold == NOTHING else withhold
+        staging = None
+        if layout is not None:
+            staging = Staging(layout, _ground_truth(ground_truth, benchmark, ledger), stage, snr, section, attribute)
+        secrecy = Secrecy(benchmark.manifest, withhold, staging)
+        secrecy.check_challenge()
+        secrecy.check_earlier(ledger.withheld, ledger.blind)
         folder = benchmark.folder / WORK / "release" if out is None else Path(out)
-        release = make_release(benchmark, folder, withheld=withheld, audio=audio, overrides=overrides)
+        if staging:
+            release = make_challenge_release(benchmark, folder, staging, overrides)
+        else:
+            withheld = None if withhold == NOTHING else withhold
+            release = make_release(benchmark, folder, withheld=withheld, audio=audio, overrides=overrides)
         if dry_run:
             return Publication(release, "dry-run")
         with closing(Connection(server, token)) as connection:
             earlier = find_earlier(connection, ledger, named)
-            _keep_withholding(earlier.withheld, withhold, benchmark)
-            ledger.set_withheld(release.withheld)
+            secrecy.check_earlier(earlier.withheld, _blind_in(earlier.published, benchmark))
+            ledger.set_withheld(release.withheld, benchmark.spec.challenge.evaluation, release.ground_truth)
             files = {name: RecordFile.of(release.folder / name) for name in release.files}
             if last := earlier.published:
                 if last.files == files:
                     ledger.update(record=last.id)
                     return Publication(release, "unchanged", last.id, f"{server}/records/{last.id}", last.doi)
-                _warn_of_last_version(last, release)
+                _warn_of_last_version(last, release, files)
             draft = open_draft(connection, ledger, earlier)
             # The next version's draft may have been filled from another folder.
-            _keep_withholding(withheld_in(draft.record), withhold, benchmark)
+            secrecy.check_earlier(withheld_in(draft.record))
             return _upload(server, draft, release, files, (confirm or (lambda draft: True)) if submit else None)
 
 
-def _keep_withholding(before: set[str], withhold: str | None, benchmark: Benchmark) -> None:
-    """A forgotten option must not give a split away."""
-    exposed = before.difference([withhold], benchmark.manifest.withheld)
-    if exposed and withhold != NOTHING:
-        split = listing(sorted(exposed))
-        raise ReleaseError(
-            f"The last upload withheld the {split} split, and this one would give it away. "
-            f"Give --withhold {split} to keep it back, or --withhold {NOTHING} to release it."
+def _ground_truth(given: StrPath | None, benchmark: Benchmark, ledger: Ledger) -> Path:
+    """Where the last upload's blind names are, unless another folder is given."""
+    if given is not None:
+        return Path(given)
+    if ledger.ground_truth is None:
+        return Path(f"{benchmark.folder.resolve()}-ground-truth")
+    if not ledger.ground_truth.is_dir() or not any(ledger.ground_truth.iterdir()):
+        raise FolderError(
+            f"The ground truth of the last upload is no longer in {ledger.ground_truth}, and its blind names cannot be "
+            "drawn again. Say where it is now with --ground-truth. A new folder there gives the clips new names."
         )
+    return ledger.ground_truth
 
 
-def _warn_of_last_version(last: Record, release: Release) -> None:
+def _blind_in(record: Record | None, benchmark: Benchmark) -> list[str]:
+    """The machines that a published challenge has among its evaluation machines."""
+    return [
+        machine
+        for machine, folder in tokens(benchmark.spec.machines).items()
+        if record and StageZip(Stage.ADDITIONAL_TRAINING, folder).name in (record.files or ())
+    ]
+
+
+def _warn_of_last_version(last: Record, release: Release, files: Files) -> None:
     if last.body["metadata"].get("version") == release.credits.version:
         log.warning(
             "The published record has version %s too. Tell the two apart with --set version=...",
             release.credits.version,
         )
-    for split in set(release.withheld) - withheld_in(last):
-        log.warning("The record %s did not withhold the %s split, and it stays public.", last.id, split)
+    for name in set(release.withheld) - withheld_in(last):
+        kind = "split" if name in SPLITS else "stage"
+        log.warning("The record %s did not withhold the %s %s, and it stays public.", last.id, name, kind)
+    if release.ground_truth and last.files:
+        for name in (name for name in files if name.endswith("_test.zip")):
+            if last.files.get(name, files[name]) != files[name]:
+                log.warning(
+                    "%s differs from the published one, so entries that were scored on that may not fit the ground "
+                    "truth in %s. To keep its names, give its folder with --ground-truth.",
+                    *(name, release.ground_truth),
+                )
 
 
 def _upload(

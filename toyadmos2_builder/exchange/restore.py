@@ -1,5 +1,6 @@
-"""Turn a published release back into a benchmark folder."""
+"""Turn a published release back into a benchmark folder, or a challenge's into a DCASE tree."""
 
+import json
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,21 +9,22 @@ from pathlib import Path
 import numpy as np
 
 from toyadmos2_builder.base.errors import FolderError, listing
-from toyadmos2_builder.base.files import atomic_write
+from toyadmos2_builder.base.files import atomic_write, safe_name, write_text
 from toyadmos2_builder.base.progress import progress
-from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, SPEC
+from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, SPEC, WORK
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest, read_unchecked
 from toyadmos2_builder.benchmark.partial import LeftOut, Portion, portions_of, read_left_out
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.exchange.receiving import Receiver
 from toyadmos2_builder.exchange.release.index import CITATION, DATASHEET, INDEX, RESULTS_ZIP, ReleaseError, ReleaseIndex
-from toyadmos2_builder.exchange.release.unpack import unpack_results, unpack_shard
+from toyadmos2_builder.exchange.release.unpack import unpack_results, unpack_shard, unpack_stage
 from toyadmos2_builder.exchange.zenodo.records import RecordFile
 from toyadmos2_builder.task.choosing import choose_among, choose_snrs
 from toyadmos2_builder.task.snr import GivenSnr
 
 #: The index is read whole. A real one has a few numbers for each shard.
 _MAX_INDEX_BYTES = 100_000_000
+_HINT = "Tell the record's owner; --files fetches its files as they are."
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,7 @@ class RemoteRelease:
             fetched = self._restore_audio(held)
         if RESULTS_ZIP in self.files:
             unpack_results(self.receiver.fetch(self.files[RESULTS_ZIP]), folder)
-        for name in (SPEC, REPORT, DATASHEET, CITATION):
-            if name in self.files and not (folder / name).exists():
-                self.receiver.fetch(self.files[name]).replace(folder / name)
+        _fetch_absent(self.receiver, self.files, (SPEC, REPORT, DATASHEET, CITATION))
         LeftOut(frozenset(portions - held), recipe_only=not self.has_audio).write(folder)
         with atomic_write(folder / MANIFEST) as temporary:
             shutil.copyfile(self.manifest_file, temporary)
@@ -110,25 +110,69 @@ class RemoteRelease:
         return tuple(shard.key for shard in shards)
 
 
-def open_release(receiver: Receiver, files: Mapping[str, RecordFile]) -> RemoteRelease:
-    """Fetch the index and the manifest of a record that has an index.
+def fetch_index(receiver: Receiver, files: Mapping[str, RecordFile]) -> ReleaseIndex:
+    """The index of a record that has one. Raises `ReleaseError` if it is damaged, or lists what the record lacks."""
+    index = ReleaseIndex.read(receiver.fetch(files[INDEX])) if files[INDEX].size <= _MAX_INDEX_BYTES else None
+    if index is None:
+        raise ReleaseError(f"The record's {INDEX} is damaged. {_HINT}")
+    if absent := sorted(set(index.zips if index.layout else (MANIFEST, *index.shards)).difference(files)):
+        raise ReleaseError(f"The record lacks {listing(map(repr, absent), 5)}. {_HINT}")
+    return index
+
+
+def restore_challenge(
+    receiver: Receiver, files: Mapping[str, RecordFile], index: ReleaseIndex, machines: Sequence[str]
+) -> tuple[str, ...]:
+    """Unpack a challenge's zips, of some machines or all, into a DCASE tree. Gives those that had to be fetched."""
+    chosen = choose_among("machine", machines, filter(None, index.zips.values()), "The record")
+    notes = {name: receiver.folder / WORK / "unpacked" / safe_name(name) for name in index.zips}
+    zips = [
+        files[name]
+        for name, machine in index.zips.items()
+        if (not machine or machine in chosen) and not _is_unpacked(notes[name], receiver.folder)
+    ]
+    size = sum(each.size for each in zips)
+    receiver.need_room(size + max((each.size for each in zips), default=0))
+    with progress(f"Downloading {len(zips)} zips", size, in_bytes=True) as advance:
+        for each in zips:
+            archive = receiver.fetch(each, advance)
+            paths = unpack_stage(archive, each.key, receiver.folder)
+            write_text(notes[each.key], json.dumps({path: _md5(receiver.folder / path) for path in paths}))
+            archive.unlink()
+    _fetch_absent(receiver, files, (DATASHEET, CITATION))
+    return tuple(each.key for each in zips)
+
+
+def _is_unpacked(note: Path, folder: Path) -> bool:
+    """Whether the files that a zip gave are all as it gave them."""
+    return note.exists() and all(
+        (folder / path).is_file() and _md5(folder / path) == md5 for path, md5 in json.loads(note.read_bytes()).items()
+    )
+
+
+def _md5(file: Path) -> str | None:
+    return RecordFile.of(file).md5
+
+
+def _fetch_absent(receiver: Receiver, files: Mapping[str, RecordFile], names: Sequence[str]) -> None:
+    for name in names:
+        if name in files and not (receiver.folder / name).exists():
+            receiver.fetch(files[name]).replace(receiver.folder / name)
+
+
+def open_release(receiver: Receiver, files: Mapping[str, RecordFile], index: ReleaseIndex) -> RemoteRelease:
+    """Fetch the manifest of a benchmark's record.
 
     Raises:
-        ReleaseError: they do not fit each other, or the record's files.
+        ReleaseError: it does not fit the index.
         ManifestError: the manifest cannot be used, such as for a path that would leave the folder.
         FolderError: another benchmark has been built into the folder since.
     """
-    hint = "Tell the record's owner; --files fetches its files as they are."
-    index = ReleaseIndex.read(receiver.fetch(files[INDEX])) if files[INDEX].size <= _MAX_INDEX_BYTES else None
-    if index is None:
-        raise ReleaseError(f"The record's {INDEX} is damaged. {hint}")
-    if absent := sorted({MANIFEST, *index.shards}.difference(files)):
-        raise ReleaseError(f"The record lacks {listing(map(repr, absent), 5)}. {hint}")
     manifest_file = receiver.parts / MANIFEST
     shutil.copyfile(receiver.fetch(files[MANIFEST]), manifest_file)
     manifest = read_manifest(manifest_file)
     if manifest.content_id != index.content_id:
-        raise ReleaseError(f"The record's manifest is not that of its {INDEX}: their content ids differ. {hint}")
+        raise ReleaseError(f"The record's manifest is not that of its {INDEX}: their content ids differ. {_HINT}")
     if (receiver.folder / MANIFEST).exists() and read_unchecked(receiver.folder).content_id != manifest.content_id:
         raise FolderError(f"{receiver.folder} now holds another benchmark than the record's. Give a new folder.")
     return RemoteRelease(receiver, files, index, manifest, manifest_file)

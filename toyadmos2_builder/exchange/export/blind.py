@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +20,7 @@ from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.validate.leakage import check_leakage
 from toyadmos2_builder.dcase.names import ClipName
 from toyadmos2_builder.metrics.roc import auc
+from toyadmos2_builder.task.words import Split
 
 #: How far from chance the AUC of a cue may be.
 _MAX_CUE = 0.1
@@ -28,35 +30,56 @@ _FIXED_TIME = 946_684_800
 _NUMBERS, _UNUSED = 10_000, 100
 
 
-def blinded(placed: pd.DataFrame, clips: pd.DataFrame, layout: str) -> pd.DataFrame:
-    """Give the test clips numbers from the system's random source, drawn anew for each section.
+def check_blindable(benchmark: Benchmark, placed: pd.DataFrame, layout: str) -> None:
+    """Raise unless only a fault's sound tells the labels of the test clips that are `blind`.
+
+    Args:
+        placed: the `files` of a tree's `Contents`, and `layout` its naming.
+
+    Raises:
+        BuilderError: their sizes, their copies or a shortcut would tell them.
+        AudioError: a WAV is damaged.
+    """
+    known = ["path", "frames", "channels", "channel", "sha256", "recording", "recording_sha256", "start"]
+    facts = placed.merge(benchmark.clips[known], on="path")
+    for name in ("recording", "channel", "recording_sha256"):
+        facts[name] = [() if items is None else tuple(items) for items in facts[name]]
+    is_secret = facts["blind"] & (facts["split"] == Split.TEST)
+    _check_sizes(facts[is_secret], _pool(layout))
+    _check_copies(facts[is_secret], layout)
+    _check_open_twins(facts[is_secret], facts[~is_secret])
+    _refuse_shortcuts(benchmark, placed[placed["blind"]])
+
+
+def blinded(placed: pd.DataFrame, layout: str, earlier: Mapping[tuple[str, str], str] | None = None) -> pd.DataFrame:
+    """Give the `blind` test clips numbers from the system's random source, drawn anew for each section.
 
     The numbers have gaps, as some of DCASE's do. Two exports then differ in their names, and not just in their order,
     so scores cannot be matched with the ground truth of the wrong one.
 
     Args:
-        placed: what `place` gives for `clips`, the manifest's rows.
-
-    Raises:
-        BuilderError: the test clips' sizes or their copies would tell labels.
+        earlier: names that were drawn before and are to be kept, by section and manifest path.
     """
-    tests = placed[placed["split"] == "test"]
-    pool = ["machine", "section", *(["role"] if layout == "dcase2021" else [])]
-    facts = tests.merge(clips[["path", "frames", "channels", "channel", "sha256", "recording", "start"]], on="path")
-    _check_sizes(facts, pool)
-    _check_copies(facts, layout)
     result = placed.copy()
-    for _, rows in tests.groupby(pool):
+    for _, rows in placed[placed["blind"] & (placed["split"] == Split.TEST)].groupby(_pool(layout)):
         first = rows.iloc[0]
         role, split = (first["role"], "test") if layout == "dcase2021" else ("", "")
         numbers = secrets.SystemRandom().sample(range(max(_NUMBERS, len(rows) + _UNUSED)), len(rows))
-        names = [str(ClipName(layout, first["section"], number, role, split)) for number in numbers]
+        names = [
+            (earlier or {}).get((first["section"], path)) or str(ClipName(layout, first["section"], new, role, split))
+            for path, new in zip(rows["path"], numbers, strict=True)
+        ]
         result.loc[rows.index, "name"] = names
         result.loc[rows.index, "file"] = [f"{first['file'].rpartition('/')[0]}/{name}" for name in names]
     return result.sort_values("file", ignore_index=True)
 
 
-def refuse_shortcuts(benchmark: Benchmark, placed: pd.DataFrame) -> None:
+def _pool(layout: str) -> list[str]:
+    """The columns that clips share which differ only by their blind number."""
+    return ["machine", "section", *(["role"] if layout == "dcase2021" else [])]
+
+
+def _refuse_shortcuts(benchmark: Benchmark, placed: pd.DataFrame) -> None:
     """Audit the clips that are to be written, by their rows and by their sound.
 
     Raises:
@@ -109,9 +132,8 @@ def _check_sizes(facts: pd.DataFrame, pool: list[str]) -> None:
 
 def _check_copies(facts: pd.DataFrame, layout: str) -> None:
     """Anyone can count a sound's copies, even under other noise. The layout repeats some, but both labels alike."""
-    stretches = facts.assign(recording=facts["recording"].map(tuple), channel=facts["channel"].map(tuple))
     for same in (["sha256"], ["recording", "channel", "start"]):
-        if telling := _telling(facts, stretches.groupby(["machine", *same])["path"].transform("size")):
+        if telling := _telling(facts, facts.groupby(["machine", *same], dropna=False)["path"].transform("size")):
             raise BuilderError(
                 "Test recordings repeat in this export, and one label's more often than the other's, so comparing the "
                 "files would tell the labels:",
@@ -123,6 +145,20 @@ def _check_copies(facts: pd.DataFrame, layout: str) -> None:
         log.warning(
             "Source test clips are the same in every section, so comparing files across sections tells their domain, "
             "though not their label. To hide the domain too, publish one section, with --section."
+        )
+
+
+def _check_open_twins(secret: pd.DataFrame, shown: pd.DataFrame) -> None:
+    """The audit goes machine by machine, but another machine's names label whatever recordings the two share."""
+    heard = ["machine", "file", "recording_sha256"]
+    ours, theirs = (rows[heard].explode("recording_sha256").dropna() for rows in (secret, shown))
+    twins = ours.merge(theirs.drop_duplicates(["machine", "recording_sha256"]), on="recording_sha256")
+    if len(twins := twins[twins["machine_x"] != twins["machine_y"]]):
+        raise BuilderError(
+            "Blind test clips come from recordings that another machine has under labelled names:",
+            [f"{one} and {other}" for one, other in zip(twins["machine_x"], twins["machine_y"], strict=True)],
+            "Give each machine recordings of its own, and build again.",
+            shown=10,
         )
 
 

@@ -8,23 +8,19 @@ from pathlib import Path
 import pandas as pd
 
 from toyadmos2_builder.audio.wav import write_wav
-from toyadmos2_builder.base.arguments import as_names
-from toyadmos2_builder.base.errors import AudioError, BuilderError, FolderError, listing, suggest
+from toyadmos2_builder.base.errors import BuilderError, FolderError
 from toyadmos2_builder.base.files import StrPath
-from toyadmos2_builder.base.progress import log, progress
+from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.benchmark.guard import check_folder, scratch
 from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.dcase.ground_truth import write_ground_truth
-from toyadmos2_builder.dcase.names import LAYOUTS
-from toyadmos2_builder.dcase.placement import Section, place, sections_of
-from toyadmos2_builder.exchange.export.blind import blinded, level_times, refuse_shortcuts
+from toyadmos2_builder.dcase.placement import Section
+from toyadmos2_builder.exchange.export.blind import blinded, check_blindable, level_times
+from toyadmos2_builder.exchange.export.contents import AUDIOFOLDER, Contents, choose_contents
 from toyadmos2_builder.exchange.export.tables import write_attributes, write_metadata, write_sections
-from toyadmos2_builder.task.choosing import choose_snrs
-from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
-
-AUDIOFOLDER = "audiofolder"
+from toyadmos2_builder.task.snr import GivenSnr
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +33,8 @@ class ExportResult:
     sections: Sequence[Section] = field(repr=False)
     files: pd.DataFrame = field(repr=False)
     ground_truth: Path | None
+    #: The machines whose test clips have blind names, as the tree calls them.
+    blind: tuple[str, ...] = ()
 
 
 def export(
@@ -45,18 +43,27 @@ def export(
     *,
     layout: str,
     snr: GivenSnr = None,
+    machine: str | Sequence[str] = (),
     section: str | int | Sequence[str | int] = (),
+    attribute: str | Sequence[str] = (),
     blind: bool = False,
+    reveal: bool = False,
     ground_truth: StrPath | None = None,
 ) -> ExportResult:
     """Copy one SNR of a benchmark into a new tree, checking each clip against the manifest.
 
+    In every layout, the test labels and the attributes that the spec's `challenge` hides stay out of the tree.
+
     Args:
-        layout: `dcase2020`, `dcase2021`, `dcase2022` (which serves later years too) or `audiofolder`.
+        layout: `dcase2020` to `dcase2026`, or `audiofolder`.
         snr: `clean` or a number. It may be left out if the benchmark has one SNR.
+        machine: export just these machines.
         section: export just these sections, by number or by the name of their target domain.
-        blind: hide the test clips' labels.
-        ground_truth: where to write the labels for the evaluators. A blind export's default is `<out>-ground-truth`.
+        attribute: give just these attributes in names and attribute tables.
+        blind: hide the test clips' labels for every machine.
+        reveal: disregard the spec's `challenge`, and show all.
+        ground_truth: where to write the labels for the evaluators: of the blind machines, or else of all. With blind
+            machines the default is `<out>-ground-truth`.
 
     Raises:
         FolderError: a folder is not empty, or lies in the benchmark or in the other.
@@ -64,103 +71,53 @@ def export(
         BuilderError: an argument names nothing, or the benchmark cannot be blinded, as when it has a shortcut that
             its spec does not accept.
     """
-    if layout not in (*LAYOUTS, AUDIOFOLDER):
-        raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, (*LAYOUTS, AUDIOFOLDER))}")
-    if layout == AUDIOFOLDER and (blind or ground_truth is not None):
-        raise BuilderError("An audiofolder carries its labels. For a blind export or ground truth, use a DCASE layout.")
-    opened, folder = load(benchmark), Path(out)
-    truth = None if ground_truth is None else Path(ground_truth)
-    if blind and truth is None:
-        truth = Path(f"{folder.resolve()}-ground-truth")
-    check_folders(opened.folder, folder, truth)
-    chosen, clips = _one_snr(opened, snr)
-    sections = sections_of(clips, as_names(section))
-    placed = place(clips, "dcase2021" if layout == AUDIOFOLDER else layout, as_names(section))
-    _check_present(opened, placed)
-    _warn_untrained(clips, placed)
-    if layout == AUDIOFOLDER:
-        files = _write_audiofolder(opened, folder, placed)
-    else:
-        _check_dcase(clips, placed, truth)
-        placed = placed.assign(open_name=placed["name"])
-        if blind:
-            placed = blinded(placed, clips, layout)
-            refuse_shortcuts(opened, placed)
-        files = _write_dcase(opened, folder, truth, placed, sections, layout, blind)
-    return ExportResult(folder, layout, str(chosen), sections, files[["file", "path", "split"]], truth)
-
-
-def _one_snr(benchmark: Benchmark, asked: GivenSnr) -> tuple[Snr, pd.DataFrame]:
-    snrs = snrs_of(benchmark.clips["snr_db"])
-    if len(chosen := choose_snrs(asked, snrs.unique(), benchmark.folder)) > 1:
-        raise BuilderError(f"A tree holds one SNR, and the benchmark has {listing(chosen)}. Choose one with --snr.")
-    return chosen[0], benchmark.clips[snrs == chosen[0]]
-
-
-def _check_present(benchmark: Benchmark, placed: pd.DataFrame) -> None:
-    missing = [path for path in placed["path"].unique() if not (benchmark.folder / path).is_file()]
-    if missing:
-        left_out = benchmark.left_out
-        reason = f", since {left_out.describe()}" if left_out else ""
-        raise AudioError(
-            f"{benchmark.folder} lacks {len(missing):,} of the WAVs to export{reason}: {listing(missing, 3)}. "
-            "Download them, or build the manifest again from its corpus."
-        )
-
-
-def _warn_untrained(clips: pd.DataFrame, placed: pd.DataFrame) -> None:
-    """In a workbook, a section may be a target alone, or have no training clips: it relies on those of others."""
-    training = clips[(clips["split"] == "train") & (clips["role"] == "source")]
-    exported = clips["machine"][clips["path"].isin(placed["path"])]
-    trained = training["machine"][training["path"].isin(placed["path"])]
-    for machine in sorted(set(exported).difference(trained).intersection(training["machine"])):
-        origins = set(training["section"][training["machine"] == machine])
-        numbers = [each.number for each in sections_of(clips) if each.machine == machine and each.origin in origins]
-        log.warning(
-            "The chosen sections have none of the source's training clips of %s. To get them, add --section with: %s.",
-            machine,
-            listing(numbers),
-        )
-
-
-def _check_dcase(clips: pd.DataFrame, placed: pd.DataFrame, truth: Path | None) -> None:
-    if (placed["section"].str.len() > 2).any():
+    if layout == AUDIOFOLDER and (blind or attribute or ground_truth is not None):
         raise BuilderError(
-            "DCASE's tools read two digits of a section's number, and a machine here has over 100 target domains. "
-            "Export an audiofolder, or build it as several benchmarks."
+            "An audiofolder carries its labels and attributes. For a blind export, chosen attributes or ground truth, "
+            "use a DCASE layout."
         )
-    if truth is not None and not (placed["split"] == "test").any():
-        raise BuilderError("There are no test clips to blind or to give ground truth for. Export without that option.")
-    if (clips["channels"] > 1).any():
-        log.warning("The clips keep all their channels. DCASE's baselines average them, or read only the first.")
+    if blind and reveal:
+        raise BuilderError("--blind hides every machine's test labels, and --reveal shows them. Give one of the two.")
+    opened, folder = load(benchmark), Path(out)
+    contents = choose_contents(opened, layout, snr, machine, section, attribute, blind=blind, reveal=reveal)
+    files, truth = contents.files, None if ground_truth is None else Path(ground_truth)
+    if (blind or truth is not None) and contents.answers(files).empty:
+        raise BuilderError(
+            "There are no test clips with labels to blind or to give ground truth for. Export without that option."
+        )
+    if truth is None and contents.draws_names:
+        truth = Path(f"{folder.resolve()}-ground-truth")
+    check_apart(folder, truth)
+    for each in filter(None, (folder, truth)):
+        check_folder(each, "export", outside=[opened.folder])
+    if layout == AUDIOFOLDER:
+        files = _write_audiofolder(opened, folder, files)
+    else:
+        if contents.draws_names:
+            check_blindable(opened, files, contents.naming)
+            files = blinded(files, contents.naming)
+        _write_dcase(opened, folder, truth, contents, files)
+    listed = files[["file", "path", "split"]]
+    return ExportResult(folder, layout, str(contents.snr), contents.sections, listed, truth, contents.blind)
 
 
 def _write_dcase(
-    benchmark: Benchmark,
-    folder: Path,
-    truth: Path | None,
-    placed: pd.DataFrame,
-    sections: Sequence[Section],
-    layout: str,
-    blind: bool,
-) -> pd.DataFrame:
-    root = "eval_data" if blind else "dev_data"
-    files = placed.assign(file=f"{root}/" + placed["file"])
+    benchmark: Benchmark, folder: Path, truth: Path | None, contents: Contents, files: pd.DataFrame
+) -> None:
     with ExitStack() as stack:
         stage = stack.enter_context(staged(folder))
         # Entered last, so finished first: a blind tree never exists without its ground truth.
         if truth is not None:
-            tests = placed[placed["split"] == "test"]
-            write_ground_truth(stack.enter_context(staged(truth, private=True)), tests, layout)
+            private = stack.enter_context(staged(truth, private=True))
+            write_ground_truth(private, contents.answers(files), contents.naming)
         _copy(benchmark, stage, files)
-        write_sections(stage, sections)
-        if layout == "dcase2022":
-            write_attributes(stage / root, placed[placed["split"] == "train"] if blind else placed)
-        if blind:
+        write_sections(stage, contents.sections)
+        if contents.naming == "dcase2022":
+            write_attributes(stage, files)
+        if len(told := files[~files["blind"] & ~files["hidden"]]):
+            write_csv(stage / "clips.csv", ("file", "path"), told[["file", "path"]].to_numpy().tolist())
+        if contents.blind:
             level_times(stage)
-        else:
-            write_csv(stage / "clips.csv", ("file", "path"), files[["file", "path"]].to_numpy().tolist())
-    return files
 
 
 def _write_audiofolder(benchmark: Benchmark, folder: Path, placed: pd.DataFrame) -> pd.DataFrame:
@@ -185,8 +142,8 @@ def _copy(benchmark: Benchmark, stage: Path, files: pd.DataFrame) -> None:
             advance(1)
 
 
-def check_folders(benchmark: Path, out: Path, ground_truth: Path | None) -> None:
-    """Raise `FolderError` unless the export and its ground truth have empty folders, apart from all else."""
+def check_apart(out: Path, ground_truth: Path | None) -> None:
+    """Raise `FolderError` if the ground truth would be passed on with what is public."""
     if ground_truth is not None:
         public, private = out.resolve(), ground_truth.resolve()
         if private.is_relative_to(public) or public.is_relative_to(private):
@@ -194,8 +151,6 @@ def check_folders(benchmark: Path, out: Path, ground_truth: Path | None) -> None
                 f"The ground truth ({ground_truth}) and the export ({out}) may not lie one within the other, or the "
                 "labels would be passed on with the audio. Give two separate folders."
             )
-    for folder in filter(None, (out, ground_truth)):
-        check_folder(folder, "export", outside=[benchmark])
 
 
 @contextmanager

@@ -1,17 +1,14 @@
 """Make a release folder from a benchmark."""
 
-import hashlib
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.base.files import human_bytes, is_litter, write_text
+from toyadmos2_builder.base.files import human_bytes, write_text
 from toyadmos2_builder.base.progress import log, progress
-from toyadmos2_builder.benchmark.guard import UNFINISHED, check_folder, scratch
+from toyadmos2_builder.benchmark.guard import scratch
 from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, RESULTS, SPEC
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.model import Benchmark
@@ -25,9 +22,10 @@ from toyadmos2_builder.benchmark.results import (
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.exchange.release import index as names
-from toyadmos2_builder.exchange.release.credits import Credits, citation_file, read_credits
+from toyadmos2_builder.exchange.release.credits import citation_file, read_credits
 from toyadmos2_builder.exchange.release.croissant import croissant_file
 from toyadmos2_builder.exchange.release.datasheet import datasheet, summary
+from toyadmos2_builder.exchange.release.folder import Release, earlier_release, finish, hashes_in
 from toyadmos2_builder.exchange.release.index import ReleaseError, ReleaseIndex
 from toyadmos2_builder.exchange.release.rights import Rights, idle_exceptions, read_rights
 from toyadmos2_builder.exchange.release.shards import Shard, packing_list, plan_shards, write_shard, write_zip
@@ -40,27 +38,6 @@ _SEED_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class Release:
-    """A finished release folder. `no_audio_because` is None where it has the audio."""
-
-    folder: Path
-    files: tuple[str, ...]
-    content_id: str
-    withheld: tuple[str, ...]
-    no_audio_because: str | None
-    credits: Credits
-    summary: tuple[str, ...]
-
-    @property
-    def has_audio(self) -> bool:
-        return self.no_audio_because is None
-
-    @property
-    def size(self) -> int:
-        return sum((self.folder / name).stat().st_size for name in self.files)
-
-
 def make_release(
     benchmark: Benchmark, out: Path, *, withheld: str | None = None, audio: bool = True, overrides: Sequence[str] = ()
 ) -> Release:
@@ -71,7 +48,7 @@ def make_release(
             its audio is absent.
         FolderError: `out` holds other files.
     """
-    manifest = _with_overrides(benchmark.manifest, overrides)
+    manifest = with_overrides(benchmark.manifest, overrides)
     credits = read_credits(manifest.spec)
     doubt = idle_exceptions(manifest.spec.publish.get("sources") or (), manifest.table)
     if withheld is not None:
@@ -79,11 +56,12 @@ def make_release(
     rights = read_rights(manifest.spec.publish.get("sources") or (), manifest.table)
     no_audio_because = (rights.obstacle() or doubt or None) if audio else "it was asked for without audio"
     shards = [] if no_audio_because else _shards(benchmark, manifest, rights)
-    earlier = _earlier_release(out)
-    _refuse_errors(benchmark.folder, validate_benchmark(benchmark))
+    earlier = earlier_release(out)
+    refuse_errors(benchmark.folder, validate_benchmark(benchmark))
     for file in earlier:
         file.unlink()
     paragraphs = summary(manifest, credits, audio=bool(shards))
+    abstract = " ".join(paragraphs)
     with scratch(out) as folder:
         # The stage is made of links, which the benchmark's own drive may not support.
         with tempfile.TemporaryDirectory(prefix="toyadmos2-") as stage:
@@ -92,14 +70,15 @@ def make_release(
             for shard in shards:
                 write_shard(shard, benchmark.folder, folder, advance)
         write_text(folder / names.DATASHEET, datasheet(manifest, credits, rights, validation, audio=bool(shards)))
-        files = _write_descriptions(folder, manifest, credits, " ".join(paragraphs), shards)
-        # The index goes first, so that the folder is known as ours wherever this is stopped.
-        for name in sorted(files, key=lambda name: name != names.INDEX):
-            (folder / name).replace(out / name)
+        write_text(folder / names.CITATION, citation_file(credits, abstract, manifest.content_id))
+        sha256, rows = hashes_in(folder), {shard.name: shard.rows for shard in shards}
+        croissant = croissant_file(manifest.table.schema, manifest.content_id, credits, abstract, list(rows), sha256)
+        write_text(folder / names.CROISSANT, croissant)
+        files = finish(folder, out, ReleaseIndex(manifest.content_id, (), rows), sha256)
     return Release(out, files, manifest.content_id, manifest.withheld, no_audio_because, credits, tuple(paragraphs))
 
 
-def _with_overrides(manifest: Manifest, overrides: Sequence[str]) -> Manifest:
+def with_overrides(manifest: Manifest, overrides: Sequence[str]) -> Manifest:
     """Apply `--set` to the stored spec. Only what has no bearing on the clips may change.
 
     With none, sealing gives the very bytes that the build wrote.
@@ -128,32 +107,25 @@ def _shards(benchmark: Benchmark, manifest: Manifest, rights: Rights) -> list[Sh
                 listing(source.covered),
             )
     items = packing_list(manifest)
-    if (size := sum(item.wav.size for item in items)) > names.USUAL_QUOTA_BYTES:
+    warn_of_quota(sum(item.wav.size for item in items))
+    return plan_shards(items, list(manifest.spec.stated))
+
+
+def warn_of_quota(size: int) -> None:
+    if size > names.USUAL_QUOTA_BYTES:
         log.warning(
             "The audio takes %s. A record on Zenodo holds %s until you raise its quota on the draft's page, and other "
             "servers have quotas of their own. An upload that runs out of room goes on once there is more.",
             *(human_bytes(size), human_bytes(names.USUAL_QUOTA_BYTES)),
         )
-    return plan_shards(items, list(manifest.spec.stated))
 
 
-def _refuse_errors(folder: Path, validation: Validation) -> None:
+def refuse_errors(folder: Path, validation: Validation) -> None:
     """An edited spec.yaml counts as an error here: the edit may be one that holds audio back."""
     if errors := [each for each in validation.findings if each.severity == "error" or each.code == "spec-file"]:
         faults = (f"{each.code}: {each.message} {each.remedy}" for each in errors)
         step = "`toyadmos2 validate` shows where."
         raise ReleaseError(f"{folder} has validation errors, so it is not released:", faults, step, shown=10)
-
-
-def _earlier_release(out: Path) -> list[Path]:
-    """The files in `out`, with the index last, if they are those of a release and nothing else."""
-    for killed in out.glob(f"{UNFINISHED}*"):
-        shutil.rmtree(killed)
-    index = ReleaseIndex.read(out / names.INDEX)
-    ours = index.files if index else ()
-    check_folder(out, "publish", ours)
-    present = set(ours).intersection(os.listdir(out)) if ours else ()
-    return [out / name for name in sorted(present, key=lambda name: name == names.INDEX)]
 
 
 def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequence[Shard], folder: Path) -> Validation:
@@ -172,7 +144,7 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
         (stage / path).parent.mkdir(parents=True, exist_ok=True)
         (stage / path).symlink_to((source.folder / path).absolute())
     validation = validate_benchmark(staged, hash_audio=False)
-    _refuse_errors(source.folder, validation)
+    refuse_errors(source.folder, validation)
     report(staged, folder / REPORT, audio=bool(shards))
     for name in (MANIFEST, SPEC, *(() if shards else (PARTIAL,))):
         shutil.copyfile(stage / name, folder / name)
@@ -187,22 +159,3 @@ def _results(folder: Path, content_id: str) -> list[str]:
     if files and measured_benchmarks(folder) == {content_id}:
         files.insert(0, folder / RESULTS / METRICS)
     return [file.relative_to(folder).as_posix() for file in files]
-
-
-def _write_descriptions(
-    folder: Path, manifest: Manifest, credits: Credits, abstract: str, shards: Sequence[Shard]
-) -> tuple[str, ...]:
-    """Add the citation, the Croissant file, the index and the checksums, and give the names of all files."""
-    write_text(folder / names.CITATION, citation_file(credits, abstract, manifest.content_id))
-    sha256 = {path.name: _sha256(path) for path in folder.iterdir() if not is_litter(path.name)}
-    write_text(folder / names.CROISSANT, croissant_file(manifest, credits, abstract, [s.name for s in shards], sha256))
-    files = tuple(sorted((*sha256, names.CROISSANT, names.INDEX, names.CHECKSUMS)))
-    ReleaseIndex(manifest.content_id, files, {shard.name: shard.rows for shard in shards}).write(folder / names.INDEX)
-    sha256 |= {name: _sha256(folder / name) for name in (names.CROISSANT, names.INDEX)}
-    write_text(folder / names.CHECKSUMS, "".join(f"{sha256[name]}  {name}\n" for name in sorted(sha256)))
-    return files
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

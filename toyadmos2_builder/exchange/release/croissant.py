@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.benchmark.layout import AUDIO, MANIFEST
-from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release.credits import Creator, Credits, stated_only
 
 _TERMS = (
@@ -33,19 +32,28 @@ _DATA_TYPES = {pa.string(): "sc:Text", pa.int64(): "sc:Integer", pa.float64(): "
 
 
 def croissant_file(
-    manifest: Manifest, credits: Credits, summary: str, shards: Sequence[str], sha256: Mapping[str, str]
+    schema: pa.Schema | None,
+    content_id: str,
+    credits: Credits,
+    summary: str,
+    shards: Sequence[str],
+    sha256: Mapping[str, str],
 ) -> str:
-    """The record set `clips` is the manifest. With shards, the record set `audio` has each WAV under its path.
+    """The record set `clips` is the manifest, of this schema. With shards, `audio` has each WAV under its path.
+
+    A challenge has no manifest, and so no schema. Its shards are the zips of its stages.
 
     The record's address and day are not known when a release is made, and would make two releases differ. So `url` is
     the content id as a URN, and `datePublished` is absent, unless the spec states them.
     """
-    # mlcroissant reads Parquet only under this media type, not under the registered one.
-    files = [_file(MANIFEST, "application/x-parquet", sha256), *(_file(n, "application/zip", sha256) for n in shards)]
-    records = [_record_set("clips", [_column(field) for field in manifest.table.schema])]
+    files, records = [_file(name, "application/zip", sha256) for name in shards], []
+    if schema:
+        # mlcroissant reads Parquet only under this media type, not under the registered one.
+        files.insert(0, _file(MANIFEST, "application/x-parquet", sha256))
+        records.append(_record_set("clips", [_column(field) for field in schema]))
     if shards:
         within = [{"@id": name} for name in shards]
-        wavs = {"containedIn": within, "encodingFormat": "audio/wav", "includes": f"{AUDIO}/*"}
+        wavs = {"containedIn": within, "encodingFormat": "audio/wav", "includes": f"{AUDIO}/*" if schema else "*.wav"}
         files.append({"@type": "cr:FileSet", "@id": "wavs", "name": "wavs", **wavs})
         fields = [_wav_field("path", "sc:Text", "fullpath"), _wav_field("content", "sc:AudioObject", "content")]
         records.append(_record_set("audio", fields))
@@ -56,11 +64,11 @@ def croissant_file(
         "name": credits.title,
         "description": summary,
         "version": credits.version,
-        "url": credits.url or f"urn:toyadmos2:{manifest.content_id}",
+        "url": credits.url or f"urn:toyadmos2:{content_id}",
         "datePublished": credits.date,
         "license": credits.licence_url or credits.licence,
         "creator": [_creator(creator) for creator in credits.creators],
-        "citeAs": credits.reference(manifest.content_id),
+        "citeAs": credits.reference(content_id),
         "distribution": files,
         "recordSet": records,
     }

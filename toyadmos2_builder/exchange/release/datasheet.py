@@ -2,24 +2,45 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import pyarrow.compute as pc
 
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.manifest.effects import ROOMS, responses_in
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.exchange.release.credits import Credits
 from toyadmos2_builder.exchange.release.rights import Rights
+from toyadmos2_builder.exchange.release.stages import STAGES
 from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.outline import places_of
+from toyadmos2_builder.spec.model import values_in_words
 from toyadmos2_builder.task.words import by_damage, in_order
 
 _CELLS = (("train", "normal"), ("test", "normal"), ("test", "anomaly"))
+_SUPPLEMENTAL = (("supplemental", "normal"), ("supplemental", "noise"))
 
 
-def withheld_sentence(split: str) -> str:
-    """How a description starts to say that a split is withheld. `publish` looks for it in earlier versions."""
-    return f"The {split} split is withheld"
+def withheld_sentence(name: str) -> str:
+    """How a description starts to say that a split or a stage is withheld. `publish` looks for it in earlier ones."""
+    return f"The {name} {'stage' if name in STAGES else 'split'} is withheld"
+
+
+def introduction(credits: Credits) -> list[str]:
+    """The paragraphs of the owner's description."""
+    return [" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", credits.description) if paragraph]
+
+
+def origin_notes(manifest: Manifest) -> Iterator[str]:
+    """What nobody may overlook about where the audio came from."""
+    if manifest.metadata.get("simulated"):
+        yield (
+            "The audio is simulated, not recorded from machines. Scores on it say nothing of real machines, "
+            "and do not reproduce those of any paper."
+        )
+    if manifest.metadata.get(ROOMS):
+        yield "Its rooms are simulated: the sounds were not recorded at those microphones, but convolved."
 
 
 def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
@@ -29,15 +50,11 @@ def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
     length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
     machines = in_order(table["machine"].unique().to_pylist(), manifest.spec.machines)
     paragraphs = [
-        *(" ".join(paragraph.split()) for paragraph in re.split(r"\n\s*\n", credits.description) if paragraph),
+        *introduction(credits),
         f"A domain-shift benchmark for anomalous sound detection: {len(table):,} WAVs, {length} in all, "
         f"of {', '.join(machines)}. SNRs: {', '.join(snr.folder for snr in manifest.spec.snrs)}.",
+        *origin_notes(manifest),
     ]
-    if manifest.metadata.get("simulated"):
-        paragraphs.append(
-            "The audio is simulated, not recorded from machines. Scores on it say nothing of real machines, "
-            "and do not reproduce those of any paper."
-        )
     if not audio:
         paragraphs.append(
             "This release is the recipe alone and holds no audio. Its manifest names the sources of every clip, with "
@@ -57,9 +74,11 @@ def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: 
         f"Datasheet of version {escaped(credits.version)}. Content id: `{manifest.content_id}`",
         *map(escaped, summary(manifest, credits, audio=audio)),
         *_composition(manifest),
-        *_sources(credits, rights),
+        *_scenes(manifest),
+        *_sources(credits, rights, responses_in(manifest.table)),
         *_audit(validation, manifest.withheld),
-        *_use(manifest, credits, audio),
+        *_use(audio),
+        *citing(credits, manifest.content_id),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -70,7 +89,7 @@ def escaped(text: object) -> str:
     return re.sub(r"^([0-9]+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", line)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *([escaped(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -78,16 +97,18 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _composition(manifest: Manifest) -> Iterator[str]:
     spec, clips = manifest.spec, manifest.frame.drop_duplicates(["machine", "clip_id"])
     cells = [cell for cell in _CELLS if cell[0] not in manifest.withheld]
+    cells += [cell for cell in _SUPPLEMENTAL if ((clips["split"] == cell[0]) & (clips["label"] == cell[1])).any()]
     counts = Counter(clips[["machine", "domain", "split", "label"]].itertuples(index=False, name=None))
-    selections = {(domain.machine, domain.name): domain.select for domain in spec.domains}
+    selections = {
+        (domain.machine, domain.name): "; ".join(f"{name}: {values_in_words(it)}" for name, it in domain.select.items())
+        for domain in spec.domains
+    }
     noises = manifest.frame.groupby(["machine", "domain"])["noise_kind"].unique()
     rows = [
         (
             *place.key,
             place.role,
-            "; ".join(
-                f"{name}: {', '.join(it)}" for name, it in selections.get((place.machine, place.domain), {}).items()
-            ),
+            selections.get((place.machine, place.domain), ""),
             ", ".join(sorted(kind for kind in noises[place.machine, place.domain] if isinstance(kind, str))),
             *(f"{counts[place.machine, place.domain, *cell]:,}" for cell in cells),
         )
@@ -95,7 +116,9 @@ def _composition(manifest: Manifest) -> Iterator[str]:
     ]
     yield "## Domains"
     yield "The counts are clips. Each clip is there once at every SNR."
-    yield _table(("Machine", "Section", "Domain", "Role", "Selection", "Noise", *map(" ".join, cells)), rows)
+    if set(cells) & set(_SUPPLEMENTAL):
+        yield "Supplemental clips are of the normal machine without noise, or of noise alone, which clean lacks."
+    yield markdown_table(("Machine", "Section", "Domain", "Role", "Selection", "Noise", *map(" ".join, cells)), rows)
     if levels := Counter(clips["damage"].dropna()):
         yield escaped(f"Anomalies by damage: {', '.join(f'{it} {levels[it]:,}' for it in by_damage(levels))}.")
     yield escaped(
@@ -107,7 +130,20 @@ def _composition(manifest: Manifest) -> Iterator[str]:
         yield escaped(copies)
 
 
-def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
+def _scenes(manifest: Manifest) -> Iterator[str]:
+    spec = manifest.spec
+    rows = [
+        (domain.machine, domain.name, part, words)
+        for domain in spec.domains
+        for part, words in domain.scene.described(noisy=spec.noisy).items()
+    ]
+    if rows:
+        yield "## Scenes"
+        yield "The recordings went through these effects. The manifest has the values that were drawn for each clip."
+        yield markdown_table(("Machine", "Domain", "Part", "Effects"), rows)
+
+
+def _sources(credits: Credits, rights: Rights, responses: Collection[str]) -> Iterator[str]:
     rows = [
         (
             ", ".join(source.covered),
@@ -123,7 +159,9 @@ def _sources(credits: Credits, rights: Rights) -> Iterator[str]:
         rows.append(("others" if rows else "all", f"{len(rights.unstated):,}", "not stated", "not stated", "no"))
     yield "## Sources and licence"
     yield f"The release's licence: {escaped(credits.spdx or credits.licence)}. The recordings keep their own terms."
-    yield _table(("Paths", "Recordings", "Licence", "Credit", "May be passed on"), rows)
+    if responses:
+        yield f"Measured responses count as recordings. These are used: {escaped(listing(sorted(responses), 20))}."
+    yield markdown_table(("Paths", "Recordings", "Licence", "Credit", "May be passed on"), rows)
 
 
 def _audit(validation: Validation, withheld: Sequence[str]) -> Iterator[str]:
@@ -132,14 +170,14 @@ def _audit(validation: Validation, withheld: Sequence[str]) -> Iterator[str]:
     if validation.findings:
         yield "What `toyadmos2 validate` finds in this release:"
         rows = ((f.severity, f.code, f.message, f.accepted or "") for f in validation.findings)
-        yield _table(("Severity", "Code", "Finding", "Accepted because"), rows)
+        yield markdown_table(("Severity", "Code", "Finding", "Accepted because"), rows)
     else:
         yield "`toyadmos2 validate` has no findings on this release."
     if withheld:
         yield "The whole benchmark had no errors. Warnings that concern the withheld split are not shown."
 
 
-def _use(manifest: Manifest, credits: Credits, audio: bool) -> Iterator[str]:
+def _use(audio: bool) -> Iterator[str]:
     yield "## Getting and rebuilding it"
     yield "With toyadmos2-builder, where DOI is that of this record and CORPUS is the folder of the source recordings:"
     commands = [
@@ -149,9 +187,12 @@ def _use(manifest: Manifest, credits: Credits, audio: bool) -> Iterator[str]:
     yield "\n".join(("```sh", *commands, "```"))
     unpack = " Unpack the `audio.*.zip` shards beside it to get the benchmark folder by hand." if audio else ""
     yield f"`manifest.parquet` has a row per WAV.{unpack} `sha256sum -c SHA256SUMS` checks the release's files."
+
+
+def citing(credits: Credits, content_id: str) -> Iterator[str]:
     yield "## Citing it"
     yield "Give the DOI of this record's version, and the content id, which is the same only for the same benchmark."
-    yield escaped(credits.reference(manifest.content_id))
-    yield _table(
+    yield escaped(credits.reference(content_id))
+    yield markdown_table(
         ("Creator", "Affiliation", "ORCID"), ((c.name, c.affiliation or "", c.orcid or "") for c in credits.creators)
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,16 @@ class ReleaseError(BuilderError):
 
 @dataclass(frozen=True)
 class ReleaseIndex:
-    """A release's content id, the names of all its files, and the runs of manifest rows that each shard holds."""
+    """A release's content id, the names of all its files, and the runs of manifest rows that each shard holds.
+
+    A challenge has no shards. It has a `layout`, and `zips`: the machine of each, which is "" for the ground truth.
+    """
 
     content_id: str
     files: tuple[str, ...]
     shards: Mapping[str, tuple[range, ...]]
+    layout: str | None = None
+    zips: Mapping[str, str] = field(default_factory=dict)
 
     def write(self, path: Path) -> None:
         index = {
@@ -46,6 +51,7 @@ class ReleaseIndex:
             "content_id": self.content_id,
             "files": self.files,
             "shards": {name: [[run.start, run.stop] for run in runs] for name, runs in self.shards.items()},
+            **({"layout": self.layout, "zips": self.zips} if self.layout else {}),
         }
         write_text(path, json.dumps(index) + "\n")
 
@@ -60,6 +66,8 @@ class ReleaseIndex:
             index = json.loads(path.read_bytes())
             index = _FORMAT.upgraded(index, index["toyadmos2_release"], "The release")
             shards = {name: tuple(range(start, stop) for start, stop in runs) for name, runs in index["shards"].items()}
-            return cls(str(index["content_id"]), tuple(map(str, index["files"])), shards)
+            zips = {name: str(machine) for name, machine in index.get("zips", {}).items()}
+            layout = str(index["layout"]) if "layout" in index else None
+            return cls(str(index["content_id"]), tuple(map(str, index["files"])), shards, layout, zips)
         except (AttributeError, FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError, RecursionError):
             return None

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.manifest.effects import responses_in
 from toyadmos2_builder.benchmark.manifest.parts import parts_in
 
 
@@ -50,9 +51,10 @@ class Rights:
 
 
 def recordings_of(table: pa.Table) -> set[str]:
-    """Every recording that can be heard in a manifest's clips: machines and noise, on all channels."""
+    """Every recording that can be heard in a manifest's clips: machines, noises and measured responses."""
     columns = (table[part.recording] for part in parts_in(table.column_names))
-    return {path for column in columns for path in pc.unique(pc.list_flatten(column)).to_pylist()}
+    played = {path for column in columns for path in pc.unique(pc.list_flatten(column)).to_pylist()}
+    return played | set(responses_in(table))
 
 
 def read_rights(entries: Iterable[Mapping[str, Any]], table: pa.Table) -> Rights:

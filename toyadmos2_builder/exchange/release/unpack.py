@@ -10,9 +10,12 @@ from toyadmos2_builder.base.files import atomic_write, is_safe_path
 from toyadmos2_builder.benchmark.layout import RESULTS
 from toyadmos2_builder.benchmark.results import METRICS, SCORES
 from toyadmos2_builder.benchmark.wavs import Wav
+from toyadmos2_builder.dcase.tree import DEVELOPMENT, EVALUATION
 from toyadmos2_builder.exchange.release.index import RESULTS_ZIP, ReleaseError
+from toyadmos2_builder.exchange.release.stages import GROUND_TRUTH_FOLDER
 
 _RESULT = re.compile(rf"{RESULTS}/({re.escape(METRICS)}|[^/]+/{re.escape(SCORES)})")
+_OF_A_TREE = re.compile(rf"({DEVELOPMENT}|{EVALUATION}|{GROUND_TRUTH_FOLDER})(/[^/]{{1,250}}){{1,3}}\.(wav|csv)")
 _ENCRYPTED = 0x1
 
 
@@ -52,14 +55,33 @@ def unpack_results(archive: Path, folder: Path) -> None:
                     temporary.write_bytes(results.read(path))
 
 
+def unpack_stage(archive: Path, name: str, folder: Path) -> list[str]:
+    """Put the files of a challenge's zip into a folder, each whole or not at all, and give their paths.
+
+    Raises:
+        ReleaseError: a member is no clip or table of a DCASE tree.
+    """
+
+    def expected(member: zipfile.ZipInfo) -> bool:
+        return bool(_OF_A_TREE.fullmatch(member.filename)) and is_safe_path(member.filename)
+
+    with _opened(archive, name, expected, "a challenge has") as stage:
+        for path in stage.namelist():
+            with atomic_write(folder / path) as temporary:
+                temporary.write_bytes(stage.read(path))
+        return stage.namelist()
+
+
 @contextmanager
-def _opened(archive: Path, name: str, expected: Callable[[zipfile.ZipInfo], bool]) -> Iterator[zipfile.ZipFile]:
+def _opened(
+    archive: Path, name: str, expected: Callable[[zipfile.ZipInfo], bool], known: str = "the manifest knows"
+) -> Iterator[zipfile.ZipFile]:
     """Open an archive whose members are all `expected`, and together no larger than it, as a release's are."""
     try:
         with zipfile.ZipFile(archive) as opened:
             for member in opened.infolist():
                 if not expected(member):
-                    raise _unsound(name, f"the manifest knows no {member.filename!r} of {member.file_size:,} bytes")
+                    raise _unsound(name, f"{known} no {member.filename!r} of {member.file_size:,} bytes")
                 if member.compress_type != zipfile.ZIP_STORED or member.flag_bits & _ENCRYPTED:
                     raise _unsound(name, f"{member.filename!r} is compressed or encrypted")
             if sum(member.file_size for member in opened.infolist()) > archive.stat().st_size:

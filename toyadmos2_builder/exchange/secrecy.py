@@ -1,0 +1,70 @@
+"""A forgotten option must give nothing away: neither what the spec's challenge hides, nor what was withheld before."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.exchange.release.challenge import Staging
+from toyadmos2_builder.exchange.release.index import ReleaseError
+from toyadmos2_builder.exchange.release.stages import STAGES, Stage
+from toyadmos2_builder.task.words import Split
+
+#: As the split to withhold: release all, although something was withheld before or the spec's challenge hides it.
+NOTHING = "nothing"
+
+
+@dataclass(frozen=True)
+class Secrecy:
+    """What a call to `publish` asks to keep back. Each check raises `ReleaseError`."""
+
+    manifest: Manifest
+    withhold: str | None
+    staging: Staging | None
+
+    def check_challenge(self) -> None:
+        """A benchmark's own release has its manifest, with every label and attribute."""
+        challenge = self.manifest.spec.challenge
+        if self.staging or self.withhold == NOTHING:
+            return
+        has_test = Split.TEST not in (self.withhold, *self.manifest.withheld)
+        hidden = {"test labels": challenge.evaluation if has_test else (), "attributes": challenge.hide_attributes}
+        if told := [f"the {kind} of {listing(machines)}" for kind, machines in hidden.items() if machines]:
+            raise ReleaseError(
+                f"The spec's challenge hides {' and '.join(told)}, which this release's manifest would give away. "
+                "Release the challenge's stages with --layout, as in --layout dcase2025. Once the challenge is over, "
+                f"--withhold {NOTHING} releases the whole benchmark."
+            )
+
+    def check_earlier(self, before: Collection[str], blind: Collection[str] = ()) -> None:
+        """Compare with an earlier upload: the splits and stages that it withheld, and the machines that were blind."""
+        if self.withhold == NOTHING:
+            return
+        stages = [stage for stage in STAGES if stage in before]
+        if splits := set(before).difference(STAGES, [self.withhold], self.manifest.withheld):
+            split = listing(sorted(splits))
+            keep = f"Give --withhold {split}" + (", and no --layout," if self.staging else "")
+            raise ReleaseError(
+                f"The last upload withheld the {split} split, and this one would give it away. "
+                f"{keep} to keep it back, or --withhold {NOTHING} to release it."
+            )
+        if not stages:
+            return
+        if self.staging is None:
+            raise ReleaseError(
+                f"The last upload was a challenge without its {stages[0]} stage, and this one would give that away. "
+                f"Give --layout as then, or --withhold {NOTHING} to release the whole benchmark."
+            )
+        if self.staging.stage is None and stages[0] != Stage.GROUND_TRUTH:
+            raise ReleaseError(
+                f"The last upload withheld the {stages[0]} stage, and this one would give it away. Name the last stage "
+                f"to release with --stage: {STAGES[STAGES.index(stages[0]) - 1]} as before, or a later one."
+            )
+        spec = self.manifest.spec
+        opened = set(blind).intersection(spec.machines).difference(spec.challenge.evaluation)
+        if opened or not spec.challenge.evaluation:
+            raise ReleaseError(
+                f"The last upload kept back the test labels of {listing(sorted(opened)) or 'its evaluation machines'}, "
+                "and this one would give them away. Put them under challenge.evaluation and build again, or give "
+                f"--withhold {NOTHING} to release them."
+            )
