@@ -126,6 +126,12 @@ def test_a_file_adds_what_names_lack_and_no_second_name_for_what_they_have(caplo
     assert f"{TEST} (mic is 2)" in caplog.text
 
 
+def test_an_attribute_file_as_a_spreadsheet_saves_it(caplog):
+    table = f"\ufeffAttributes;;\r\nFile Name;d1p;d1v;d2p;d2v\r\n\r\nfan\\{TRAIN};volt;1,5;mic;1,0\r\n"
+    assert attributes([TRAIN], table) == [{"spd": "28V", "mic": "1", "volt": "1.5"}]
+    assert not caplog.text
+
+
 def test_an_attribute_file_without_its_header_is_refused():
     with pytest.raises(TableError, match=r"attributes_00\.csv: it has no header"):
         attributes([TRAIN], f"fan/{TRAIN},spd,28V\n")

@@ -106,12 +106,12 @@ def _read_file(path: str, content: bytes) -> Iterator[tuple[str, _Values]]:
     table = read_table(path, ("file_name",), header=False, content=content)
     columns: list[int] = []
     for row, cells in enumerate(zip(*table.columns.values(), strict=True)):
-        headings = [column_name(cell) for cell in cells]
+        headings = [column_name(cell).replace(" ", "_") for cell in cells]
         if "file_name" in headings:
             first = headings.index("file_name")
             columns = [first, *_pair_columns(headings, first, table.where(row))]
         elif columns and cells[columns[0]]:
-            name, *texts = (re.sub(r"(?i)\.wav$", "", cells[column]) for column in columns)
+            name, *texts = (_as_published(cells[column]) for column in columns)
             pairs = zip(texts[::2], texts[1::2], strict=False)
             yield clip_stem(name).lower(), _joined(it for it in pairs if all(it) and all(map(stated, it)))
         elif columns and any(parse_name(cell) for cell in cells):
@@ -120,6 +120,12 @@ def _read_file(path: str, content: bytes) -> Iterator[tuple[str, _Values]]:
         raise TableError(
             f"{path}: it has no header with file_name. Add one such as file_name,d1p,d1v, or move it out of the tree."
         )
+
+
+def _as_published(cell: str) -> str:
+    """A last value may end in `.wav`, like the name that it was cut from. A spreadsheet may give it a decimal comma."""
+    text = re.sub(r"(?i)\.wav$", "", cell)
+    return text.replace(",", ".") if (number := numeral(text)) and not number.group else text
 
 
 def _pair_columns(headings: Sequence[str], first: int, place: str) -> list[int]:
