@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from toyadmos2_builder.base.latex import Raw, Span, escape, number, tabular, with_interval
+from toyadmos2_builder.base.latex import Heading, Raw, escape, number, tabular, with_interval
 
 NAMES = [
     r"\input{secret}",
@@ -46,7 +46,7 @@ def test_a_note_cannot_leave_its_comment():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the path")
 def test_a_table_of_awkward_names_compiles(tmp_path):
     rows = [[name, number(-1), with_interval(0.5, (0.4, 0.6))] for name in NAMES]
-    table = tabular([["", Span("a_b", 2)], ["name", "x", "y"]], [rows[:2], rows[2:]], notes=NAMES)
+    table = tabular([["", Heading("a_b", 2)], ["name", "x", "y"]], [rows[:2], rows[2:]], notes=NAMES)
     (tmp_path / "table.tex").write_text(table, encoding="utf-8")
     (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}\input{table}\end{document}")
     run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")

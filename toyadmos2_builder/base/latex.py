@@ -40,7 +40,7 @@ class Raw(str):
     __slots__ = ()
 
 
-class Span(NamedTuple):
+class Heading(NamedTuple):
     """A heading over several columns."""
 
     text: str
@@ -74,7 +74,7 @@ def with_interval(value: float | None, interval: tuple[float, float] | None, dig
 
 
 def tabular(
-    header: Sequence[Sequence[str | Span]],
+    header: Sequence[Sequence[str | Heading]],
     groups: Iterable[Sequence[Sequence[str]]],
     *,
     text_columns: int = 1,
@@ -88,7 +88,7 @@ def tabular(
         text_columns: so many columns align left, and the rest are centred.
         notes: comments to put above it, such as what the caption should say.
     """
-    width = sum(cell.columns if isinstance(cell, Span) else 1 for cell in header[0])
+    width = sum(cell.columns if isinstance(cell, Heading) else 1 for cell in header[0])
     body = [r"\toprule", *map(_row, header)]
     for rows in groups:
         body += [r"\midrule", *map(_row, rows)]
@@ -101,9 +101,9 @@ def tabular(
     return "\n".join([*lines, *body, r"\bottomrule", r"\end{tabular}%", r"\endgroup", ""])
 
 
-def _row(cells: Sequence[str | Span]) -> str:
+def _row(cells: Sequence[str | Heading]) -> str:
     spelt = (
-        rf"\multicolumn{{{cell.columns}}}{{c}}{{{escape(cell.text)}}}" if isinstance(cell, Span) else escape(cell)
+        rf"\multicolumn{{{cell.columns}}}{{c}}{{{escape(cell.text)}}}" if isinstance(cell, Heading) else escape(cell)
         for cell in cells
     )
     return " & ".join(spelt) + r" \\"
@@ -112,7 +112,7 @@ def _row(cells: Sequence[str | Span]) -> str:
 def _character(character: str) -> str:
     if character in _SPELT or character.isascii():
         return _SPELT.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{_OTHER}{{{ord(character):04X}}}{{{character}}}"
