@@ -148,6 +148,8 @@ def test_two_systems_give_the_first_minus_the_second(tmp_path, cli):
     assert "without a score (1)" in cli("evaluate", first, second).stderr
 
 
-@pytest.mark.parametrize("options", [("--benchmark", "a", "--ground-truth", "b"), ("--snr", "0"), ("--rule", "2019")])
+@pytest.mark.parametrize(
+    "options", [("--benchmark", "a", "--ground-truth", "b"), ("--json", "--latex"), ("--rule", "2019")]
+)
 def test_wrong_calls(tmp_path, cli, options):
     assert cli("evaluate", tmp_path, *options).exit_code == 2

@@ -95,8 +95,6 @@ def test_a_seed_with_a_missing_row_and_a_scored_training_clip(bench, tmp_path):
 def test_an_entry_on_the_export_pairs_with_a_table_of_paths(bench, tmp_path):
     export(bench, tmp_path / "tree", layout="dcase2022", snr=0)
     entry, ours = enter(tmp_path / "tree", tmp_path / "entry", "dcase2022"), table(tmp_path / "s.csv", scored(bench))
-    with pytest.raises(BuilderError, match="Give --rule"):
-        evaluate(entry, ours, benchmark=bench)
     with pytest.raises(BuilderError, match="Give the SNR to compare with --snr"):
         evaluate(entry, ours, benchmark=bench, rule="dcase2022")
     change = evaluate(entry, ours, benchmark=bench, rule="dcase2022", snr="0dB").difference.official

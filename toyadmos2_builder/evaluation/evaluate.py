@@ -1,36 +1,35 @@
 """Evaluate anyone's scores by DCASE's rules or by Table 4's, with error bars."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from toyadmos2_builder.base.arguments import as_list, as_names
-from toyadmos2_builder.base.errors import BuilderError, ManifestError, counted, listing, suggest
+from toyadmos2_builder.base.errors import BuilderError, Fault, TableError, counted, listing
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.model import Benchmark, load
-from toyadmos2_builder.benchmark.results import SCORES, read_score_file, score_files
 from toyadmos2_builder.dcase.names import clip_stem
-from toyadmos2_builder.dcase.score_files import is_score_file, read_submission
 from toyadmos2_builder.dcase.score_rows import ScoreError, Submission
-from toyadmos2_builder.evaluation.labels import Answers, from_benchmark, from_ground_truth, from_names, match
-from toyadmos2_builder.evaluation.results import Evaluation, Results, subtract
-from toyadmos2_builder.evaluation.rules import RULES, TABLE_4, Judge
-from toyadmos2_builder.evaluation.score_table import SCORE_COLUMN, read_score_table
-from toyadmos2_builder.task.cells import Stated
+from toyadmos2_builder.evaluation.benchmark_labels import from_benchmark
+from toyadmos2_builder.evaluation.labels import Answers, GroundTruth, from_names, match
+from toyadmos2_builder.evaluation.model import Evaluation
+from toyadmos2_builder.evaluation.ranking import Standing, ranked
+from toyadmos2_builder.evaluation.results import Results, subtract
+from toyadmos2_builder.evaluation.rules import TABLE_4, Judge, rule_named
+from toyadmos2_builder.evaluation.systems import System, find_systems
+from toyadmos2_builder.evaluation.twins import Twins
 from toyadmos2_builder.task.words import Split
 
 
 def evaluate(
-    scores: StrPath,
+    scores: StrPath | Sequence[StrPath],
     other: StrPath | None = None,
-    *,
-    benchmark: StrPath | Benchmark | None = None,
+    *more: StrPath,
+    benchmark: StrPath | Benchmark | Sequence[StrPath | Benchmark] | None = None,
     ground_truth: StrPath | None = None,
     column: str | Sequence[str] = (),
     rule: str | None = None,
@@ -38,115 +37,146 @@ def evaluate(
     machine: str | Sequence[str] = (),
     section: str | int | Sequence[str | int] = (),
 ) -> Evaluation:
-    """Give AUC, pAUC, precision, recall, F1 and the official score, with 95% intervals for the areas.
+    """Give AUC, pAUC, precision, recall, F1 and the official score, with 95% intervals. Several systems are ranked.
 
     Args:
-        scores: a folder of DCASE score files, one such file, or a table of `path,score[,decision][,seed]`.
-        other: a second system's scores for the same clips, to get the paired differences.
+        scores: a folder of DCASE score files, one such file, or a table of `path,score[,decision][,seed]`; or a list
+            of those, or a pattern such as `teams/*/*`. `other` and `more` are further systems.
         benchmark: gives the labels and the takes. So does `ground_truth`, an evaluator's or a blind export's folder.
-            With neither, the clips' names must say their labels.
-        column: the column of a table that holds the scores, in place of `score`. Two tables may have one each.
-        rule: `dcase2020`, `dcase2021`, `dcase2022` or `table4`. The default is the year that the files are named
-            for, and `dcase2021` for a table of a benchmark's paths.
+            With neither, the results of `score` have their own benchmark, and other names must say their labels.
+            Each system may have a benchmark of its own, if all have the test clips of the first.
+        column: the column of a table that holds the scores, in place of `score`. Each table may have its own.
+        rule: `dcase2020` to `dcase2026`, or `table4`. The default follows from the labels: the year of the ground
+            truth, of the clips' names or of an imported tree, `dcase2021` for a workbook, and else `dcase2022`.
         snr: evaluate just these SNRs of the benchmark; the default is each that has scores. `machine` and `section`
             narrow likewise, and their default is all.
 
     Raises:
-        ScoreError: scores are missing, extra, repeated or not finite, or have no labels.
+        ScoreError: scores are missing, extra, repeated or not finite, or have no labels. Every such system is listed.
         BuilderError: a file cannot be read, or an argument names nothing.
     """
-    snrs, machines, sections = as_names(snr), as_names(machine), as_names(section)
-    columns = [str(name) for name in as_list(column)]
-    if benchmark is not None and ground_truth is not None:
+    if as_list(benchmark) and ground_truth is not None:
         raise BuilderError("Give the labels once: as a benchmark or as ground truth, not both.")
-    if snrs and benchmark is None:
+    rule = None if rule is None else rule_named(str(rule))
+    benchmarks, columns = list(map(load, as_list(benchmark))), list(map(str, as_list(column)))
+    systems = find_systems([*as_list(scores), *as_list(other), *more], columns, benchmarks, own_labels=not ground_truth)
+    judged = next(iter([*benchmarks, *(it.benchmark for it in systems if it.benchmark)]), None)
+    if as_list(snr) and judged is None:
         raise BuilderError("Only a benchmark has SNRs to choose from. Give the benchmark too, or no SNR.")
-    if rule is not None and rule not in RULES:
-        raise BuilderError(f"There is no rule {rule!r}. {suggest(rule, RULES)}")
-    opened = None if benchmark is None else load(benchmark)
-    submissions = _read([_locate(Path(path)) for path in (scores, other) if path is not None], columns, opened)
-    if opened is not None:
-        answers = [from_benchmark(each, opened, snrs, machines, sections, rule) for each in submissions]
-    else:
-        known = (
-            from_names(submissions[0]) if ground_truth is None else from_ground_truth(Path(ground_truth), submissions)
+    labels = judged or (None if ground_truth is None else GroundTruth(Path(ground_truth)))
+    test = _Test(labels, rule, as_names(snr), as_names(machine), as_names(section))
+    whole: list[Results] = []
+    standings, faults = [], []
+    for system in systems:
+        try:
+            results = test.results(system)
+        except (ScoreError, TableError) as error:
+            if len(systems) <= 2:
+                raise
+            examples = tuple(f"{it.text} {listing(it.examples, 2)}".strip() for it in error.faults[:3])
+            faults.append((Fault(str(error.summary), examples=examples), error.step))
+            continue
+        whole += [results] * (len(whole) < 2)
+        standings += [Standing.of(results)] if len(systems) > 1 else []
+    if faults:
+        steps = " ".join(dict.fromkeys([*(step for _, step in faults if step), "Mend them, or leave them out."]))
+        summary = f"{len(faults):,} of the {len(systems):,} systems cannot be ranked:"
+        raise ScoreError(summary, (fault for fault, _ in faults), steps, shown=20)
+    return Evaluation(
+        test.judge.rule,
+        test.answers.source,
+        "takes"
+        if test.answers.truths[0].unit and (judged is None or judged.manifest.tells_units(Split.TEST))
+        else "clips",
+        whole[0],
+        whole[1] if len(systems) == 2 else None,
+        subtract(*whole) if len(systems) == 2 else None,
+        ranked(standings) if standings else (),
+        judged is not None and judged.manifest.metadata.get("simulated") is True,
+    )
+
+
+class _Test:
+    """The clips that every system is judged on, and their draws. The first system that has no fault settles both."""
+
+    answers: Answers
+    judge: Judge
+
+    def __init__(
+        self,
+        labels: Benchmark | GroundTruth | None,
+        rule: str | None,
+        snrs: Sequence[str],
+        machines: Sequence[str],
+        sections: Sequence[str],
+    ) -> None:
+        self._labels, self._rule, self._snrs, self._machines, self._sections = labels, rule, snrs, machines, sections
+        self._first: System | None = None
+
+    def results(self, system: System) -> Results:
+        """Raises `ScoreError` or `TableError` if the system's scores do not fit."""
+        submission, labels = system.read(), self._labels
+        if isinstance(labels, Benchmark) and system.benchmark and system.benchmark.content_id != labels.content_id:
+            twins = Twins(system.benchmark, labels)
+            submission = twins.carried(submission)
+            twins.check(answers := self._answers(submission))
+        else:
+            answers = self._answers(submission)
+        if not answers.truths:
+            raise BuilderError("No test clip is of both a machine and a section that you chose. Choose others.")
+        if self._first is not None:
+            self._check_snrs(self._first, system, answers)
+        scores, decisions = match(answers, submission)
+        is_first = self._first is None
+        if is_first or (answers.truths, answers.dropped) != (self.answers.truths, self.answers.dropped):
+            self.answers, self.judge = answers, self._judge(answers)
+        results = self.judge.results(system.name, scores, decisions)
+        if is_first:
+            _check_labels(results, answers)
+            if self._rule is None and submission.layout not in (None, answers.rule):
+                log.warning(
+                    "The rule is %s, as for these clips in any other form. For the year that the files are named for, "
+                    "give --rule %s.",
+                    answers.rule,
+                    submission.layout,
+                )
+            self._first = system
+        by_snr = dict(sorted(results.cells.items(), key=lambda pair: pair[0].snr))
+        return replace(results, cells=by_snr, snr_known=answers.snr_known)
+
+    def _answers(self, submission: Submission) -> Answers:
+        if isinstance(self._labels, Benchmark):
+            return from_benchmark(submission, self._labels, self._snrs, self._machines, self._sections, self._rule)
+        if self._labels is None and self._first is not None:
+            return replace(self.answers, named_by=self._first.name)
+        known = from_names(submission) if self._labels is None else self._labels.answers(submission)
+        return known.of_machines(self._machines).of_sections(self._sections)
+
+    def _check_snrs(self, first: System, system: System, answers: Answers) -> None:
+        settled, own = (
+            sorted({truth.snr for truth in each.truths}) if each.snr_known else ["one that its names do not say"]
+            for each in (self.answers, answers)
         )
-        answers = [known.of_machines(machines).of_sections(sections)] * len(submissions)
-    if rule == TABLE_4 and not all(truth.domain for each in answers for truth in each.truths):
-        raise ScoreError("The rule table4 needs --benchmark, and scores by the manifest's paths. Give both.")
-    _check_comparable(answers, submissions, rule)
-    rule = rule or answers[0].rule
-    results = [
-        _results(rule, *pair, opened.spec.stated if opened and rule == TABLE_4 else {})
-        for pair in zip(answers, submissions, strict=True)
-    ]
-    if len(columns) == 2 and results[0].name == results[1].name:
-        results = [replace(each, name=f"{each.name} ({name})") for each, name in zip(results, columns, strict=True)]
-    resampled = "takes" if answers[0].truths[0].unit else "clips"
-    if other is None:
-        return Evaluation(rule, answers[0].source, resampled, results[0])
-    return Evaluation(rule, answers[0].source, resampled, results[0], results[1], subtract(*results))
-
-
-def _locate(path: Path) -> Path:
-    if not path.exists():
-        raise ScoreError(f"{path} does not exist. Give a folder of DCASE score files, or a table of path,score.")
-    if ours := score_files(path):
-        raise ScoreError(f"{path} is a benchmark. Give it as --benchmark, and as the scores one of: {listing(ours)}.")
-    return path / SCORES if (path / SCORES).is_file() else path
-
-
-def _read(paths: Sequence[Path], columns: Sequence[str], benchmark: Benchmark | None) -> list[Submission]:
-    tables = [path for path in paths if not path.is_dir() and not is_score_file(path)]
-    if columns and not tables:
-        raise BuilderError(f"{paths[0]} holds DCASE's score files, which have no named columns. Leave out --column.")
-    if len(columns) > len(tables):
-        raise BuilderError(
-            f"{len(columns)} columns were given for {counted(len(tables), 'table')}. Give one for each table; to "
-            "compare two columns of one table, give that table twice."
-        )
-    names = cycle(columns or [SCORE_COLUMN])
-    return [_read_table(it, next(names), benchmark) if it in tables else read_submission(it) for it in paths]
-
-
-def _read_table(path: Path, column: str, benchmark: Benchmark | None) -> Submission:
-    # A table that `score` wrote says which benchmark it is for.
-    with suppress(ManifestError):
-        if benchmark is not None and (scored := read_score_file(path).content_id) != benchmark.content_id:
+        if settled != own:
             raise ScoreError(
-                f"{path} holds scores for the benchmark {scored}, but {benchmark.folder} is {benchmark.content_id}. "
-                "Give the benchmark that was scored, or score this one."
+                f"The systems must be scored at the same SNRs, but {first.name} has {listing(settled)}, and "
+                f"{system.name} has {listing(own)}. Give the SNR to compare with --snr."
             )
-    return read_score_table(path, column)
+
+    def _judge(self, answers: Answers) -> Judge:
+        rule = self._rule or answers.rule
+        if rule == TABLE_4 and not all(truth.domain for truth in answers.truths):
+            raise BuilderError("The rule table4 needs --benchmark, and scores by the manifest's paths. Give both.")
+        if rule != "dcase2020" and not all(truth.role for truth in answers.truths):
+            raise BuilderError(
+                f"The rule {rule} needs each clip's domain, which the {answers.source} did not give. Ground truth of "
+                "2022 or later has it in ground_truth_domain/. Without domains, use --rule dcase2020."
+            )
+        stated = self._labels.spec.stated if isinstance(self._labels, Benchmark) and rule == TABLE_4 else {}
+        return Judge(rule, _rows(answers), stated)
 
 
-def _check_comparable(answers: Sequence[Answers], submissions: Sequence[Submission], rule: str | None) -> None:
-    first, last = submissions[0].origin, submissions[-1].origin
-    if not all(each.truths for each in answers):
-        raise ScoreError("No test clip is of both a machine and a section that you chose. Choose others.")
-    if rule is None and answers[0].rule != answers[-1].rule:
-        raise ScoreError(
-            f"{first} calls for the rule {answers[0].rule}, and {last} for {answers[-1].rule}. Give --rule."
-        )
-    snrs = [
-        sorted({truth.snr for truth in each.truths}) if each.snr_known else ["one that its names do not say"]
-        for each in answers
-    ]
-    if snrs[0] != snrs[-1]:
-        raise ScoreError(
-            f"The two systems must be scored at the same SNRs, but {first} has {listing(snrs[0])}, and {last} has "
-            f"{listing(snrs[-1])}. Give the SNR to compare with --snr."
-        )
-
-
-def _results(rule: str, answers: Answers, submission: Submission, stated: Stated) -> Results:
-    scores, decisions = match(answers, submission)
-    if rule != "dcase2020" and not all(truth.role for truth in answers.truths):
-        raise ScoreError(
-            f"The rule {rule} needs each clip's domain, which the {answers.source} did not give. Ground truth of "
-            "2022 or later has it in ground_truth_domain/. Without domains, use --rule dcase2020."
-        )
-    results = Judge(rule, _rows(answers), stated).results(str(submission.origin), scores, decisions)
+def _check_labels(results: Results, answers: Answers) -> None:
     one_sided = [
         "/".join(
             filter(None, (str(cell.snr) * answers.snr_known, cell.machine, cell.section, cell.domain or cell.role))
@@ -156,13 +186,13 @@ def _results(rule: str, answers: Answers, submission: Submission, stated: Stated
     ]
     if one_sided and (answers.source == "names" or not results.cells):
         raise ScoreError(
-            f"{submission.origin}: an AUC needs both normal clips and anomalies, but {listing(one_sided)} "
+            f"{results.name}: an AUC needs both normal clips and anomalies, but {listing(one_sided)} "
             "has only one of the two. Give scores for test clips of both labels."
         )
+    if answers.unlabelled:
+        log.warning("Left out: %s whose label the tree does not tell.", counted(len(answers.unlabelled), "test clip"))
     if one_sided:
         log.warning("Left out, for want of normal clips or of anomalies: %s.", listing(one_sided))
-    by_snr = dict(sorted(results.cells.items(), key=lambda pair: pair[0].snr))
-    return replace(results, cells=by_snr, snr_known=answers.snr_known)
 
 
 def _rows(answers: Answers) -> pd.DataFrame:

@@ -13,8 +13,9 @@ from toyadmos2_builder.task.snr import Snr
 
 DECISION_FIGURES = ("precision", "recall", "f1")
 
-#: Figures by name. The areas have intervals; precision, recall and F1 are plain numbers.
-Figures = dict[str, Estimate | Gap | float]
+#: The areas have intervals; precision, recall and F1 are plain numbers.
+Figure = Estimate | Gap | float
+Figures = dict[str, Figure]
 
 
 class Mean(NamedTuple):
@@ -59,11 +60,11 @@ class Results:
         """Plain values. An area `x` comes with `x_low` and `x_high`, which are None where it has no interval."""
         return {
             "name": self.name,
-            **_flat({"official_score": self.official}),
+            **flat_figures({"official_score": self.official}),
             "seeds": self.seeds,
             "official_score_seed_sd": self.seed_sd,
             "snrs": [
-                {"snr": str(snr)} | _flat({"official_score": each})
+                {"snr": str(snr)} | flat_figures({"official_score": each})
                 for snr, each in self.official_by_snr.items()
                 if self.snr_known
             ],
@@ -73,37 +74,7 @@ class Results:
 
     def _row(self, place: dict[str, Any], figures: Figures) -> dict[str, Any]:
         snr = str(place["snr"]) if self.snr_known else None
-        return place | {"snr": snr} | _flat({name: figures[name] for name in figure_names([figures])})
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """The results of one system, or of two with `difference`, the first's figures minus the other's."""
-
-    rule: str
-    #: Where the labels are from: `names`, `ground truth` or `benchmark`.
-    labels: str
-    #: What the bootstrap drew: `takes`, which go by series where there are any, or else `clips`.
-    resampled: str
-    results: Results
-    other: Results | None = None
-    difference: Results | None = None
-
-    @property
-    def official_score(self) -> float | None:
-        """The first system's official score. None under a rule that has none."""
-        return None if self.results.official is None else self.results.official.value
-
-    def to_json(self) -> dict[str, Any]:
-        """What `evaluate --json` prints."""
-        paired = {"other": self.other, "difference": self.difference}
-        return {
-            "rule": self.rule,
-            "labels": self.labels,
-            "resampled": self.resampled,
-            **self.results.to_json(),
-            **{key: results.to_json() for key, results in paired.items() if results},
-        }
+        return place | {"snr": snr} | flat_figures({name: figures[name] for name in figure_names([figures])})
 
 
 def summarise(
@@ -198,7 +169,7 @@ def _place(cell: Cell) -> dict[str, Any]:
     return place | ({"damage": cell.damage} if cell.domain else {})
 
 
-def _flat(figures: Mapping[str, Estimate | Gap | float | None]) -> dict[str, Any]:
+def flat_figures(figures: Mapping[str, Figure | None]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, figure in figures.items():
         if isinstance(figure, Estimate | Gap):

@@ -1,5 +1,6 @@
 """The one engine that turns scores into figures, by Table 4's rule or by that of a year of DCASE."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import repeat
@@ -7,6 +8,8 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 
+from toyadmos2_builder.base.errors import BuilderError, suggest
+from toyadmos2_builder.dcase.placement import EDITIONS, naming_of
 from toyadmos2_builder.evaluation.results import DECISION_FIGURES, Figures, Results, mean_figures, summarise
 from toyadmos2_builder.metrics import roc
 from toyadmos2_builder.metrics.bootstrap import Bootstrap
@@ -21,6 +24,8 @@ RULES = {
     "dcase2022": "each domain's normals against the anomalies of both domains; pAUC over both",
     TABLE_4: "each domain's normals against its own anomalies of one damage level, and the mean over the levels",
 }
+#: Every name that a rule goes by. The years since 2022 have kept that year's.
+RULE_NAMES = {**{name: name for name in RULES}, **{name: naming_of(name) for name in EDITIONS}}
 #: The columns that do not divide a rule's cells.
 _POOLED = {
     "dcase2020": ("domain", "role", "damage"),
@@ -30,6 +35,14 @@ _POOLED = {
 }
 #: Scores times combinations that are ranked at once.
 _BLOCK = 2**21
+
+
+def rule_named(name: str) -> str:
+    """The rule of a name or of a bare year. Raises `BuilderError` if there is none."""
+    spelt = re.sub(r"[ _-]", "", name.lower())
+    if rule := RULE_NAMES.get(spelt) or RULE_NAMES.get(f"dcase{spelt}"):
+        return rule
+    raise BuilderError(f"There is no rule {name!r}. {suggest(name, RULE_NAMES)}")
 
 
 class Judge:
