@@ -1,9 +1,13 @@
 """The `catalog` verb."""
 
+from collections.abc import Collection
+from contextlib import suppress
+
+from toyadmos2_builder.base.errors import SpecError
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.spec.load import load_patterns
+from toyadmos2_builder.spec.load import load_patterns, load_spec
 from toyadmos2_builder.spec.model import SpecSource
 
 
@@ -12,11 +16,15 @@ def catalog(corpus: Roots, *, spec: SpecSource | None = None) -> Catalog:
 
     Args:
         corpus: a folder, `NAME=DIR`, a sequence of those, or a mapping from names to folders.
-        spec: gives `corpus.patterns`, for folders that have neither an index nor ToyADMOS2's names. It needs no
+        spec: gives `corpus.patterns`, for folders that have neither an index nor known names. It needs no
             other key.
 
     Raises:
         BuilderError: the spec or an index is faulty, or no recording is described.
     """
     patterns = () if spec is None else load_patterns(spec)
-    return read_catalog(Corpus.open(corpus), patterns)
+    responses: Collection[str] = ()
+    # The machines, which name the responses, may not be written yet.
+    with suppress(SpecError):
+        responses = () if spec is None else load_spec(spec).responses
+    return read_catalog(Corpus.open(corpus), patterns, responses=responses)

@@ -1,6 +1,6 @@
 """`toyadmos2 catalog`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,11 +8,13 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.tables import write_csv
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table
 from toyadmos2_builder.task.words import LABELS
 
 if TYPE_CHECKING:
-    from toyadmos2_builder.corpus.summary import MachineSummary
+    from toyadmos2_builder.corpus.model import Catalog
+    from toyadmos2_builder.corpus.summary import AudioSummary, MachineSummary
 
 _SHOWN = 12
 
@@ -21,14 +23,26 @@ _SHOWN = 12
 @click.argument("roots", nargs=-1, metavar="CORPUS [NAME=DIR]...")
 @corpus_option
 @click.option("--spec", metavar="SPEC", help="A spec whose corpus.patterns describe the folders.")
+@click.option(
+    "--clip-seconds",
+    type=click.FloatRange(0.01, 86400),
+    multiple=True,
+    metavar="SECONDS",
+    help="Count the clips of this length; repeatable.  [default: 10, 5, 2 and 1]",
+)
 @click.option("--all", "everything", is_flag=True, help="List every value and unmatched file, however many there are.")
 @click.option(
     "--csv", type=PATH, metavar="FILE", help="Also write the rows to a new file, which can serve as an index."
 )
 def command(
-    roots: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, everything: bool, csv: Path | None
+    roots: tuple[str, ...],
+    corpus: tuple[str, ...],
+    spec: str | None,
+    clip_seconds: tuple[float, ...],
+    everything: bool,
+    csv: Path | None,
 ) -> None:
-    """Show a corpus's machines, the columns and values that a spec can select, and the audio that matched nothing."""
+    """Show a corpus's machines, how much audio they have, what a spec can select by, and what matched nothing."""
     from toyadmos2_builder.corpus.summary import summarise_catalog
 
     if not roots and not corpus:
@@ -40,25 +54,66 @@ def command(
     click.echo(f"{found.rows['path'].nunique():,} recordings, from {found.origin}.")
     if found.simulated:
         click.echo("The audio is simulated.")
+    audio, note = _audio(found, clip_seconds)
     for summary in summarise_catalog(found):
         click.echo()
-        echo_table([summary.machine or "Noise for every machine", "", *LABELS], _lines(summary, limit), text_columns=2)
-    click.echo("\nCounts below 'files' are takes.")
+        own = [audio.get((summary.machine, label)) for label in LABELS]
+        lines = ([*map(printable, line)] for line in _lines(summary, own, limit))
+        echo_table([printable(summary.machine) or "Noise for every machine", "", *LABELS], lines, text_columns=2)
+    click.echo(f"\nCounts below 'takes' are takes. {note}")
     if found.unmatched:
         click.echo(f"\nAudio files that matched nothing ({len(found.unmatched):,}):")
         for path in found.unmatched[:limit]:
-            click.echo(f"  {path}")
+            click.echo(f"  {printable(path)}")
         if more := len(found.unmatched) - len(found.unmatched[:limit]):
             click.echo(f"  and {more:,} more; --all lists them")
     if csv is not None:
         write_csv(csv, list(found.rows.columns), found.rows.itertuples(index=False))
 
 
-def _lines(summary: "MachineSummary", limit: int | None) -> Iterator[list[str]]:
+def _audio(found: "Catalog", clip_seconds: Sequence[float]) -> tuple[dict[tuple[str, str], "AudioSummary"], str]:
+    """The summaries, and a note on them. A damaged file does not hide what the names tell."""
+    from toyadmos2_builder.base.errors import AudioError
+    from toyadmos2_builder.corpus.lengths import with_lengths
+    from toyadmos2_builder.corpus.summary import summarise_audio
+
+    try:
+        rows = with_lengths(found, tb.Workers())
+    except AudioError as error:
+        return {}, f"Lengths are not shown. {error}"
+    note = "Time and clips count one channel of each take."
+    if not rows["_read"].all():
+        note += f" The {len(found.headers):,} files that were opened stand for the rest, in length, rate and channels."
+    return summarise_audio(rows, clip_seconds), note
+
+
+def _audio_lines(audio: Sequence["AudioSummary | None"]) -> Iterator[list[str]]:
+    def counts(column: str, unit: str, field: str) -> Iterator[list[str]]:
+        found: list[dict[float, int]] = [getattr(each, field) if each else {} for each in audio]
+        for number, key in enumerate(dict.fromkeys(key for own in found for key in own)):
+            yield ["" if number else column, f"{key:g}{unit}", *(f"{it[key]:,}" if key in it else "-" for it in found)]
+
+    def lengths(each: "AudioSummary") -> str:
+        return " to ".join(dict.fromkeys(f"{it:.4g}" for it in (each.shortest_seconds, each.longest_seconds))) + " s"
+
+    yield from counts("  at", " Hz", "rates")
+    yield from counts("  with", " ch", "channels")
+    yield ["length", "", *(lengths(each) if each else "-" for each in audio)]
+    yield ["time", "", *(_clock(each.total_seconds) if each else "-" for each in audio)]
+    yield from counts("clips of", " s", "clips")
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def _lines(summary: "MachineSummary", audio: Sequence["AudioSummary | None"], limit: int | None) -> Iterator[list[str]]:
     def line(column: str, value: str, counts: tuple[int, ...]) -> list[str]:
         return [column, value, *(f"{count:,}" if count else "-" for count in counts)]
 
     yield line("files", "", summary.files)
+    yield from _audio_lines(audio) if any(audio) else ()
     yield line("takes", "", summary.takes)
     for column, values in summary.values.items():
         shown = list(values.items())[: 3 if limit is not None and len(values) > limit else None]

@@ -1,7 +1,7 @@
-"""Catalog a corpus: each audio file by its index, or else a pattern, or else ToyADMOS2's names."""
+"""Catalog a corpus: each audio file by its index, or else a pattern, or else ToyADMOS2's or DCASE's names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
 import pandas as pd
@@ -14,19 +14,31 @@ from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
 from toyadmos2_builder.corpus.index import INDEX_NAMES, files_named, find_indexes, read_index
 from toyadmos2_builder.corpus.model import COLUMNS, Catalog
 from toyadmos2_builder.corpus.toyadmos2 import catalog_names
+from toyadmos2_builder.corpus.tree import ORIGIN as TREE_ORIGIN
+from toyadmos2_builder.corpus.tree import tree_entries
+from toyadmos2_builder.dcase.names import parse_name
 from toyadmos2_builder.spec.patterns import PathPattern
 
 #: A file of this name marks a corpus whose audio is not real.
 SIMULATED = "SIMULATED.txt"
 
 
+class UndescribedError(CorpusError):
+    """Nothing says what a corpus's recordings are, so it needs patterns. The faults are its audio files."""
+
+
 def read_catalog(
-    corpus: Corpus, patterns: Sequence[Mapping[str, str]] = (), *, workers: Workers | None = None
+    corpus: Corpus,
+    patterns: Sequence[Mapping[str, str]] = (),
+    *,
+    responses: Collection[str] = (),
+    workers: Workers | None = None,
 ) -> Catalog:
     """List what a corpus holds. Files that are not audio are passed over.
 
     Args:
         patterns: a spec's `corpus.patterns`.
+        responses: the files that a spec plays its clips through. They are no recordings, whatever describes them.
         workers: read the headers of the files that an index or patterns describe.
 
     Raises:
@@ -34,12 +46,14 @@ def read_catalog(
         TableError: an index cannot be read.
         AudioError: such a file is damaged.
     """
-    audio = [path for path in corpus.files if is_audio(path)]
+    spared = {corpus.original(path) for path in responses if corpus.has(path)}
+    audio = [path for path in corpus.files if is_audio(path) and not (spared and corpus.original(path) in spared)]
     CorpusError.raise_any(
         "The corpus", [f"{path!a}: this name is not valid Unicode. Rename it." for path in audio if not _is_text(path)]
     )
     indexes = find_indexes(corpus)
     entries = [entry for index in indexes.values() for entry in read_index(corpus, index)]
+    entries = [entry for entry in entries if not (spared and corpus.original(entry.path) in spared)]
     origins = [index.rpartition("/")[2] for index in indexes.values()]
     if entries:
         listed = {corpus.original(entry.path) for entry in entries}
@@ -51,7 +65,14 @@ def read_catalog(
     # An index leaves files out on purpose.
     left_out = [path for path in audio if corpus.root_of(path) in indexes] if indexes else []
     named = catalog_names(set(audio) - set(left_out) if left_out else audio, corpus=corpus)
-    unmatched = tuple(sorted([*left_out, *named.unmatched]))
+    # So do patterns that describe a part of a tree.
+    described_roots = {*indexes, *(corpus.root_of(it.path) for it in entries if parse_name(split_path(it.path)[1]))}
+    candidates = {path for path in named.unmatched if corpus.root_of(path) not in described_roots}
+    published = tree_entries(corpus, _with_tables(corpus, candidates))
+    unmatched = tuple(sorted({*left_out, *named.unmatched} - {entry.path for entry in published}))
+    if published:
+        entries += published
+        origins.append(TREE_ORIGIN)
     if len(named.rows):
         origins.append(named.origin)
     elif not entries:
@@ -64,7 +85,12 @@ def read_catalog(
         rows = rows[[*COLUMNS, *(column for column in rows.columns if column not in COLUMNS)]]
         rows = rows.fillna("").sort_values(["path", "channel"], ignore_index=True)
     simulated = bool(files_named(corpus, [SIMULATED.lower()]))
-    return Catalog(rows, headers, corpus, unmatched, " and ".join(dict.fromkeys(origins)), simulated)
+    return Catalog(rows, headers, corpus, unmatched, " and ".join(dict.fromkeys(origins)), simulated, bool(published))
+
+
+def _with_tables(corpus: Corpus, audio: Collection[str]) -> list[str]:
+    """A tree's attribute files go with its clips."""
+    return [path for path in corpus.files if path in audio or not is_audio(path)] if audio else []
 
 
 def _is_text(path: str) -> bool:
@@ -128,13 +154,14 @@ def _nothing_found(corpus: Corpus, unmatched: Sequence[str]) -> CorpusError:
     step = (
         f"There is an index further down, {deeper[0]}: give its folder as the corpus."
         if deeper
-        else "Describe them with corpus.patterns in the spec, or in a recordings.csv with path, label and machine."
+        else "Describe them with corpus.patterns in the spec, which `toyadmos2 init` proposes, or in a recordings.csv "
+        "with path, label and machine."
     )
     if misnamed := [path for path in corpus.files if path.lower().startswith("recordings.") and "/" not in path]:
         step = f"{misnamed[0]} is not read as one: save it as one of {listing(INDEX_NAMES)}."
-    return CorpusError(
-        f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name. {step} "
-        "These matched nothing:",
+    return (CorpusError if deeper or misnamed else UndescribedError)(
+        f"{roots}: it has no index, and none of its {len(unmatched):,} audio files has a ToyADMOS2 name or a labelled "
+        f"DCASE name. {step} These matched nothing:",
         unmatched,
         shown=20,
     )

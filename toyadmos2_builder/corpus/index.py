@@ -41,8 +41,8 @@ def find_indexes(corpus: Corpus) -> dict[str, str]:
     return {name: paths[0] for name, paths in found.items()}
 
 
-def read_corpus_table(corpus: Corpus, path: str, required: Sequence[str]) -> Table:
-    """Read one of the corpus's files as a table, from an archive too."""
+def read_corpus_file(corpus: Corpus, path: str) -> bytes:
+    """One of the corpus's files, from an archive too. Raises `TableError` if it is unreadable, or too large for one."""
     source = corpus.source(path)
     try:
         check_table_size(str(source), size=corpus.size(path))
@@ -54,7 +54,12 @@ def read_corpus_table(corpus: Corpus, path: str, required: Sequence[str]) -> Tab
         raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch or unpack it.") from None
     if content and (cause := stand_in(content[:64])):
         raise TableError(f"{source}: {cause}")
-    table = read_table(str(source), required, content=content)
+    return content
+
+
+def read_corpus_table(corpus: Corpus, path: str, required: Sequence[str]) -> Table:
+    """Read one of the corpus's files as a table."""
+    table = read_table(str(corpus.source(path)), required, content=read_corpus_file(corpus, path))
     return replace(table, columns={name: list(map(composed, cells)) for name, cells in table.columns.items()})
 
 

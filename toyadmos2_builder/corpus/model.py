@@ -11,6 +11,8 @@ from toyadmos2_builder.task.words import CLIP_LABELS
 
 #: The columns that every catalog has. Any others are attributes.
 COLUMNS = ("path", "label", "machine", "damage", "noise", "take", "channel")
+#: The attribute that says on which side of a published split a recording was.
+SPLIT = "split"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +31,8 @@ class Catalog:
     unmatched: tuple[str, ...] = ()
     origin: str = "memory"
     simulated: bool = False
+    #: Whether the recordings are the clips of a published tree. A spec then keeps its split, unless it states another.
+    is_tree: bool = False
     #: What a build has found so far.
     joins: Joins = field(default_factory=Joins)
 

@@ -11,6 +11,7 @@ from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.benchmark.manifest.effects import effects_in
 from toyadmos2_builder.benchmark.manifest.parts import parts_in
 from toyadmos2_builder.corpus.files import Corpus
 
@@ -36,7 +37,7 @@ class _Search(NamedTuple):
 
 
 def recorded_hashes(table: pa.Table) -> dict[SourceKey, set[str]]:
-    """The hash of every machine and noise recording in a manifest. Only a faulty manifest gives one file several."""
+    """The hash of every recording and response in a manifest. Only a faulty manifest gives one file several."""
     hashes: dict[SourceKey, set[str]] = {}
     for names in ((part.recording, part.sha256) for part in parts_in(table.column_names)):
         for batch in table.select(["machine", *names]).to_batches(65536):
@@ -44,6 +45,9 @@ def recorded_hashes(table: pa.Table) -> dict[SourceKey, set[str]]:
             paths, digests = (batch[name].flatten().to_pylist() for name in names)
             for machine, path, digest in zip(machines, paths, digests, strict=True):
                 hashes.setdefault((machine, path), set()).add(digest)
+    for machine, effect in effects_in(table):
+        if effect.sha256:
+            hashes.setdefault((machine, effect.value), set()).add(effect.sha256)
     return dict(sorted(hashes.items()))
 
 
