@@ -21,6 +21,7 @@ COMMANDS = (
     "demo",
     "simulate",
     "catalog",
+    "init",
     "build",
     "import",
     "validate",

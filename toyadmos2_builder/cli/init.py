@@ -1,0 +1,71 @@
+"""`toyadmos2 init`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, workers_option
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.api.init import InitResult
+
+#: More names than this are better explained with options, or with an index.
+_MOST_QUESTIONS = 20
+
+
+@click.command("init", short_help="Write a spec that a corpus can meet.")
+@click.argument("roots", nargs=-1, metavar="CORPUS [NAME=DIR]...")
+@corpus_option
+@click.option("--out", type=PATH, required=True, metavar="SPEC", help="The YAML file to write. It must not exist.")
+@click.option(
+    "--label",
+    multiple=True,
+    metavar="NAME=LABEL",
+    help="What a folder or a word in file names means: normal, anomaly, noise, skip or mixed; repeatable.",
+)
+@click.option("--machine", metavar="NAME", help="Its name, if no path tells it.  [default: the corpus's folder]")
+@workers_option
+def command(roots: tuple[str, ...], corpus: tuple[str, ...], out: Path, label: tuple[str, ...], **options: Any) -> None:
+    """Write a commented spec that builds from a corpus, with a target for each condition that can be shifted alone.
+
+    Labels come from an index, a known layout, or plain words such as normal and faulty. Other names are asked about,
+    or explained with --label.
+    """
+    if not (given := [*roots, *corpus]):
+        raise click.UsageError("Missing argument 'CORPUS': the folder of recordings.")
+    labels: dict[str, str] = {}
+    for text in label:
+        name, _, meaning = text.rpartition("=")
+        if not name or labels.setdefault(name, meaning) != meaning:
+            raise click.UsageError(f"--label is {text!r}; expected one meaning for a name, as in Propeller=anomaly.")
+    result = _asking(given, out, labels, options)
+    for note in result.notes:
+        click.echo(printable(note))
+    click.echo()
+    rows = ([*map(printable, it[:5]), it.clips, it.takes] for it in result.plan.cells())
+    echo_table(["machine", "domain", "split", "label", "damage", "clips", "takes"], rows, text_columns=5)
+    build = ["toyadmos2", "build", str(out), *(it for root in given for it in ("--corpus", root)), "--out", "bench"]
+    click.echo(f"\nWrote {out}. Read it, and then run:\n  {shlex.join(build)}")
+
+
+def _asking(roots: list[str], out: Path, labels: dict[str, str], options: dict[str, Any]) -> "InitResult":
+    from toyadmos2_builder.drafting.labels import MEANINGS, REST, LabelError
+
+    while True:
+        try:
+            return tb.init(roots, out, label=labels, **options)
+        except LabelError as error:
+            names = {question.name for question in error.questions}
+            if not _can_ask() or len(names) > _MOST_QUESTIONS or names & {REST, *labels}:
+                raise
+            for question in error.questions:
+                labels[question.name] = click.prompt(f"{question}\n  These are", type=click.Choice(MEANINGS), err=True)
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,208 @@
+"""Choose one machine's source, its targets and their counts. Each choice is planned and audited before it is kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from toyadmos2_builder.base.errors import PlanError, listing
+from toyadmos2_builder.checks.audit.design import FEWEST_UNITS
+from toyadmos2_builder.checks.findings import Finding
+from toyadmos2_builder.drafting.supply import Choice, Stock, Supply, is_measure
+
+#: DCASE's sizes, and the ToyADMOS2 paper's number of shots.
+MOST_TRAINING, MOST_TEST, SHOTS = 1000, 100, 4
+_MOST_TARGETS = 8
+#: The shares of the training and test counts that are tried, until the audit finds no more than it must.
+_SHARES = ((1, 1), (0.7, 1), (1, 0.6), (0.5, 1), (0.7, 0.6), (1, 0.3), (0.3, 0.6), (0, 0))
+
+Domains = dict[str, dict[str, Any]]
+#: Plans some domains, and gives what the audit finds in the plan. It raises `PlanError` if they cannot be met.
+Audit = Callable[[Domains], list[Finding]]
+
+
+class Shift(NamedTuple):
+    """A target, which has these values of one column, or this kind of noise."""
+
+    column: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A machine's domains, with a comment on each target, and what the audit finds in their plan."""
+
+    source: Choice
+    shifts: tuple[Shift, ...] = ()
+    domains: Domains = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    #: The conditions that got no target.
+    unshifted: tuple[str, ...] = ()
+
+    @property
+    def codes(self) -> set[str]:
+        return {finding.code for finding in self.findings}
+
+
+def target_name(shift: Shift) -> str:
+    return f"target_{shift.column}"
+
+
+class Designer:
+    """Adds targets one by one, while every cell keeps enough units and the audit finds nothing new.
+
+    Args:
+        noises: the kinds of noise to mix in, the source's first.
+    """
+
+    def __init__(self, stock: Stock, noises: Sequence[str], audit: Audit) -> None:
+        self.stock, self.noises, self.audit = stock, noises, audit
+        by_channel = stock.rows.groupby("channel")["take"].nunique()
+        channel = max(stock.values("channel"), key=by_channel.__getitem__)
+        self._start: Choice = {"channel": (channel,)} if len(by_channel) > 1 else {}
+        most = self._most_units(stock.supply(self._start))
+        #: The units that each cell is to have. A corpus that is too thin for a sound test may still show its shifts.
+        self.least = FEWEST_UNITS if most >= FEWEST_UNITS else max(1, most // 2)
+        self._is_thin = most < FEWEST_UNITS
+
+    @property
+    def can_be_tested(self) -> bool:
+        return self._most_units(self.stock.supply(self._start)) > 0
+
+    def design(self) -> Proposal:
+        """Raises `PlanError` if not even a source can be met."""
+        best, unshifted = self._counted(Proposal(self._start), set()), []
+        columns = [*self.stock.conditions, *self.stock.measures]
+        for column in [*sorted(columns, key="channel".__eq__), *["noise"] * (len(self.noises) > 1)]:
+            wider = next(filter(self._is_viable, self._wider(best, column)), None)
+            try:
+                tried = self._counted(wider, best.codes) if wider and len(best.shifts) < _MOST_TARGETS else None
+            except PlanError:
+                tried = None
+            if tried and tried.codes <= best.codes:
+                best = tried
+            else:
+                unshifted.append(column)
+        return replace(best, unshifted=tuple(unshifted))
+
+    def comment(self, design: Proposal, shift: Shift) -> str:
+        own = self.noises[:1] if shift.column == "noise" else design.source[shift.column]
+        return f"{shift.column} {listing(shift.values, 4)} in place of {listing(own, 4)}"
+
+    def _most_units(self, supply: Supply) -> int:
+        """The most that every test cell could have, with a unit left to train on."""
+        spare = len(supply.train) - 1 if not self.stock.is_split else len(supply.normal) * bool(supply.train)
+        return min(len(supply.normal), spare, *map(len, supply.anomaly))
+
+    def _wider(self, design: Proposal, column: str) -> Iterator[Proposal]:
+        """The ways to add a target for a column: first those that leave the source the most."""
+        if column == "noise":
+            yield replace(design, shifts=(*design.shifts, Shift(column, (self.noises[1],))))
+            return
+        values = [it for it in self.stock.values(column, None if column == "channel" else design.source) if it]
+        if column == "channel":
+            for value in (it for it in reversed(values) if (it,) != design.source[column]):
+                yield replace(design, shifts=(*design.shifts, Shift(column, (value,))))
+            return
+        if not is_measure(values):
+            units = {it: len(self.stock.supply({**design.source, column: (it,)}).train) for it in values}
+            values.sort(key=lambda value: -units[value])
+        singles = [[it] for it in reversed(values) if column not in self.stock.measures]
+        sizes = sorted({max(1, len(values) * step // 12) for step in range(2, 7)})
+        for moved in (*singles[:12], *(values[-size:] for size in sizes)):
+            if kept := tuple(it for it in self.stock.values(column, design.source) if it and it not in moved):
+                yield Proposal({**design.source, column: kept}, (*design.shifts, Shift(column, tuple(moved))))
+
+    def _choice(self, design: Proposal, shift: Shift) -> Choice:
+        """A target keeps to the source's values in every other condition, so that it differs in one alone."""
+        if shift.column == "noise":
+            return design.source
+        choice = {**design.source, shift.column: shift.values}
+        for column in (it for it in self.stock.conditions if it not in choice):
+            if set(self.stock.values(column, choice)) - set(known := self.stock.values(column, design.source)):
+                choice[column] = tuple(known)
+        return choice
+
+    def _is_viable(self, design: Proposal) -> bool:
+        source = self.stock.supply(design.source)
+        # A source that is left with a take or two to train on is no source.
+        needed = 1 if self._is_thin or design.source == self._start else FEWEST_UNITS
+        if self._most_units(source) < self.least or len(source.train) - self._shared(self.least) < needed:
+            return False
+        targets = (self.stock.supply(self._choice(design, shift)) for shift in design.shifts)
+        return all(min(len(it.normal), *map(len, it.anomaly)) >= self.least for it in targets)
+
+    def _shared(self, test_units: int) -> int:
+        """How many units a test takes from those that could be trained on."""
+        return 0 if self.stock.is_split else test_units
+
+    def _counted(self, design: Proposal, accepted: set[str]) -> Proposal:
+        """The design with the largest counts that add no finding to `accepted`, or else the fewest findings."""
+        tried: list[Proposal] = []
+        errors, seen = [], []
+        for shares in _SHARES:
+            if (domains := self._domains(design, *shares)) in seen:
+                continue
+            seen.append(domains)
+            try:
+                tried.append(replace(design, domains=domains, findings=self.audit(domains)))
+            except PlanError as error:
+                errors.append(error)
+                continue
+            if tried[-1].codes <= accepted | ({"few-takes"} if self._is_thin else set()):
+                return tried[-1]
+        if not tried:
+            raise errors[-1]
+        return min(tried, key=lambda it: len(it.codes))
+
+    def _domains(self, design: Proposal, train_share: float, test_share: float) -> Domains:
+        stock, supply = self.stock, self.stock.supply(design.source)
+        units = len(supply.normal) if stock.is_split else max(FEWEST_UNITS, len(supply.train) // 3)
+        units = min(units, self._most_units(supply._replace(anomaly=[])))
+        units = min(units, max(1, len(supply.train) // 2)) if self._is_thin and not stock.is_split else units
+        trained = len(supply.train) - self._shared(units)
+        # Units that turn out to be copies become one, so a few are left over.
+        trained -= 0 if stock.is_split or trained < FEWEST_UNITS else 1 + trained // 20
+        source: dict[str, Any] = {"select": stock.written(design.source)} if design.source else {}
+        source |= {"noise": self.noises[0]} if self.noises else {}
+        if any(column not in design.source for column in stock.conditions):
+            faults = (it for it in ("damage", "defect") if it in stock.rows and (stock.rows[it] != "").any())
+            source["balance"] = [*stock.conditions, *faults]
+        count = max(1, round(min(MOST_TRAINING, sum(supply.train[:trained])) * train_share))
+        source |= {"train": self._training(count), "test": self._test(supply, units, test_share)}
+        domains = {"source": source}
+        for shift in design.shifts:
+            choice = self._choice(design, shift)
+            own = stock.supply(choice)
+            # Other microphones and noises are heard with the source's own takes, on the same sides.
+            if is_same := not stock.units(choice).isdisjoint(stock.units(design.source)):
+                shots, tested = min(SHOTS, count), units
+            else:
+                shots = min(SHOTS, len(own.train) - self._shared(self.least))
+                tested = min(len(own.normal), len(own.train) - self._shared(shots))
+            test = self._test(own, tested, test_share)
+            changed = {it: values for it, values in choice.items() if values != design.source.get(it)}
+            target: dict[str, Any] = {"extends": "source"}
+            target |= {"noise": shift.values[0]} if shift.column == "noise" else {"select": stock.written(changed)}
+            target["train"] = self._training(shots if is_same else round(shots * max(train_share, 0.25) + 0.01))
+            if lifted := dict.fromkeys(supply.test_select.keys() - own.test_select.keys()):
+                test["select"] = test.get("select", {}) | lifted
+            if differing := {key: value for key, value in test.items() if value != source["test"].get(key)}:
+                target["test"] = differing
+            domains[target_name(shift)] = target
+        return domains
+
+    def _training(self, count: int) -> Any:
+        side = self.stock.sides()[0]
+        return {"count": count, "select": self.stock.written(side)} if side else count
+
+    def _test(self, supply: Supply, units: int, share: float) -> dict[str, Any]:
+        def count(clips: int) -> int:
+            return max(min(clips, FEWEST_UNITS * (share > 0)), round(min(clips, MOST_TEST) * share), 1)
+
+        test: dict[str, Any] = {
+            "normal": count(sum(supply.normal[:units])),
+            "anomaly": count(min(map(sum, supply.anomaly))),
+        }
+        test |= {"damage": list(self.stock.levels)} if self.stock.levels else {}
+        select = {**self.stock.sides()[1], **supply.test_select}
+        return test | ({"select": self.stock.written(select)} if select else {})
