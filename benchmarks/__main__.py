@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("rendering", "scale", "copies", "cataloguing", "validating", "training", "reporting", "table3")
+NAMES = ("rendering", "scenes", "scale", "copies", "cataloguing", "validating", "training", "reporting", "table3")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

@@ -84,7 +84,7 @@ def _echo_plan(plan: "Plan") -> None:
         f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}."
     )
     _echo_foresight(plan)
-    click.echo("\nNothing was written. Only headers were read, so silence and copies were not looked for.")
+    click.echo("\nNothing was written. Silence and copies are looked for only by a build.")
 
 
 def _echo_foresight(plan: "Plan") -> None:

@@ -69,6 +69,14 @@ def load_patterns(source: SpecSource) -> tuple[Mapping[str, str], ...]:
     return _checked(root, faults, set()).patterns
 
 
+def load_responses(source: SpecSource) -> set[str]:
+    """The files that a spec's scenes name, or none while its machines have faults."""
+    try:
+        return load_spec(source).responses
+    except SpecError:
+        return set()
+
+
 def dump_spec(spec: Spec) -> str:
     """The resolved spec as YAML, which `load_spec` reads back to an equal one."""
     # Going through nodes makes a copy in which nothing is shared, so that the text has no aliases.
