@@ -14,6 +14,8 @@ from select import select
 import httpx
 import pytest
 
+from tests.conftest import ROOT
+from tests.exchange.challenges import SOURCES, members
 from tests.exchange.publishing import (
     CREDITS,
     SEED,
@@ -25,7 +27,7 @@ from tests.exchange.publishing import (
     open_spec,
     setting,
 )
-from toyadmos2_builder import BuilderError, download, load, publish, validate
+from toyadmos2_builder import BuilderError, build, download, evaluate, import_tree, load, publish, score, validate
 
 RECORD_JSON = {"Accept": "application/vnd.inveniordm.v1+json"}
 
@@ -233,3 +235,39 @@ def test_a_wrong_token_is_named_but_not_shown(server, open_benchmark, cached_rel
     assert "403" in result.stderr
     assert "Check that ZENODO_TOKEN" in result.stderr
     assert "hush" not in result.output
+
+
+def test_the_example_challenge_from_its_stages_to_an_entrys_figures(server, data, tmp_path):
+    corpus = [data / "drone", *(f"{name}={data / name}" for name in ("motors", "responses"))]
+    spec, options = ROOT / "examples/challenge.yaml", {"report": False, "workers": 1}
+    own = build(spec, corpus, tmp_path / "bench", **options).benchmark
+    # These terms are made up for a server that only this test can reach.
+    terms = [setting("publish", CREDITS | {"sources": SOURCES})]
+
+    def release(stage):
+        return publish(own, layout="dcase2026", stage=stage, overrides=terms, server=server, submit=True)
+
+    blind = release(None)
+    download(blind.record, tmp_path / "tree", server=server)
+    unpacked = {name: content for name, content in contents(tmp_path / "tree").items() if "/" in name}
+    assert unpacked == members(blind.release.folder)
+
+    imported = import_tree(tmp_path / "tree", tmp_path / "entrant", **options)
+    clips = imported.benchmark.clips
+    assert sorted(clips["sha256"]) == sorted(own.clips["sha256"])
+    assert set(clips.query("machine == 'Motor' and split == 'test'")["label"]) == {"unknown"}
+    assert "stray-file" not in {finding.code for finding in imported.validation.findings}
+    score(imported.benchmark, "knn", submission=tmp_path / "entry", workers=1)
+    for file in tmp_path.glob("entry/knn/clean/*Drone*"):
+        file.unlink()
+    entered = evaluate(tmp_path / "entry/knn/clean", ground_truth=blind.release.ground_truth).official_score
+    known = evaluate(own.folder / "results/knn/scores.parquet", benchmark=own, machine="Motor", rule="dcase2022")
+    assert entered == pytest.approx(known.official_score, abs=1e-12)
+
+    over = release("ground-truth")
+    assert [name for name in over.uploaded if name.endswith(".zip")] == ["ground_truth.zip"]
+    download(over.record, tmp_path / "all", server=server, machine="Motor")
+    truth = tmp_path / "all/ground_truth"
+    assert evaluate(tmp_path / "entry/knn/clean", ground_truth=truth).official_score == entered
+    labelled = import_tree(tmp_path / "all", tmp_path / "labelled", ground_truth=truth, **options).benchmark.clips
+    assert len(labelled.merge(own.clips, on=["sha256", "label", "role", "split"])) == len(labelled) == 104

@@ -44,6 +44,15 @@ def test_nothing_in_the_stages_tells_a_blind_label(release, challenge_original):
     assert "| eval\\_data\\_Fan\\_test.zip | 0 | 0 | 0 | 36 | 0.25 |" in (release.folder / "README.md").read_text()
 
 
+def test_mlcroissant_loads_the_stages(release, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROISSANT_CACHE", str(tmp_path))
+    import mlcroissant
+
+    sounds = mlcroissant.Dataset(release.folder / "croissant.json").records("audio")
+    wavs = {name: content for name, content in members(release.folder).items() if name.endswith(".wav")}
+    assert {sound["audio/path"].decode(): sound["audio/content"] for sound in sounds} == wavs
+
+
 def test_the_zips_are_the_export_whose_ground_truth_they_are_given(challenge, tmp_path):
     truth = export(challenge, tmp_path / "tree", layout="dcase2025").ground_truth
     (truth / "notes.csv").write_text("private")

@@ -135,6 +135,11 @@ def _restore(release: RemoteRelease, selection: PortionChoice, corpus: Any, work
         raise BuilderError(
             "The record has no audio, and a rebuild makes all of it. Leave out --split, --machine and --snr."
         )
+    if corpus and release.manifest.is_imported:
+        raise BuilderError(
+            "The record is of an imported tree, which is not rebuilt from a corpus. Leave out --corpus, and then run "
+            f"`toyadmos2 import TREE --out {release.receiver.folder}`."
+        )
     if corpus:
         # The recipe comes first, so that a failed rebuild leaves a sound folder.
         release.restore(selection)

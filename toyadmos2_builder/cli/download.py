@@ -39,7 +39,9 @@ def command(record: str, out: Path, **options: Any) -> None:
         click.echo(f"Benchmark: {out}\nContent id: {result.benchmark.content_id}")
         echo_validation(result.validation)
         if result.left_out and result.left_out.recipe_only:
-            click.echo("The record has no audio. To rebuild it, run this again with --corpus DIR.")
+            imported = f"Import its tree into this folder: toyadmos2 import TREE --out {out}"
+            rebuilt = "To rebuild it, run this again with --corpus DIR."
+            click.echo(f"The record has no audio. {imported if result.benchmark.manifest.is_imported else rebuilt}")
         if not result.validation.ok:
             raise click.exceptions.Exit(1)
     elif result.layout:

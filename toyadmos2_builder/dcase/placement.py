@@ -150,20 +150,22 @@ def place(
         BuilderError: as `sections_in`; or imported clips need new names, and their labels are not known.
     """
     clips = with_evidence(clips)
+    chosen = sections_in(clips, layout, sections, machines)
+    origins = {(section.machine, section.origin) for section in chosen}
+    within = clips[[key in origins for key in zip(clips["machine"], clips["section"], strict=True)]]
     if keeps_names(clips, layout):
-        return _as_published(clips, sections_in(clips, layout, sections, machines))
-    if len(unknown := clips["machine"][(clips["label"] == UNKNOWN) & (clips["split"] == Split.TEST)].unique()):
+        return _as_published(within)
+    if len(unknown := within["machine"][(within["label"] == UNKNOWN) & (within["split"] == Split.TEST)].unique()):
         raise BuilderError(
             f"Clips of {listing(unknown)} were imported without their labels, so they can only keep their published "
-            f"names, in the layout {published_layout(clips) or 'that they came in'}. For any other, import the tree "
-            "with --ground-truth."
+            "names, in their own year's layout. To name them anew, import the tree with --ground-truth."
         )
     clips = clips.assign(order=_order(clips, hidden)).sort_values(["order", "path"], ignore_index=True)
     positions = clips.groupby(["machine", "section", "role", "domain"]).indices
     copied = list(zip(*(clips[column].tolist() for column in _COPIED), strict=True))
     pairs, naming = _attributes(clips, hidden, attributes), naming_of(layout)
     rows, placed, counts = [], set(), dict[tuple[str, ...], int]()
-    for section in sections_in(clips, layout, sections, machines):
+    for section in chosen:
         for row in _rows_of(section, positions):
             path, _, role, split, label, *_ = copied[row]
             if split != Split.TEST:
@@ -185,9 +187,7 @@ def place(
     return pd.DataFrame(rows, columns=columns).sort_values("file", ignore_index=True)
 
 
-def _as_published(clips: pd.DataFrame, sections: Sequence[Section]) -> pd.DataFrame:
-    chosen = {(section.machine, section.origin) for section in sections}
-    rows = clips[[key in chosen for key in zip(clips["machine"], clips["section"], strict=True)]]
+def _as_published(rows: pd.DataFrame) -> pd.DataFrame:
     keys = [column for column in sorted(rows.columns) if column.startswith("attr_")]
     pairs = [
         tuple((key.removeprefix("attr_"), text) for key, text in zip(keys, texts, strict=True) if text)

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.manifest.store import Manifest
+from toyadmos2_builder.dcase.tree import EVALUATION
 from toyadmos2_builder.exchange.release.challenge import Staging
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.exchange.release.stages import STAGES, Stage
-from toyadmos2_builder.task.words import Split
+from toyadmos2_builder.task.words import UNKNOWN, Split
 
 #: As the split to withhold: release all, although something was withheld before or the spec's challenge hides it.
 NOTHING = "nothing"
@@ -27,6 +29,12 @@ class Secrecy:
         challenge = self.manifest.spec.challenge
         if self.staging or self.withhold == NOTHING:
             return
+        if revealed := self._revealed():
+            raise ReleaseError(
+                f"The blind clips of {listing(revealed)} were imported with their ground truth, which this release's "
+                f"manifest would give away. If that is public, give --withhold {NOTHING}. If not, import the tree "
+                "without --ground-truth, or release it as a challenge with --layout."
+            )
         has_test = Split.TEST not in (self.withhold, *self.manifest.withheld)
         hidden = {"test labels": challenge.evaluation if has_test else (), "attributes": challenge.hide_attributes}
         if told := [f"the {kind} of {listing(machines)}" for kind, machines in hidden.items() if machines]:
@@ -35,6 +43,14 @@ class Secrecy:
                 "Release the challenge's stages with --layout, as in --layout dcase2025. Once the challenge is over, "
                 f"--withhold {NOTHING} releases the whole benchmark."
             )
+
+    def _revealed(self) -> list[str]:
+        """The machines whose clips were published blind, and have labels here."""
+        if not self.manifest.is_imported:
+            return []
+        clips = self.manifest.frame
+        tests = clips[(clips["split"] == Split.TEST) & (clips["label"] != UNKNOWN)]
+        return sorted(set(tests["machine"][tests[TREE_PATH].str.startswith(EVALUATION)]))
 
     def check_earlier(self, before: Collection[str], blind: Collection[str] = ()) -> None:
         """Compare with an earlier upload: the splits and stages that it withheld, and the machines that were blind."""
@@ -62,7 +78,7 @@ class Secrecy:
             )
         spec = self.manifest.spec
         opened = set(blind).intersection(spec.machines).difference(spec.challenge.evaluation)
-        if opened or not spec.challenge.evaluation:
+        if opened or not (spec.challenge.evaluation or self.manifest.is_imported):
             raise ReleaseError(
                 f"The last upload kept back the test labels of {listing(sorted(opened)) or 'its evaluation machines'}, "
                 "and this one would give them away. Put them under challenge.evaluation and build again, or give "

@@ -125,7 +125,7 @@ def _check_sizes(facts: pd.DataFrame, pool: list[str]) -> None:
         raise BuilderError(
             "A blind export needs test clips of one size, since sizes could tell labels:",
             faults,
-            "Build the benchmark with `audio.clip_seconds` set, and with as many channels in each domain.",
+            "Build the benchmark with `audio.clip_seconds` set, and with one length and channel count in all domains.",
             shown=10,
         )
 

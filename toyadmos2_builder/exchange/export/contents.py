@@ -8,6 +8,7 @@ import pandas as pd
 from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import AudioError, BuilderError, counted, listing, suggest
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.dcase.placement import EDITIONS, Section, keeps_names, naming_of, place, sections_in, sections_of
@@ -79,10 +80,10 @@ def choose_contents(
     evaluation, hidden = ((), ()) if reveal else (challenge.evaluation, challenge.hide_attributes)
     placing, wanted, machines = "dcase2021" if layout == AUDIOFOLDER else layout, as_names(section), as_names(machine)
     # What was published blind stays so in any layout.
-    published_blind = clips["path"][clips["tree_path"].str.startswith(EVALUATION)] if "tree_path" in clips else []
-    if blind or reveal or attribute or layout == AUDIOFOLDER:
-        clips = clips.drop(columns="tree_path", errors="ignore")
-    as_published = keeps_names(clips, placing)
+    published_blind = clips["path"][clips[TREE_PATH].str.startswith(EVALUATION)] if TREE_PATH in clips else []
+    as_published = keeps_names(clips, placing) and not (blind or reveal or attribute or layout == AUDIOFOLDER)
+    if not as_published:
+        clips = clips.drop(columns=TREE_PATH, errors="ignore")
     sections = sections_in(clips, placing, wanted, machines)
     files = place(clips, placing, wanted, machines=machines, hidden=hidden, attributes=as_names(attribute))
     owner = files["machine"].map({each.folder: each.machine for each in sections})

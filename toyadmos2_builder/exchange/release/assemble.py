@@ -57,7 +57,7 @@ def make_release(
     no_audio_because = (rights.obstacle() or doubt or None) if audio else "it was asked for without audio"
     shards = [] if no_audio_because else _shards(benchmark, manifest, rights)
     earlier = earlier_release(out)
-    refuse_errors(benchmark.folder, validate_benchmark(benchmark))
+    refuse_errors(benchmark, validate_benchmark(benchmark))
     for file in earlier:
         file.unlink()
     paragraphs = summary(manifest, credits, audio=bool(shards))
@@ -120,12 +120,18 @@ def warn_of_quota(size: int) -> None:
         )
 
 
-def refuse_errors(folder: Path, validation: Validation) -> None:
-    """An edited spec.yaml counts as an error here: the edit may be one that holds audio back."""
-    if errors := [each for each in validation.findings if each.severity == "error" or each.code == "spec-file"]:
+def refuse_errors(benchmark: Benchmark, validation: Validation) -> None:
+    """An edited spec.yaml counts as an error here: the edit may be one that holds audio back.
+
+    An imported benchmark is as it was published. Its leaks are the tree's own, and the datasheet tells of them.
+    """
+    errors = [each for each in validation.findings if each.severity == "error" or each.code == "spec-file"]
+    if benchmark.manifest.is_imported:
+        errors = [each for each in errors if not each.code.endswith("-leak") and each.code != "anomaly-in-training"]
+    if errors:
         faults = (f"{each.code}: {each.message} {each.remedy}" for each in errors)
         step = "`toyadmos2 validate` shows where."
-        raise ReleaseError(f"{folder} has validation errors, so it is not released:", faults, step, shown=10)
+        raise ReleaseError(f"{benchmark.folder} has validation errors, so it is not released:", faults, step, shown=10)
 
 
 def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequence[Shard], folder: Path) -> Validation:
@@ -144,7 +150,7 @@ def _write_benchmark_files(source: Benchmark, staged: Benchmark, shards: Sequenc
         (stage / path).parent.mkdir(parents=True, exist_ok=True)
         (stage / path).symlink_to((source.folder / path).absolute())
     validation = validate_benchmark(staged, hash_audio=False)
-    refuse_errors(source.folder, validation)
+    refuse_errors(source, validation)
     report(staged, folder / REPORT, audio=bool(shards))
     for name in (MANIFEST, SPEC, *(() if shards else (PARTIAL,))):
         shutil.copyfile(stage / name, folder / name)

@@ -84,7 +84,7 @@ def make_challenge_release(benchmark: Benchmark, out: Path, staging: Staging, ov
     check_apart(out, truth)
     earlier = earlier_release(out)
     validation = validate_benchmark(benchmark)
-    refuse_errors(benchmark.folder, validation)
+    refuse_errors(benchmark, validation)
     if withheld:
         _check_texts(manifest, whole)
     if truth is not None:

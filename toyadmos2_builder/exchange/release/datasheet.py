@@ -16,10 +16,10 @@ from toyadmos2_builder.exchange.release.stages import STAGES
 from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.outline import places_of
 from toyadmos2_builder.spec.model import values_in_words
-from toyadmos2_builder.task.words import by_damage, in_order
+from toyadmos2_builder.task.words import UNKNOWN, by_damage, in_order
 
 _CELLS = (("train", "normal"), ("test", "normal"), ("test", "anomaly"))
-_SUPPLEMENTAL = (("supplemental", "normal"), ("supplemental", "noise"))
+_FURTHER = (("test", UNKNOWN), *(("supplemental", label) for label in ("normal", "noise", UNKNOWN)))
 
 
 def withheld_sentence(name: str) -> str:
@@ -49,13 +49,20 @@ def summary(manifest: Manifest, credits: Credits, *, audio: bool) -> list[str]:
     hours = pc.sum(pc.divide(table["frames"].cast("float64"), table["sample_rate"])).as_py() / 3600
     length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
     machines = in_order(table["machine"].unique().to_pylist(), manifest.spec.machines)
+    snrs = ", ".join(snr.folder for snr in manifest.spec.snrs)
+    imported = "It was imported from a published tree, whose clips, names and split it keeps."
     paragraphs = [
         *introduction(credits),
         f"A domain-shift benchmark for anomalous sound detection: {len(table):,} WAVs, {length} in all, "
-        f"of {', '.join(machines)}. SNRs: {', '.join(snr.folder for snr in manifest.spec.snrs)}.",
+        f"of {', '.join(machines)}. {imported if manifest.is_imported else f'SNRs: {snrs}.'}",
         *origin_notes(manifest),
     ]
-    if not audio:
+    if not audio and manifest.is_imported:
+        paragraphs.append(
+            "This release holds no audio. Its manifest has the hash of every clip, so whoever has that tree can import "
+            "it to the same content id."
+        )
+    elif not audio:
         paragraphs.append(
             "This release is the recipe alone and holds no audio. Its manifest names the sources of every clip, with "
             "their hashes, so whoever has those recordings can rebuild the same samples."
@@ -77,7 +84,7 @@ def datasheet(manifest: Manifest, credits: Credits, rights: Rights, validation: 
         *_scenes(manifest),
         *_sources(credits, rights, responses_in(manifest.table)),
         *_audit(validation, manifest.withheld),
-        *_use(audio),
+        *(_importing() if manifest.is_imported and not audio else _use(audio, manifest.is_imported)),
         *citing(credits, manifest.content_id),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -97,7 +104,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 def _composition(manifest: Manifest) -> Iterator[str]:
     spec, clips = manifest.spec, manifest.frame.drop_duplicates(["machine", "clip_id"])
     cells = [cell for cell in _CELLS if cell[0] not in manifest.withheld]
-    cells += [cell for cell in _SUPPLEMENTAL if ((clips["split"] == cell[0]) & (clips["label"] == cell[1])).any()]
+    cells += [cell for cell in _FURTHER if ((clips["split"] == cell[0]) & (clips["label"] == cell[1])).any()]
     counts = Counter(clips[["machine", "domain", "split", "label"]].itertuples(index=False, name=None))
     selections = {
         (domain.machine, domain.name): "; ".join(f"{name}: {values_in_words(it)}" for name, it in domain.select.items())
@@ -116,11 +123,14 @@ def _composition(manifest: Manifest) -> Iterator[str]:
     ]
     yield "## Domains"
     yield "The counts are clips. Each clip is there once at every SNR."
-    if set(cells) & set(_SUPPLEMENTAL):
-        yield "Supplemental clips are of the normal machine without noise, or of noise alone, which clean lacks."
+    if (clips["split"] == "supplemental").any():
+        yield "Supplemental clips are of the normal machine without noise, or of noise alone."
     yield markdown_table(("Machine", "Section", "Domain", "Role", "Selection", "Noise", *map(" ".join, cells)), rows)
     if levels := Counter(clips["damage"].dropna()):
         yield escaped(f"Anomalies by damage: {', '.join(f'{it} {levels[it]:,}' for it in by_damage(levels))}.")
+    if manifest.is_imported:
+        yield f"The WAVs are at {spec.sample_rate:,} Hz, and have the samples that were published."
+        return
     yield escaped(
         f"The WAVs are {spec.bits}-bit PCM at {spec.sample_rate:,} Hz, resampled where needed with {spec.resampler}. "
         f"Training and test are split by {' and '.join(spec.split_by)}. "
@@ -177,14 +187,24 @@ def _audit(validation: Validation, withheld: Sequence[str]) -> Iterator[str]:
         yield "The whole benchmark had no errors. Warnings that concern the withheld split are not shown."
 
 
-def _use(audio: bool) -> Iterator[str]:
+def _importing() -> Iterator[str]:
+    yield "## Getting it"
+    yield (
+        "With toyadmos2-builder, where DOI is that of this record and TREE is the published tree. Add its "
+        "`--ground-truth` if blind clips have labels here. The import must print this release's content id."
+    )
+    yield "```sh\ntoyadmos2 download DOI benchmark\ntoyadmos2 import TREE --out benchmark\n```"
+    yield "`manifest.parquet` has a row per WAV. `sha256sum -c SHA256SUMS` checks the release's files."
+
+
+def _use(audio: bool, is_imported: bool) -> Iterator[str]:
     yield "## Getting and rebuilding it"
     yield "With toyadmos2-builder, where DOI is that of this record and CORPUS is the folder of the source recordings:"
     commands = [
         "toyadmos2 download DOI benchmark" + ("" if audio else " --corpus CORPUS"),
         "toyadmos2 build manifest.parquet --corpus CORPUS --out benchmark  # or from the manifest alone",
     ]
-    yield "\n".join(("```sh", *commands, "```"))
+    yield "\n".join(("```sh", *commands[: 1 if is_imported else 2], "```"))
     unpack = " Unpack the `audio.*.zip` shards beside it to get the benchmark folder by hand." if audio else ""
     yield f"`manifest.parquet` has a row per WAV.{unpack} `sha256sum -c SHA256SUMS` checks the release's files."
 
