@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("rendering", "scenes", "scale", "copies", "cataloguing", "validating", "training", "reporting", "table3")
+NAMES = (
+    "rendering",
+    "scenes",
+    "scale",
+    "copies",
+    "cataloguing",
+    "validating",
+    "trees",
+    "ranking",
+    "training",
+    "reporting",
+    "table3",
+)
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

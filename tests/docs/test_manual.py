@@ -101,7 +101,7 @@ def test_the_reference_lists_every_option(name):
 
 def test_every_public_name_exists_and_is_listed():
     names = set(toyadmos2_builder.__all__) - {"__version__"}
-    assert names >= set(COMMANDS)
+    assert names >= {"import_tree" if name == "import" else name for name in COMMANDS}
     for name in names:
         assert getattr(toyadmos2_builder, name).__doc__
         assert f"`{name}`" in (ROOT / "docs/python.md").read_text()

@@ -13,7 +13,7 @@ from toyadmos2_builder.audio.resample import frames_in
 from toyadmos2_builder.base.errors import Fault, PlanError, listing, suggest
 from toyadmos2_builder.base.numerals import NotationError
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.corpus.model import SPLIT, Catalog
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Count, Domain, Selection, Spec
@@ -166,6 +166,8 @@ def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, wo
 
     def demand(split: str, label: str, damage: str, count: Count, *narrowings: Selection) -> Demand:
         among = rows[rows["label"] == label]
+        if catalog.is_tree and spec.split_by == (SPLIT,):
+            among = among[among[SPLIT] == SIDE[split]]
         for narrowing in filter(None, narrowings):
             among = among[_matches(among, narrowing)]
         columns = _balanced_columns(domain, narrowings, normals)

@@ -13,7 +13,7 @@ from toyadmos2_builder.base.errors import Fault, PlanError, SpecError, listing, 
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
-from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.corpus.model import SPLIT, Catalog
 from toyadmos2_builder.plan.candidates import Candidate, Demand, demands, selection_faults, value_of
 from toyadmos2_builder.plan.clips import Plan, PlannedClip
 from toyadmos2_builder.plan.draws import TakeValues
@@ -50,7 +50,7 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
     workers = workers or Workers()
     recordings = catalog.machine_rows
     own = recordings[recordings["machine"].isin(spec.machines)]
-    spec = with_split(spec, SERIES in own and (own[SERIES] != "").any())
+    spec = with_split(spec, SERIES in own and (own[SERIES] != "").any(), catalog.is_tree and (own[SPLIT] != "").all())
     stage = Stage(spec, catalog)
     stage.check_responses()
     faults: list[Fault] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 #: Top-level keys that have no bearing on which clips are made, or on their samples.
-_DESCRIPTIVE = ("name", "version", "description", "baseline", "accept", "challenge", "publish")
+_DESCRIPTIVE = ("name", "version", "description", "baseline", "accept", "challenge", "publish", "tree")
 
 
 class KeyChange(NamedTuple):

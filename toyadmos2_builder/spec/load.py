@@ -148,11 +148,12 @@ def _as_lists(written: Node) -> Node:
     return Node({key: it if isinstance(it.value, list) else Node([it], it.place) for key, it in stated}, written.place)
 
 
-def with_split(spec: Spec, has_series: bool) -> Spec:
-    """The spec with its `split_by` settled. By default that is the unit of evidence, which only a catalog can tell."""
+def with_split(spec: Spec, has_series: bool, is_published: bool = False) -> Spec:
+    """The spec with its `split_by` settled. By default that is a tree's own split, or else the unit of evidence."""
     if spec.split_by:
         return spec
-    settled = load_spec({**spec.data, "split_by": SERIES if has_series else "take"}, origin=spec.origin)
+    default = "split" if is_published else SERIES if has_series else "take"
+    settled = load_spec({**spec.data, "split_by": default}, origin=spec.origin)
     return replace(settled, places=spec.places)
 
 

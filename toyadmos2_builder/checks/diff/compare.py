@@ -133,14 +133,19 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
     touched = added | removed | changed | relabelled
 
     keys = [change for change in spec_changes(old.spec.data, new.spec.data) if not _is_masked(change, withheld)]
-    causes = [change for change in keys if _can_cause(change, rows, touched, added | removed)]
+    is_built = "import" not in (old.origin, new.origin)
+    causes = [change for change in keys if is_built and _can_cause(change, rows, touched, added | removed)]
     explained = np.any([np.zeros(len(rows), bool), *(_reach(change, rows, old, new) for change in causes)], axis=0)
     redrawn = (added | removed | changed & ~same_draw) & ~explained
     resampled = (
         changed & same_draw & ~differs(*(part.gain for part in parts), *effects_columns(rows.table.column_names))
     )
     others = [
-        *_corpus_causes(rows, later, redrawn, relabelled & ~explained),
+        *(
+            _tree_causes(rows, old, new, touched)
+            if "import" in (old.origin, new.origin)
+            else _corpus_causes(rows, later, redrawn, relabelled & ~explained)
+        ),
         *(_room_causes(old, new) if not any("scene" in change.keys for change in causes) else ()),
         *(_level_causes(old, new) if changed.any() else ()),
         *_library_causes(
@@ -193,14 +198,14 @@ def _is_masked(change: KeyChange, withheld: tuple[str, ...]) -> bool:
 
 
 def _can_cause(change: KeyChange, rows: Rows, touched: np.ndarray, came_or_went: np.ndarray) -> bool:
-    if change.keys[0] == "machines":
+    if change.keys[0] == "machines" and len(change.keys) > 1:
         return bool((touched & rows.has("machine", change.keys[1])).any())
     return change.steers_clips and bool((came_or_went if change.key == "mix.snr_db" else touched).any())
 
 
 def _reach(change: KeyChange, rows: Rows, old: Manifest, new: Manifest) -> np.ndarray:
     """The rows that a key can have changed."""
-    if change.keys[0] == "machines":
+    if change.keys[0] == "machines" and len(change.keys) > 1:
         return rows.has("machine", change.keys[1])
     if change.key == "mix.snr_db":
         return rows.has("snr_db", *(set(old.spec.snr_db) ^ set(new.spec.snr_db)))
@@ -228,6 +233,13 @@ def _corpus_causes(rows: Rows, later: np.ndarray, redrawn: np.ndarray, relabelle
         )
     if relabelled.any():
         yield f"The corpus: its index or names describe the recordings of {_places(rows, relabelled)} otherwise."
+
+
+def _tree_causes(rows: Rows, old: Manifest, new: Manifest, touched: np.ndarray) -> Iterator[str]:
+    if old.origin != new.origin:
+        yield "One was built and the other imported, so their clips have other paths."
+    elif touched.any():
+        yield f"The trees, or their ground truth, differ for {_places(rows, touched)}."
 
 
 def _places(rows: Rows, marks: np.ndarray) -> str:
