@@ -28,9 +28,9 @@ class Filter:
     def __init__(self, effects: Effects, responses: Responses, rate: int, resampler: str) -> None:
         self._resampler = resampler
         self.speed = as_ratio(value_in(effects, "speed", 1.0))
-        kernels = [
-            kernel for it in effects if (kernel := _kernel(it, responses.get(it.response or ""), rate, resampler))
-        ]
+        found = ((effect, responses.get(effect.response or "")) for effect in effects)
+        stamped = ((effect, it, it.stamp() if isinstance(it, Source) else "") for effect, it in found)
+        kernels = [kernel for each in stamped if (kernel := _kernel(*each, rate, resampler))]
         self.channels = max((kernel.taps.shape[1] for kernel in kernels), default=1)
         if any(kernel.taps.shape[1] not in (1, self.channels) for kernel in kernels):
             raise misfit()
@@ -64,7 +64,8 @@ def misfit() -> AudioError:
 
 
 @lru_cache(64)
-def _kernel(effect: Effect, response: Source | bytes | None, rate: int, resampler: str) -> Kernel | None:
+def _kernel(effect: Effect, response: Source | bytes | None, stamp: str, rate: int, resampler: str) -> Kernel | None:
+    """A file is read again when its `stamp` changes."""
     if isinstance(response, Source):
         if (decoded := read_response(response)).sha256 != effect.sha256:
             raise AudioError(
