@@ -124,6 +124,9 @@ def test_no_folder_is_written_to_that_holds_something_else(tree, tmp_path):
         imported(out / "audio", out)
     with pytest.raises(tb.BuilderError, match="a benchmark already"):
         imported(out, tmp_path / "twice")
+    (out / "spec.yaml").write_text("spec_version: 1\nname: my variant\n")
+    with pytest.raises(FolderError, match="changes of yours"):
+        imported(tree, out)
     assert state_of(tree) == before
 
 

@@ -109,7 +109,9 @@ def _validate_tree(
     else:
         return validate_heard(tree, manifest, spec=spec, strict=strict)
     skipped = (Skipped(check, "the tree cannot be read") for check in ("leakage", "audit"))
-    return Validation(os.fspath(path), "tree", *gather([fault, *skipped], {}, is_published=True), strict)
+    return Validation(
+        os.fspath(path), "tree", *gather([fault, *skipped], {}, is_published=True), strict, is_published=True
+    )
 
 
 def is_spec(path: StrPath) -> bool:

@@ -79,6 +79,8 @@ class Validation:
     content_id: str | None = None
     #: How far the audit could see. None where it did not run.
     reach: "Reach | None" = None
+    #: Whether it is of a published tree, or of its import.
+    is_published: bool = False
 
     @property
     def verdict(self) -> Verdict:

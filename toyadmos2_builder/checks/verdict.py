@@ -53,7 +53,7 @@ def judge(validation: "Validation") -> tuple[Verdict, tuple[str, ...]]:
         )
     if errors := validation.errors:
         verdict, grounds = Verdict.BROKEN, [f"It has {counted(len(errors), 'error')} to mend: {_codes(errors)}."]
-        if errors[0].is_published:
+        if validation.is_published:
             grounds = [f"It has {counted(len(errors), 'error')}: {_codes(errors)}.", *told]
     elif unaccepted:
         verdict, grounds = Verdict.SHORTCUT, [*told, *excused]
@@ -93,8 +93,6 @@ def _as_far_as_told(validation: "Validation", *, other: bool) -> Iterator[str]:
     skipped, reach = dict(validation.skipped), validation.reach
     if "takes and series" in skipped and reach and reach.least_auc is not None:
         yield from _assurances(validation, other=other)
-        if INDEPENDENCE in skipped:
-            yield "That AUC counts each clip as independent. If clips share takes, the audit sees less far."
 
 
 def _assurances(validation: "Validation", *, other: bool) -> Iterator[str]:
@@ -105,10 +103,13 @@ def _assurances(validation: "Validation", *, other: bool) -> Iterator[str]:
         f"The audit found no {'other ' * other}shortcut, and would have found one with an AUC of "
         f"{least:.2f} or more in any domain. It looked at {listing(reach.looked_for, 30)}."
     )
+    if INDEPENDENCE in skipped:
+        yield "That AUC counts each clip as independent. If clips share takes, the audit sees less far."
     if validation.kind == "manifest":
         yield "The WAVs were not heard: this rests on what the manifest says of them."
     elif "audio hashes" in skipped:
-        yield "The WAVs were not heard in this check. Validating the folder hashes them, and listens for copies."
+        more = "" if validation.is_published else ", and listens for copies"
+        yield f"The WAVs were not heard in this check. Validating the folder hashes them{more}."
     elif "audio" in skipped:
         yield f"Not all WAVs were heard: {skipped['audio']}."
     if unread := [finding for finding in validation.warnings if finding.accepted is None]:

@@ -48,7 +48,7 @@ options_option = click.option(
 @click.option("--submission", type=PATH, metavar="DIR", help="Write DCASE submission files to DIR/<detector>/<snr>/.")
 @click.option(
     "--layout",
-    type=click.Choice(["dcase2020", "dcase2021", "dcase2022"]),
+    type=click.Choice([f"dcase{year}" for year in range(2020, 2027)]),
     help="The names in the submission files, as `export` gives them.  [default: dcase2022, or an import's own]",
 )
 @workers_option

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from toyadmos2_builder.audio.wav import wav_size, write_wav
-from toyadmos2_builder.base.errors import FolderError, ManifestError
+from toyadmos2_builder.base.errors import FolderError, ManifestError, SpecError
 from toyadmos2_builder.base.files import atomic_write, is_safe_path, link_or_copy, write_text
 from toyadmos2_builder.base.progress import log, progress
 from toyadmos2_builder.benchmark.guard import check_folder, check_room, check_vacant, locked
@@ -21,7 +21,7 @@ from toyadmos2_builder.benchmark.partial import PARTIAL
 from toyadmos2_builder.benchmark.results import stale_results
 from toyadmos2_builder.importing.clips import ListedClip
 from toyadmos2_builder.importing.hearing import HeardClip, read_samples
-from toyadmos2_builder.spec.load import dump_spec
+from toyadmos2_builder.spec.load import dump_spec, load_spec
 
 
 def check_destination(folder: Path, read: Sequence[Path]) -> None:
@@ -37,7 +37,7 @@ def place_tree(folder: Path, manifest: Manifest, clips: Sequence[ListedClip], he
     """Make a folder that passed `check_destination` the benchmark, and give the number of WAVs that are links.
 
     Raises:
-        FolderError: it is in use, lacks the room, or holds someone else's files where WAVs go.
+        FolderError: it is in use, lacks the room, has an edited spec, or holds someone else's files where WAVs go.
     """
     with locked(folder):
         earlier, paths = _earlier(folder), {clip.path for clip in clips}
@@ -50,6 +50,7 @@ def place_tree(folder: Path, manifest: Manifest, clips: Sequence[ListedClip], he
             if not (own.is_linkable and os.stat(clip.source.file).st_dev == device) and clip.path not in ours
         )
         check_room(folder, sum(written))
+        _check_unedited(folder / SPEC, earlier)
         write_text(folder / UNFINISHED_IMPORT, json.dumps(sorted(ours | paths)))
         if earlier is None or earlier.metadata["checksum"] != manifest.metadata["checksum"]:
             for name in (MANIFEST, REPORT):
@@ -82,6 +83,14 @@ def _earlier(folder: Path) -> Manifest | None:
     if earlier.origin != "import":
         raise FolderError(f"{folder} holds a benchmark that was built, and would be lost. Give another folder.")
     return earlier
+
+
+def _check_unedited(file: Path, earlier: Manifest | None) -> None:
+    if earlier and file.is_file():
+        with suppress(SpecError):
+            if load_spec(file) == earlier.spec:
+                return
+        raise FolderError(f"{file} has changes of yours, and an import replaces it. Move it away, or remove it.")
 
 
 def _unfinished(folder: Path) -> set[str]:

@@ -47,7 +47,7 @@ def opening(validation: Validation, performance: Performance | None, shown: Outl
     headline, tone = _VERDICTS[verdict]
     if verdict == Verdict.SOUND and accepted_shortcuts(validation):
         headline, tone = "This benchmark is sound, but for the shortcuts that its spec accepts.", "plain"
-    if verdict == Verdict.BROKEN and validation.errors[0].is_published:
+    if verdict == Verdict.BROKEN and validation.is_published:
         headline = "This benchmark is broken. Read its errors before you trust a score on it."
     if verdict in (Verdict.UNPROVEN, Verdict.SOUND):
         headline += _hardness(performance)
@@ -84,7 +84,10 @@ def _audit(validation: Validation, open_warnings: Sequence[Finding], skipped: Ma
     if not validation.warnings:
         if "audit" in skipped:
             return Judgement(question, "plain", "Not run", [f"It could not run: {skipped['audit']}."])
-        searched = "It looked for ways to score well without hearing a fault, such as loudness or the microphone."
+        if validation.reach and not validation.reach.looked_for:
+            return Judgement(question, "plain", "Not run", ["No domain has both normal and anomalous test clips."])
+        example = "padding" if validation.is_published else "the microphone"
+        searched = f"It looked for ways to score well without hearing a fault, such as loudness or {example}."
         return Judgement(
             question, "good" if validation.verdict == Verdict.SOUND else "plain", "No warnings", [searched]
         )

@@ -22,8 +22,6 @@ from toyadmos2_builder.benchmark.results import (
     write_metrics,
     write_scores,
 )
-from toyadmos2_builder.dcase.names import LAYOUTS
-from toyadmos2_builder.dcase.tree import published_layout
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice
@@ -34,7 +32,7 @@ from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.scoring import fusion
 from toyadmos2_builder.scoring.groups import groups_of
 from toyadmos2_builder.scoring.selection import Lineup, Named, select
-from toyadmos2_builder.scoring.submission import write_submissions
+from toyadmos2_builder.scoring.submission import SUBMISSION_LAYOUTS, SubmissionFolder
 from toyadmos2_builder.scoring.training import Outcomes, Training
 
 MAX_SEEDS = 1000
@@ -97,14 +95,14 @@ def score(
     """
     if not 1 <= seeds <= MAX_SEEDS:
         raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
-    if layout is not None and layout not in LAYOUTS:
-        raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
+    if layout is not None and layout not in SUBMISSION_LAYOUTS:
+        raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, SUBMISSION_LAYOUTS)}")
     benchmark = load(benchmark)
     named = [detectors] if isinstance(detectors, str | type) else detectors
     with ExitStack() as stack:
         stack.enter_context(locked(benchmark.folder))
         benchmark = benchmark.current()
-        layout = layout or published_layout(benchmark.clips) or "dcase2022"
+        entry = None if submission is None else SubmissionFolder.of(Path(submission), benchmark, layout)
         lineup = select(named, options or {}, benchmark.spec.baseline)
         development = _development(benchmark, lineup)
         earlier = read_scores(benchmark.folder, benchmark.content_id)
@@ -130,7 +128,7 @@ def score(
         if not fresh:
             beside = [earlier[it.detector] if _holds(earlier.get(it.detector), it) else it for it in beside]
         measured = _record(benchmark, [*results, *beside], earlier)
-    files = write_submissions(Path(submission), benchmark, results, layout) if submission is not None else []
+    files = entry.write(results) if entry else []
     own = {scores.detector: scores for scores in results}
     metrics = _metrics([measured[name] for name in own], benchmark.content_id)
     ranking = leaderboard(measured.values())

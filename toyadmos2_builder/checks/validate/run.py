@@ -88,7 +88,7 @@ def validate_benchmark(
         outcomes += _check_sources(manifest, corpus, workers, outcomes)
     accept = ruling.accept if ruling else {}
     gathered = gather(outcomes, accept, is_published=manifest.is_imported)
-    return Validation(path, kind, *gathered, strict, manifest.content_id, reach)
+    return Validation(path, kind, *gathered, strict, manifest.content_id, reach, manifest.is_imported)
 
 
 def validate_tree(
@@ -110,7 +110,8 @@ def validate_tree(
     outcomes += design.check_accept(given) if given else ()
     outcomes += _check_task(manifest, rows, manifest.spec, is_auditable=True)
     gathered = gather(outcomes, given.accept if given else {}, is_published=True)
-    return Validation("", "tree", *gathered, False, manifest.content_id, _reach(rows, manifest.spec, outcomes))
+    reach = _reach(rows, manifest.spec, outcomes)
+    return Validation("", "tree", *gathered, content_id=manifest.content_id, reach=reach, is_published=True)
 
 
 def _reach(rows: Rows, spec: Spec | None, so_far: Sequence[Checked]) -> Reach | None:
