@@ -35,13 +35,13 @@ def test_each_target_differs_in_one_condition_and_the_audit_finds_nothing(tmp_pa
     assert (tmp_path / "spec.yaml").read_text().count("# Has ") == 2
 
 
-def test_a_simulated_corpus_keeps_its_series_apart(tmp_path):
-    sizes = {"takes": 2, "anomaly_takes": 1, "noise_takes": 2, "seconds": 0.25}
-    simulate(tmp_path / "toys", machines=["ToyCar"], speeds=[1, 2, 3], microphones=[1, 4], workers=1, **sizes)
-    result = built(tmp_path / "toys", tmp_path)
-    assert result.benchmark.spec.split_by == ("series",)
-    assert {"target_channel", "target_noise"} <= set(result.scores.metrics["domain"])
-    assert not codes(result) & {"shared-series", "no-shift", "loudness"}
+def test_few_series_of_many_conditions_are_tested_on_those_that_both_labels_keep(tmp_path):
+    sizes = {"takes": 2, "anomaly_takes": 1, "noise_takes": 2, "seconds": 0.1}
+    simulate(tmp_path / "toys", machines=["ToyCar"], microphones=[1, 4], workers=1, **sizes)
+    result = init(tmp_path / "toys", tmp_path / "spec.yaml", workers=1)
+    assert result.plan.spec.split_by == ("series",)
+    assert {"target_channel", "target_noise"} <= {clip.domain for clip in result.plan.clips}
+    assert not any("audit" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(

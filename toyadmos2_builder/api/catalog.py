@@ -1,13 +1,9 @@
 """The `catalog` verb."""
 
-from collections.abc import Collection
-from contextlib import suppress
-
-from toyadmos2_builder.base.errors import SpecError
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.spec.load import load_patterns, load_spec
+from toyadmos2_builder.spec.load import load_patterns, load_responses
 from toyadmos2_builder.spec.model import SpecSource
 
 
@@ -23,8 +19,5 @@ def catalog(corpus: Roots, *, spec: SpecSource | None = None) -> Catalog:
         BuilderError: the spec or an index is faulty, or no recording is described.
     """
     patterns = () if spec is None else load_patterns(spec)
-    responses: Collection[str] = ()
-    # The machines, which name the responses, may not be written yet.
-    with suppress(SpecError):
-        responses = () if spec is None else load_spec(spec).responses
+    responses = () if spec is None else load_responses(spec)
     return read_catalog(Corpus.open(corpus), patterns, responses=responses)

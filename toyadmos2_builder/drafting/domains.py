@@ -12,12 +12,41 @@ from toyadmos2_builder.drafting.supply import Choice, Stock, Supply, is_measure
 #: DCASE's sizes, and the ToyADMOS2 paper's number of shots.
 MOST_TRAINING, MOST_TEST, SHOTS = 1000, 100, 4
 _MOST_TARGETS = 8
-#: The shares of the training and test counts that are tried, until the audit finds no more than it must.
-_SHARES = ((1, 1), (0.7, 1), (1, 0.6), (0.5, 1), (0.7, 0.6), (1, 0.3), (0.3, 0.6), (0, 0))
+#: A source that is left with fewer units to train on is no source.
+_FEWEST_TRAINING = 3
 
 Domains = dict[str, dict[str, Any]]
 #: Plans some domains, and gives what the audit finds in the plan. It raises `PlanError` if they cannot be met.
 Audit = Callable[[Domains], list[Finding]]
+
+
+class _Shares(NamedTuple):
+    """How much of what there is each count asks for. Asking for less lets the planner drop a one-sided condition."""
+
+    train: float = 1
+    normal: float = 1
+    anomaly: float = 1
+    #: Of the source's normal units, those for the test.
+    tested: float = 1 / 3
+    #: Counts are spread over so many conditions, those with the most values first. Few units cannot cover them all.
+    balanced: int | None = None
+    #: Whether a few units are left over, since those that turn out to be copies become one.
+    spare: bool = True
+
+
+#: These are tried in turn, until the audit finds no more than it must.
+_TRIES = (
+    _Shares(),
+    _Shares(anomaly=0.5),
+    _Shares(anomaly=0.5, tested=0.5),
+    _Shares(anomaly=0.5, balanced=0),
+    _Shares(balanced=1, tested=0.5, spare=False),
+    _Shares(anomaly=0.25, tested=0.5),
+    _Shares(normal=0.7, anomaly=0.25, tested=0.5, balanced=0),
+    _Shares(train=0.7, anomaly=0.25, balanced=0),
+    _Shares(train=0.5, normal=0.5, anomaly=0.25),
+    _Shares(train=0, normal=0, anomaly=0),
+)
 
 
 class Shift(NamedTuple):
@@ -124,8 +153,7 @@ class Designer:
 
     def _is_viable(self, design: Proposal) -> bool:
         source = self.stock.supply(design.source)
-        # A source that is left with a take or two to train on is no source.
-        needed = 1 if self._is_thin or design.source == self._start else FEWEST_UNITS
+        needed = 1 if self._is_thin or design.source == self._start else _FEWEST_TRAINING
         if self._most_units(source) < self.least or len(source.train) - self._shared(self.least) < needed:
             return False
         targets = (self.stock.supply(self._choice(design, shift)) for shift in design.shifts)
@@ -139,8 +167,8 @@ class Designer:
         """The design with the largest counts that add no finding to `accepted`, or else the fewest findings."""
         tried: list[Proposal] = []
         errors, seen = [], []
-        for shares in _SHARES:
-            if (domains := self._domains(design, *shares)) in seen:
+        for shares in _TRIES:
+            if (domains := self._domains(design, shares)) in seen:
                 continue
             seen.append(domains)
             try:
@@ -154,21 +182,22 @@ class Designer:
             raise errors[-1]
         return min(tried, key=lambda it: len(it.codes))
 
-    def _domains(self, design: Proposal, train_share: float, test_share: float) -> Domains:
+    def _domains(self, design: Proposal, shares: _Shares) -> Domains:
         stock, supply = self.stock, self.stock.supply(design.source)
-        units = len(supply.normal) if stock.is_split else max(FEWEST_UNITS, len(supply.train) // 3)
+        units = len(supply.normal) if stock.is_split else max(FEWEST_UNITS, int(len(supply.train) * shares.tested))
         units = min(units, self._most_units(supply._replace(anomaly=[])))
         units = min(units, max(1, len(supply.train) // 2)) if self._is_thin and not stock.is_split else units
         trained = len(supply.train) - self._shared(units)
-        # Units that turn out to be copies become one, so a few are left over.
-        trained -= 0 if stock.is_split or trained < FEWEST_UNITS else 1 + trained // 20
+        if shares.spare and not stock.is_split and trained >= FEWEST_UNITS:
+            trained -= 1 + trained // 20
         source: dict[str, Any] = {"select": stock.written(design.source)} if design.source else {}
         source |= {"noise": self.noises[0]} if self.noises else {}
-        if any(column not in design.source for column in stock.conditions):
+        free = [column for column in stock.conditions if len(stock.values(column, design.source)) > 1]
+        if free := sorted(free, key=lambda column: -len(stock.values(column, design.source)))[: shares.balanced]:
             faults = (it for it in ("damage", "defect") if it in stock.rows and (stock.rows[it] != "").any())
-            source["balance"] = [*stock.conditions, *faults]
-        count = max(1, round(min(MOST_TRAINING, sum(supply.train[:trained])) * train_share))
-        source |= {"train": self._training(count), "test": self._test(supply, units, test_share)}
+            source["balance"] = [*free, *(it for it in faults if it not in free)]
+        count = max(1, round(min(MOST_TRAINING, sum(supply.train[:trained])) * shares.train))
+        source |= {"train": self._training(count), "test": self._test(supply, units, shares)}
         domains = {"source": source}
         for shift in design.shifts:
             choice = self._choice(design, shift)
@@ -179,11 +208,11 @@ class Designer:
             else:
                 shots = min(SHOTS, len(own.train) - self._shared(self.least))
                 tested = min(len(own.normal), len(own.train) - self._shared(shots))
-            test = self._test(own, tested, test_share)
+            test = self._test(own, tested, shares)
             changed = {it: values for it, values in choice.items() if values != design.source.get(it)}
             target: dict[str, Any] = {"extends": "source"}
             target |= {"noise": shift.values[0]} if shift.column == "noise" else {"select": stock.written(changed)}
-            target["train"] = self._training(shots if is_same else round(shots * max(train_share, 0.25) + 0.01))
+            target["train"] = self._training(shots if is_same else round(shots * max(shares.train, 0.25) + 0.01))
             if lifted := dict.fromkeys(supply.test_select.keys() - own.test_select.keys()):
                 test["select"] = test.get("select", {}) | lifted
             if differing := {key: value for key, value in test.items() if value != source["test"].get(key)}:
@@ -195,13 +224,13 @@ class Designer:
         side = self.stock.sides()[0]
         return {"count": count, "select": self.stock.written(side)} if side else count
 
-    def _test(self, supply: Supply, units: int, share: float) -> dict[str, Any]:
-        def count(clips: int) -> int:
+    def _test(self, supply: Supply, units: int, shares: _Shares) -> dict[str, Any]:
+        def count(clips: int, share: float) -> int:
             return max(min(clips, FEWEST_UNITS * (share > 0)), round(min(clips, MOST_TEST) * share), 1)
 
         test: dict[str, Any] = {
-            "normal": count(sum(supply.normal[:units])),
-            "anomaly": count(min(map(sum, supply.anomaly))),
+            "normal": count(sum(supply.normal[:units]), shares.normal),
+            "anomaly": count(min(map(sum, supply.anomaly)), shares.anomaly),
         }
         test |= {"damage": list(self.stock.levels)} if self.stock.levels else {}
         select = {**self.stock.sides()[1], **supply.test_select}

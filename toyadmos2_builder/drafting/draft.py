@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from toyadmos2_builder.base.errors import CorpusError, counted, listing
+from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.checks.audit.run import audit_plan
 from toyadmos2_builder.checks.findings import Finding
@@ -79,6 +81,7 @@ def draft_spec(name: str, described: Described, workers: Workers) -> SpecDraft:
         draft.comment(("mix", "snr_db"), "For a harder task, list decibels too, and give each domain `noise: pink`.")
     machines: dict[str, Domains] = {}
     for machine, own in rows.groupby("machine"):
+        log.info("Choosing the domains of %s", printable(machine))
         audit = partial(_audit, dict(draft.data), machine, catalog, workers)
         if is_tree:
             machines[machine] = published_domains(own, next(iter(kinds[machine]), None))
