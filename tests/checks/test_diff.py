@@ -125,3 +125,15 @@ def test_the_command(cli, good, built, tmp_path):
     assert (checked.exit_code, len(report["clips"]["changed"]), report["version"]["ok"]) == (1, 49, False)
     missing = cli("diff", good.folder, tmp_path)
     assert missing.exit_code == 1 and "does not exist" in missing.stderr
+
+
+def test_unlabelled_test_clips_count_too(good):
+    def blind(rows):
+        update(where(rows, split="test"), label="unknown", damage=None)
+
+    def changed(rows):
+        blind(rows)
+        where(rows, split="test", snr_db=0)[0]["sha256"] = "0" * 64
+
+    result = diff(forged(good, blind), forged(good, changed))
+    assert [(each.verdict, each.same_tests) for each in result.scores] == [("yes", True), ("no", False)]

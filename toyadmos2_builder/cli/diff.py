@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from toyadmos2_builder.checks.diff.compare import Diff
 
 _SHOWN_CLIPS = 5
+_PAIRED = "as a pair; the training clips differ and the test clips are the same, so `evaluate` can give the difference"
 
 
 @click.command("diff")
@@ -29,11 +30,14 @@ def command(a: Path, b: Path, check: bool, in_json: bool) -> None:
     of the version number should rise. A and B are folders or manifests; no audio is read.
     """
 
-    result = tb.diff(a, b)
+    earlier, later = tb.load(a), tb.load(b)
+    result = tb.diff(earlier, later)
     if in_json:
         click.echo(json.dumps(result.as_json(), indent=2))
     else:
-        for line in (*_clips(result), *_causes(result), *_scores(result), _version(result)):
+        # An import has no spec to set a version in.
+        version = [] if later.manifest.is_imported else [_version(result)]
+        for line in (*_clips(result), *_causes(result), *_scores(result), *version):
             click.echo(printable(line))
     if check and not result.version_ok:
         raise click.exceptions.Exit(1)
@@ -74,7 +78,10 @@ def _scores(result: "Diff") -> Iterator[str]:
     """One line if all machines and SNRs agree, and otherwise a line for each machine's SNRs that do."""
     from toyadmos2_builder.task.snr import Snr
 
-    verdicts = [f"{each.verdict}; {each.reason}".removesuffix("; ") for each in result.scores]
+    verdicts = [
+        _PAIRED if each.same_tests and each.verdict == "no" else f"{each.verdict}; {each.reason}".removesuffix("; ")
+        for each in result.scores
+    ]
     if len(set(verdicts)) == 1:
         yield f"Scores compare: {verdicts[0]}."
         return

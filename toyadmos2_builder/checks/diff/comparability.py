@@ -6,7 +6,7 @@ clips have the same samples in the same places, whatever the files are called.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.checks.rows import Rows, groups
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import Snr
+from toyadmos2_builder.task.words import UNKNOWN
 
 Comparability = Literal["yes", "in part", "no", "unknown", "only in A", "only in B"]
 #: The clips of each cell, by its domain and damage level.
@@ -33,6 +34,8 @@ class Comparison:
     #: Cells of A that B has changed or dropped.
     other_cells: tuple[str, ...] = ()
     new_cells: tuple[str, ...] = ()
+    #: Whether both have the same test clips in the same cells. Scores can then be paired, whatever was trained on.
+    same_tests: bool = False
 
 
 def compare_scores(
@@ -45,6 +48,7 @@ def compare_scores(
     """
     clip = rows.key("sha256", "sample_rate", "frames", "section", "domain", "role", "label")
     train = rows.has("split", "train")
+    unlabelled = rows.has("split", "test") & rows.has("label", UNKNOWN)
     parts = groups(rows.key("machine", "snr_db"), np.arange(len(rows)))
 
     def contents(part: np.ndarray) -> bytes:
@@ -61,14 +65,19 @@ def compare_scores(
     ):
         place = key[0], str(key[1])
         a, b = part[~later[part]], part[later[part]]
+        for own, found in zip((a, b), tested, strict=True):
+            # Clips whose label was not published are in no cell, but are scored all the same.
+            if len(blind := own[unlabelled[own]]):
+                found[key]["unlabelled clips", None] = contents(blind)
+        same_tests = not withheld and bool(tested[0][key]) and tested[0][key] == tested[1][key]
         if not len(a) or not len(b):
             comparisons.append(Comparison(*place, "only in A" if len(a) else "only in B", ""))
         elif contents(a[train[a]]) != contents(b[train[b]]):
-            comparisons.append(Comparison(*place, "no", "the training clips differ"))
+            comparisons.append(Comparison(*place, "no", "the training clips differ", same_tests=same_tests))
         elif withheld:
             comparisons.append(Comparison(*place, "unknown", f"the {' and '.join(withheld)} split is withheld"))
         else:
-            comparisons.append(_by_cell(place, tested[0][key], tested[1][key]))
+            comparisons.append(replace(_by_cell(place, tested[0][key], tested[1][key]), same_tests=same_tests))
     return comparisons
 
 
