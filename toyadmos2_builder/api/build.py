@@ -77,6 +77,11 @@ def build(
     check_out(folder, sources.roots.values())
     overrides, snr = as_list(overrides), as_list(snr)
     recipe = _read(spec, overrides, snr)
+    if isinstance(recipe, Manifest) and recipe.is_imported:
+        raise BuilderError(
+            f"{spec} was imported from a published tree, and has no recipe. "
+            f"Run `toyadmos2 import TREE --out {out}` with that tree."
+        )
     with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
         if isinstance(recipe, Manifest):
             _check_baseline(recipe.spec, score)
@@ -155,7 +160,7 @@ def _plan(
     recipe: Spec | Path, corpus: Corpus, overrides: Sequence[str], snr: Sequence[GivenSnr], workers: Workers
 ) -> tuple[Plan, Catalog]:
     if isinstance(recipe, Spec):
-        catalog = read_catalog(corpus, recipe.patterns, workers=workers)
+        catalog = read_catalog(corpus, recipe.patterns, responses=recipe.responses, workers=workers)
         return make_plan(recipe, catalog, workers), catalog
     catalog = read_catalog(corpus, workers=workers)
     return plan_workbook(recipe, catalog, snrs=[*map(Snr.parse, snr)], overrides=overrides, workers=workers), catalog

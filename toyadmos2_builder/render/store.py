@@ -17,7 +17,7 @@ from toyadmos2_builder.base.formats import FormatVersionError
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.guard import check_folder, check_vacant, locked
-from toyadmos2_builder.benchmark.layout import AUDIO, MANIFEST, REPORT, SPEC, WORK
+from toyadmos2_builder.benchmark.layout import AUDIO, JOURNAL, MANIFEST, REPORT, SPEC, WORK
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
 from toyadmos2_builder.benchmark.partial import PARTIAL
 from toyadmos2_builder.benchmark.results import stale_results
@@ -30,7 +30,6 @@ from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.task.evidence import SERIES
 
 _TOP_FILES = (MANIFEST, SPEC, REPORT)
-_JOURNAL = "journal.sqlite"
 _STAGED = f"{WORK}/staged"
 
 
@@ -186,7 +185,7 @@ def _pairs(keys: pa.Array, paths: pa.ChunkedArray) -> Iterator[tuple[str, str]]:
 def check_out(path: Path, corpus_roots: Collection[Path]) -> None:
     """Raise `FolderError` unless `path` is new, empty or a benchmark, and lies apart from the corpus."""
     # Other commands leave a work folder too, in a simulated or downloaded corpus, but only a build has a journal.
-    is_built, has_manifest = (path / WORK / _JOURNAL).exists(), (path / MANIFEST).exists()
+    is_built, has_manifest = (path / JOURNAL).exists(), (path / MANIFEST).exists()
     for root in corpus_roots:
         if root.resolve().is_relative_to((path / AUDIO).resolve()):
             raise FolderError(f"The corpus {root} lies in {path / AUDIO}, which this build replaces. Build elsewhere.")
@@ -212,7 +211,7 @@ def open_store(path: Path, workers: Workers, shelf: Shelf | None = None) -> Iter
     with locked(path):
         try:
             workers.check_visible([path / WORK])
-            with open_journal(path / WORK / _JOURNAL) as journal:
+            with open_journal(path / JOURNAL) as journal:
                 yield Store(path, journal, shelf)
         finally:
             shutil.rmtree(path / WORK / "spools", ignore_errors=True)
