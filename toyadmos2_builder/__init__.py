@@ -17,6 +17,7 @@ _HOMES = {
     "TrainingClip": "detectors.base",
     "Workers": "base.workers",
     "build": "api.build",
+    "calibrate": "api.calibrate",
     "catalog": "api.catalog",
     "demo": "api.demo",
     "diff": "checks.diff.compare",
@@ -33,6 +34,7 @@ _HOMES = {
     "report": "reporting.report",
     "score": "scoring.score",
     "simulate": "simulator.simulate",
+    "sweep": "api.sweep",
     "validate": "api.validate",
 }
 __all__ = ["__version__", *_HOMES]

@@ -30,6 +30,8 @@ COMMANDS = (
     "evaluate",
     "report",
     "inspect",
+    "sweep",
+    "calibrate",
     "export",
     "publish",
     "download",

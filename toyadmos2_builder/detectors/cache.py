@@ -5,7 +5,7 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -94,19 +94,21 @@ class ArrayStore:
         """Note in the folder, for every process, to look in `other` for what is not here."""
         write_text(self.folder / _JOINED, os.path.relpath(other.folder, self.folder))
 
-    def contribute(self, other: "ArrayStore") -> None:
-        """Give `other` the entries that it lacks. Entries are replaced and never changed, so links are safe."""
-        other.folder.mkdir(parents=True, exist_ok=True)
-        for file in self.folder.glob("*.npz"):
-            if not (other.folder / file.name).exists():
-                link_or_copy(file, other.folder / file.name)
-        other.trim()
+    def contribute(self, keys: Iterable[str]) -> None:
+        """Give entries to the store that this one has joined. An entry is replaced and never changed, so links do."""
+        for key in keys:
+            if self._file(key).is_file():
+                with atomic_write(self._joined(key)) as temporary:
+                    link_or_copy(self._file(key), temporary)
 
     def _found(self, key: str) -> Path:
         if not (own := self._file(key)).is_file():
             with suppress(OSError, ValueError):
-                return self.folder / (self.folder / _JOINED).read_text(encoding="utf-8") / own.name
+                return self._joined(key)
         return own
+
+    def _joined(self, key: str) -> Path:
+        return self.folder / (self.folder / _JOINED).read_text(encoding="utf-8") / self._file(key).name
 
     def _file(self, key: str) -> Path:
         return self.folder / f"{key}.npz"

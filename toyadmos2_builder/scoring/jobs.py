@@ -18,6 +18,7 @@ from toyadmos2_builder.benchmark.wavs import read_pcm
 from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, Supplemental, TrainingClip
 from toyadmos2_builder.detectors.cache import ArrayStore
 from toyadmos2_builder.detectors.embedding_table import read_embeddings
+from toyadmos2_builder.detectors.memory import kept_samples, known_as
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.scoring.groups import ClipFacts, Group
 
@@ -52,6 +53,14 @@ class Job:
     entrants: tuple[Entrant, ...]
     model_key: str | None
     fresh: bool
+    #: Gives a row's whole samples in place of its WAV, for an SNR that was not rendered.
+    mixed: Callable[[ClipFacts], np.ndarray] | None = None
+
+    def reader(self, row: ClipFacts) -> Callable[[], np.ndarray]:
+        """What reads a row's whole samples. It leads to no other row."""
+        if self.mixed:
+            return partial(self.mixed, row)
+        return partial(kept_samples, row.sha256, partial(read_pcm, self.folder / row.path, row.sha256))
 
     @property
     def paths(self) -> list[Path]:
@@ -85,7 +94,7 @@ def run_job(job: Job) -> dict[str, Outcome]:
     train = [row for group in job.groups for row in group.train]
     test = [row for group in job.groups for row in group.test]
     embeddings = _embeddings(job.entrants[0].table, [*train, *test])
-    clips = [_training_clip(job.folder, row, embeddings.get(row.path)) for row in train]
+    clips = [_training_clip(job, row, embeddings.get(row.path)) for row in train]
     doing = f"training on {', '.join(map(str, job.groups))}"
     with first.blamed():
         detectors = [first.make(job.seed)]
@@ -131,8 +140,8 @@ def _one_thread() -> Iterator[None]:
 
 def _give_supplemental(job: Job, detectors: Sequence[Detector]) -> None:
     supplemental = Supplemental(
-        tuple(_training_clip(job.folder, row, None) for group in job.groups for row in group.noise_alone),
-        tuple(_training_clip(job.folder, row, None) for group in job.groups for row in group.machine_alone),
+        tuple(_training_clip(job, row, None) for group in job.groups for row in group.noise_alone),
+        tuple(_training_clip(job, row, None) for group in job.groups for row in group.machine_alone),
     )
     for each in (*detectors, *(detector.model for detector in detectors if isinstance(detector, Backend))):
         if each.uses_supplemental:
@@ -158,27 +167,27 @@ def _first_channel(pcm: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(as_float(pcm[:, 0]))
 
 
-def _read(convert: Callable[[np.ndarray], np.ndarray], file: Path, sha256: str) -> np.ndarray:
-    return convert(read_pcm(file, sha256))
+def _read(convert: Callable[[np.ndarray], np.ndarray], read: Callable[[], np.ndarray]) -> np.ndarray:
+    return convert(read())
 
 
-def _training_clip(folder: Path, row: ClipFacts, embedding: np.ndarray | None) -> TrainingClip:
-    wav = (folder / row.path, row.sha256)
+def _training_clip(job: Job, row: ClipFacts, embedding: np.ndarray | None) -> TrainingClip:
     facts = (row.sample_rate, row.machine, row.section, row.role, row.domain, dict(row.attributes))
-    return TrainingClip(
-        partial(_read, _first_channel, *wav),
+    clip = TrainingClip(
+        partial(_read, _first_channel, job.reader(row)),
         *(*facts, row.take, row.noise_take),
         embedding=embedding,
-        read_channels=partial(_read, as_float, *wav),
+        read_channels=partial(_read, as_float, job.reader(row)),
     )
+    return known_as(row.sha256, clip)
 
 
 def _score_row(job: Job, detectors: Sequence[Detector], row: ClipFacts, embedding: np.ndarray | None) -> list[float]:
     """The samples are read here, so that nothing in a test clip leads to its file."""
-    pcm = read_pcm(job.folder / row.path, row.sha256)
+    pcm = job.reader(row)()
     place = (row.sample_rate, row.machine, row.section)
     blind = Clip(_first_channel(pcm).copy, *place, embedding=embedding, read_channels=partial(as_float, pcm))
-    told = replace(blind, role=row.role, domain=row.domain)
+    blind, told = (known_as(row.sha256, it) for it in (blind, replace(blind, role=row.role, domain=row.domain)))
     scores = []
     for entrant, detector in zip(job.entrants, detectors, strict=True):
         with entrant.choice.blamed(f"scoring {row.path}"):

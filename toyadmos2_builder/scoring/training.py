@@ -76,7 +76,7 @@ class Training:
         if self._done and not self._only_controls:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
         if (seconds := _wall_seconds(list(self.jobs.values()), workers.count)) >= LONG_SECONDS:
-            log.info("This should take about %s. If it is stopped, finished models are kept.", _duration(seconds))
+            log.info("This should take about %s. If it is stopped, finished models are kept.", duration(seconds))
         jobs = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)
         doing = "Scoring the controls" if self._only_controls else "Training and scoring"
         for _, outcomes in workers.map(run_job, jobs, doing, 1):
@@ -154,7 +154,8 @@ def _wall_seconds(seconds: Sequence[float], workers: int) -> float:
     return max(busy)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """A rough time in words."""
     if seconds < 90:
-        return f"{round(seconds, -1):.0f} seconds"
+        return f"{max(10, round(seconds, -1)):.0f} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

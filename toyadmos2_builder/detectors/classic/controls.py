@@ -7,12 +7,15 @@ from typing import ClassVar
 import numpy as np
 
 from toyadmos2_builder.detectors.base import Backend, Clip, Model, TrainingClip
+from toyadmos2_builder.detectors.memory import clip_summary
 
 #: 140 dB under full scale, and so under any sound that 24 bits can hold.
 _LEAST_POWER = 1e-14
 #: Every figure is in decibels, and differences under this are rounding.
 _STEP_DB = 0.01
 _SEGMENTS = 32
+#: Where each kind lies among a clip's figures.
+_KINDS = {"level": slice(1), "shape": slice(1, None)}
 
 
 def level(samples: np.ndarray) -> list[float]:
@@ -35,8 +38,8 @@ class WaveformFigures(Model):
     """The figures of the training clips. Both controls use them, so that each WAV is read once."""
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        levels, shapes = zip(*((level(it), shape(it)) for it in (clip.samples for clip in clips)), strict=True)
-        self.figures = {"level": np.array(levels), "shape": np.array(shapes)}
+        figures = [_figures(clip) for clip in clips]
+        self.figures = {kind: np.array([own[place] for own in figures]) for kind, place in _KINDS.items()}
 
     def state(self) -> dict[str, np.ndarray]:
         return self.figures
@@ -58,7 +61,7 @@ class Control(Backend[WaveformFigures]):
         self.spread = np.maximum(np.abs(figures - self.centres[domains]).mean(axis=0), _STEP_DB)
 
     def score(self, clip: Clip) -> float:
-        return self._distance(np.array({"level": level, "shape": shape}[self.kind](clip.samples)))
+        return self._distance(_figures(clip, self.kind)[_KINDS[self.kind]])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> list[float]:
         return [self._distance(figures) for figures in self.model.figures[self.kind]]
@@ -75,6 +78,14 @@ class Loudness(Control):
 
 class Statistics(Control):
     kind = "shape"
+
+
+def _figures(clip: Clip, up_to: str = "shape") -> np.ndarray:
+    def compute() -> np.ndarray:
+        samples = clip.samples
+        return np.array(level(samples) + (shape(samples) if up_to == "shape" else []))
+
+    return clip_summary(clip, ("waveform figures", up_to), compute)
 
 
 def _power(samples: np.ndarray) -> float:

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from toyadmos2_builder.detectors import embeddings
 from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
+from toyadmos2_builder.detectors.memory import clip_summary
 from toyadmos2_builder.detectors.takes import held_out
 
 LOG_MEL = "log-mel"
@@ -59,7 +60,7 @@ class NearestNeighbour(Detector):
         if clip.embedding is not None:
             frames = clip.embedding
         elif self.embedding == LOG_MEL:
-            frames = clip_log_mel(clip)
+            return clip_summary(clip, "mean log-mel", lambda: clip_log_mel(clip).mean(axis=0, dtype=np.float64))
         else:
             frames = embeddings.embed(self.embedding, clip.samples, clip.sample_rate).vectors
         return frames.mean(axis=0, dtype=np.float64)

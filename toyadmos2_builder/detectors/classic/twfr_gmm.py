@@ -9,6 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
+from toyadmos2_builder.detectors.memory import clip_summary
 from toyadmos2_builder.detectors.takes import held_out
 
 _FOLDS = 4
@@ -29,11 +30,11 @@ class TwfrGmm(Detector):
         self.decay, self.components, self.regularisation = decay, components, regularisation
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        self.points = np.stack([ranked_mean(clip_log_mel(clip), self.decay) for clip in clips])
+        self.points = np.stack([self._point(clip) for clip in clips])
         self.mixture = self._mixture(self.points)
 
     def score(self, clip: Clip) -> float:
-        return float(_surprise(self.mixture, ranked_mean(clip_log_mel(clip), self.decay)[None])[0])
+        return float(_surprise(self.mixture, self._point(clip)[None])[0])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
         """Cross-validated: a full covariance fits its own clips far better than any new normal clip."""
@@ -41,6 +42,9 @@ class TwfrGmm(Detector):
         for held, kept in held_out(clips, _FOLDS):
             scores[held] = _surprise(self._mixture(self.points[kept]), self.points[held])
         return scores
+
+    def _point(self, clip: Clip) -> np.ndarray:
+        return clip_summary(clip, ("ranked mean", self.decay), lambda: ranked_mean(clip_log_mel(clip), self.decay))
 
     def _mixture(self, points: np.ndarray) -> GaussianMixture:
         components = min(self.components, len(np.unique(points, axis=0)))

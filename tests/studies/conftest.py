@@ -1,0 +1,8 @@
+import pytest
+
+from tests.builders import small_corpus
+
+
+@pytest.fixture(scope="package")
+def corpus(tmp_path_factory):
+    return small_corpus(tmp_path_factory.mktemp("corpus"), machines=("Pump", "Fan"), seconds=0.2)

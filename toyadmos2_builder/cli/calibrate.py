@@ -1,0 +1,69 @@
+"""`toyadmos2 calibrate`."""
+
+import json
+import shlex
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import toyadmos2_builder as tb
+from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.base.workers import open_workers
+from toyadmos2_builder.cli.common import corpus_option, echo_table, workers_option
+from toyadmos2_builder.cli.score import options_option
+
+if TYPE_CHECKING:
+    from toyadmos2_builder.studies.calibration import Calibration
+
+
+@click.command("calibrate", short_help="Find the SNR at which a detector reaches a stated AUC.")
+@click.argument("spec")
+@corpus_option
+@click.option("--auc", type=float, required=True, help="The mean AUC to aim at, such as 0.8.")
+@click.option("--detector", default="knn", show_default=True, metavar="NAME", help="As for `score`.")
+@options_option
+@click.option("--draws", type=int, default=10, show_default=True, help="Average over this many draws of the clips.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec, as in mix.level=clip.")
+@click.option("--json", "in_json", is_flag=True, help="Print JSON.")
+@workers_option
+def command(spec: str, corpus: tuple[str, ...], in_json: bool, workers: int | None, **options: Any) -> None:
+    """Find, for each machine of SPEC, the SNR at which a detector reaches a mean AUC.
+
+    Prints the curve, an interval, and the lines to put in the spec. The difficulty is that for this detector: another
+    will find the same benchmark easier or harder. Exits with 1 if some machine cannot be brought to the AUC.
+    """
+    if not corpus:
+        raise click.UsageError("Missing option '--corpus'.")
+    with open_workers(workers) as pool:
+        pool.preload("toyadmos2_builder.render.mixer")
+        result = tb.calibrate(spec, corpus, workers=pool, **options)
+    if in_json:
+        click.echo(json.dumps(result.to_json(), indent=2))
+    else:
+        _echo_calibration(result)
+    if not result.ok:
+        raise click.exceptions.Exit(1)
+
+
+def _echo_calibration(result: "Calibration") -> None:
+    for machine, crossing in result.machines.items():
+        click.secho(printable(f"{machine}: {result.finding(machine)}"), bold=True)
+        rows = (
+            (
+                f"{snr_db:g}",
+                f"{auc.value:.3f}",
+                "{:.2f}-{:.2f}".format(*auc.interval) if auc.interval and draws == result.draws else "-",
+                f"{auc.draw_sd:.3f}" if draws == result.draws else "-",
+                draws,
+            )
+            for snr_db, auc, draws in crossing.curve
+        )
+        echo_table(("SNR (dB)", "mean AUC", "95% interval", "sd of one draw", "draws"), rows, text_columns=0)
+        click.echo()
+    if result.changes:
+        click.echo("Put these values in the spec:\n")
+        click.echo("".join(f"    {printable(line)}\n" for line in result.lines.splitlines()))
+        click.echo(printable(f"Or build with: {' '.join(f'--set {shlex.quote(it)}' for it in result.overrides)}"))
+        click.echo(f"This difficulty is for {result.detector}, and is a mean: one draw's AUC will differ from it.")
+    if result.simulated:
+        click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")

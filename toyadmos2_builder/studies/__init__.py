@@ -1,0 +1,1 @@
+"""Questions that take many benchmarks to answer: sweeps, and calibration."""
