@@ -2,7 +2,7 @@
 
     python -m benchmarks.training [--clips 200] [--rounds 7]
 
-The three take turns, and each ratio is the median over the rounds. Ours is the whole of `Autoencoder.learn`, with its
+The three take turns, and each ratio is the median over the rounds. Ours is the whole of `Lesson.learn`, with its
 shuffling and gathering. PyTorch gathers its batches from the same frames.
 """
 
@@ -59,7 +59,7 @@ def compare(vectors, threads, rounds):
     steps = -(-len(vectors) // BATCH)
     runs = {
         "products": lambda: products(model.widths, steps),
-        "ours": lambda: model.learn(vectors),
+        "ours": lambda: model.lesson(vectors).learn(),
         "PyTorch": lambda: train_in_torch(model.widths, vectors),
     }
     # On one thread, processor time leaves out whatever else the machine is doing.

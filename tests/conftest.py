@@ -24,6 +24,16 @@ def private_cache(tmp_path_factory):
     os.environ.pop("GITHUB_ACTIONS", None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def numpy_autoencoder():
+    """The tests hold the autoencoder to NumPy's bits, so in this process `auto` does not choose a GPU."""
+    from toyadmos2_builder.detectors import gpus
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gpus, "has_gpu", lambda: False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real recordings, names and scores, which their licences keep out of the repository."""

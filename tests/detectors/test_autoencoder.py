@@ -63,7 +63,7 @@ def test_after_few_steps_batch_norm_has_the_training_vectors_statistics(model, c
 
 def test_a_last_batch_of_one_is_left_out():
     model = Autoencoder(epochs=3, batch_size=4)
-    assert model.learn(Vectors([np.random.default_rng(0).random((13, 128))], 5)) == 6
+    assert model.lesson(Vectors([np.random.default_rng(0).random((13, 128))], 5)).learn()["steps"] == 6
 
 
 def test_too_little_audio_is_an_error(model):

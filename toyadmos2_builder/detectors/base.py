@@ -1,12 +1,13 @@
 """The detector interface: fit on training clips, then score each test clip by itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.detectors.course import Course
 
 #: The share of normal training clips that a threshold is meant to pass.
 THRESHOLD_QUANTILE = 0.9
@@ -71,6 +72,15 @@ class Effort(NamedTuple):
     seconds: float | None = None
     #: For scoring one clip, which every training and test clip then takes.
     seconds_per_clip: float = 0.0
+    #: Whether `fit` finds out if it learned, so that few steps need no warning.
+    checked: bool = False
+
+
+class Company(NamedTuple):
+    """Up to `size` models of one `kind` train together in the time of one."""
+
+    kind: Hashable
+    size: int
 
 
 class Trainable:
@@ -92,6 +102,8 @@ class Trainable:
     min_samples = 1
     #: Set this to False in `fit` if the model is no better than none. It then gets no AUC.
     learned = True
+    #: Where a long `fit` says how far it has come, and keeps its checkpoint.
+    course = Course()
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
@@ -138,6 +150,15 @@ class Model(Trainable):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Stand in for `fit` on a new instance with the same options."""
+        raise NotImplementedError
+
+    def company(self) -> Company | None:
+        """The models that `fit_together` can train with this one. None if each trains by itself."""
+        return None
+
+    @staticmethod
+    def fit_together(models: Sequence[Any], clips: Sequence[Sequence[TrainingClip]]) -> None:
+        """Do what each model's `fit` would do with its own clips."""
         raise NotImplementedError
 
 

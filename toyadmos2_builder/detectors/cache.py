@@ -75,6 +75,9 @@ class ArrayStore:
         if self._added > self.limit_bytes * _TRIM_SHARE:
             self.trim()
 
+    def remove(self, key: str) -> None:
+        self._file(key).unlink(missing_ok=True)
+
     def trim(self) -> None:
         """Remove entries until the rest fit in the limit."""
         self._added = 0

@@ -136,8 +136,9 @@ def _heard_together(choice: Choice, detector: Detector, groups: Sequence[Group])
 def _warn_of_few_steps(stints: Sequence[_Stint]) -> None:
     fewest: dict[str, int] = {}
     for stint in stints:
-        if stint.effort.steps is not None and stint.effort.steps < fewest.get(stint.choice.name, FEW_STEPS):
-            fewest[stint.choice.name] = stint.effort.steps
+        steps = None if stint.effort.checked else stint.effort.steps
+        if steps is not None and steps < fewest.get(stint.choice.name, FEW_STEPS):
+            fewest[stint.choice.name] = steps
     for name, steps in fewest.items():
         log.warning(
             "%s: a model gets only about %d training steps. Under %s it has learned little, and its AUCs say little "

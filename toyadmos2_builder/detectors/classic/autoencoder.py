@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import Literal
 
@@ -9,17 +11,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from toyadmos2_builder.audio.features import HOP, MELS, frame_count, stacked
-from toyadmos2_builder.detectors import base
+from toyadmos2_builder.detectors import base, gpus
 from toyadmos2_builder.detectors.base import (
     Backend,
     Clip,
+    Company,
     DetectorError,
     Effort,
     Model,
     TrainingClip,
 )
 from toyadmos2_builder.detectors.cache import clip_log_mel
+from toyadmos2_builder.detectors.classic.lesson import Lesson, TrainerState, batch_starts
 from toyadmos2_builder.detectors.classic.network import Network, Trainer
+from toyadmos2_builder.detectors.classic.together import lane_count, learn_together
 from toyadmos2_builder.detectors.classic.vectors import Vectors
 
 #: After this many steps, batch norm's moving averages hold under 0.005% of their starting values.
@@ -28,6 +33,8 @@ _MEASURED_VECTORS = 16384
 #: Where frames are pure noise the mean is the best prediction, and a network ends within these of its error.
 _SLACK, _NO_ERROR = 1.02, 1e-3
 _BLOCK_VECTORS = 4096
+#: A guess, which serves only to tell seconds from minutes before a run.
+_GPU_STEP_SECONDS = 0.001
 _LIMITS = {"batch_size": 65536, "stack": 64, "width": 4096, "bottleneck": 4096}
 
 
@@ -37,6 +44,7 @@ class Autoencoder(Model):
     Args:
         init: with `mean`, the output starts as the mean of the training vectors. `zero` is the published start, from
             which a small or quiet set spends all its steps on reaching that mean.
+        device: where it trains: `cpu` in NumPy, or `cuda` in PyTorch. Clips are always scored in NumPy.
     """
 
     def __init__(
@@ -49,6 +57,7 @@ class Autoencoder(Model):
         width: int = 128,
         bottleneck: int = 8,
         init: Literal["mean", "zero"] = "mean",
+        device: Literal["auto", "cpu", "cuda"] = "auto",
     ) -> None:
         super().__init__(seed)
         sizes = {"batch_size": batch_size, "stack": stack, "width": width, "bottleneck": bottleneck}
@@ -57,37 +66,60 @@ class Autoencoder(Model):
         for option, size in sizes.items():
             base.require(size <= _LIMITS[option], option, size, f"at most {_LIMITS[option]:,}")
         self.epochs, self.batch_size, self.learning_rate, self.stack = epochs, batch_size, learning_rate, stack
-        self.init = init
+        self.init, self.device = init, device
         self.min_samples = max(1, (stack - 1) * HOP)
         self.widths = (stack * MELS, *[width] * 4, bottleneck, *[width] * 4, stack * MELS)
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        vectors = self.training_vectors(clips)
-        if len(vectors) < 2:
-            raise DetectorError("the training clips give one vector, and batch norm needs two. Add training clips.")
-        # Until the moving averages have settled they lag far behind the weights, and scores would show mostly that.
-        settled, sample = self.learn(vectors) >= SETTLED_STEPS, self._sample(vectors)
-        error = np.square(sample - self.network.reconstruct(sample, measure=not settled)).mean(dtype=np.float64)
-        self.learned = bool(error <= _SLACK * sample.var(axis=0, dtype=np.float64).mean() + _NO_ERROR)
+        if self.company():
+            self.fit_together([self], [clips])
+        else:
+            lesson = self.lesson(self.training_vectors(clips))
+            self.conclude(lesson, lesson.learn())
 
-    def _sample(self, vectors: Vectors) -> np.ndarray:
-        return vectors.gather(np.random.default_rng(self.seed).permutation(len(vectors))[:_MEASURED_VECTORS])
+    def company(self) -> Company | None:
+        if self.device == "cpu" or (self.device == "auto" and not gpus.has_gpu()):
+            return None
+        return Company((Autoencoder, self.widths, self.batch_size), lane_count(self.widths, self.batch_size))
+
+    @staticmethod
+    def fit_together(models: Sequence["Autoencoder"], clips: Sequence[Sequence[TrainingClip]]) -> None:
+        context = copy_context()
+
+        def prepared(model: Autoencoder, own: Sequence[TrainingClip]) -> Lesson:
+            return model.lesson(context.copy().run(model.training_vectors, own))
+
+        # The GPU comes first, so that workers that wait for it hold no vectors.
+        with gpus.held_gpu() as device, ThreadPoolExecutor(len(models)) as threads:
+            lessons = list(threads.map(prepared, models, clips))
+            states = learn_together(lessons, device)
+        for model, lesson, state in zip(models, lessons, states, strict=True):
+            model.conclude(lesson, state)
 
     def training_vectors(self, clips: Sequence[TrainingClip]) -> Vectors:
         return Vectors(map(clip_log_mel, clips), self.stack)
 
-    def learn(self, vectors: Vectors) -> int:
-        """Train a new network for all the epochs, and give the number of steps."""
+    def lesson(self, vectors: Vectors) -> Lesson:
+        """All the epochs, for a new network."""
+        if len(vectors) < 2:
+            raise DetectorError("the training clips give one vector, and batch norm needs two. Add training clips.")
         random = np.random.default_rng(self.seed)
-        self.network = Network(self.widths, random)
+        network = Network(self.widths, random)
         if self.init == "mean":
-            self.network.start_at(self._sample(vectors).mean(axis=0, dtype=np.float64))
-        trainer = Trainer(self.network, self.learning_rate)
-        for _ in range(self.epochs):
-            order = random.permutation(len(vectors))
-            for start in self._batch_starts(len(order)):
-                trainer.step(vectors.gather(order[start : start + self.batch_size]))
-        return trainer.steps
+            network.start_at(self._sample(vectors).mean(axis=0, dtype=np.float64))
+        options = (self.widths, self.learning_rate, self.epochs, self.batch_size)
+        return Lesson(*options, vectors, random, Trainer(network, self.learning_rate).state(), self.course)
+
+    def conclude(self, lesson: Lesson, state: TrainerState) -> None:
+        """Take the network that a lesson ended with, and find out whether it learned."""
+        self.network, sample = lesson.trainer(state).network, self._sample(lesson.vectors)
+        # Until the moving averages have settled they lag far behind the weights, and scores would show mostly that.
+        reconstructed = self.network.reconstruct(sample, measure=lesson.steps < SETTLED_STEPS)
+        error = np.square(sample - reconstructed).mean(dtype=np.float64)
+        self.learned = bool(error <= _SLACK * sample.var(axis=0, dtype=np.float64).mean() + _NO_ERROR)
+
+    def _sample(self, vectors: Vectors) -> np.ndarray:
+        return vectors.gather(np.random.default_rng(self.seed).permutation(len(vectors))[:_MEASURED_VECTORS])
 
     def residuals(self, clip: Clip) -> Iterator[np.ndarray]:
         """The clip's vectors less their reconstructions, in blocks of rows."""
@@ -100,11 +132,13 @@ class Autoencoder(Model):
 
     def effort(self, lengths: Sequence[int]) -> Effort:
         vectors = sum(max(0, frame_count(length) - self.stack + 1) for length in lengths)
-        steps = self.epochs * len(self._batch_starts(vectors))
+        steps = self.epochs * len(batch_starts(vectors, self.batch_size))
         if steps < SETTLED_STEPS:
-            return Effort()
-        # It gives no steps to be warned of, because `fit` finds out whether it learned.
-        return Effort(None, self.epochs * vectors * _seconds_per_vector(self.widths, min(self.batch_size, 512)))
+            return Effort(steps, checked=True)
+        if self.company():
+            return Effort(steps, steps * _GPU_STEP_SECONDS, checked=True)
+        seconds = self.epochs * vectors * _seconds_per_vector(self.widths, min(self.batch_size, 512))
+        return Effort(steps, seconds, checked=True)
 
     def state(self) -> dict[str, np.ndarray]:
         return {
@@ -118,10 +152,6 @@ class Autoencoder(Model):
         self.network.parameters.flat[:] = state["parameters"]
         self.network.statistics[:] = state["statistics"]
         self.learned = bool(state["learned"])
-
-    def _batch_starts(self, vectors: int) -> range:
-        """A last batch of one vector is left out of its epoch: batch norm would turn it into a constant."""
-        return range(0, vectors - 1, self.batch_size)
 
 
 class ReconstructionError(Backend[Autoencoder]):

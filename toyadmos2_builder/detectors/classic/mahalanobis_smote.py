@@ -49,6 +49,10 @@ class BlendedVectors(Vectors):
         vectors[made_up] += self._weights[blends] * (super().gather(self._ends[1, blends]) - vectors[made_up])
         return vectors
 
+    def as_blends(self) -> tuple[np.ndarray, np.ndarray]:
+        starts, weights = super().as_blends()
+        return np.vstack([starts, starts[self._ends.T, 0]]), np.append(weights, self._weights)
+
     def _neighbours(self, target: np.ndarray) -> np.ndarray:
         """For each target vector, the positions of the nearest others. A lone vector is its own neighbour."""
         if len(target) == 1:

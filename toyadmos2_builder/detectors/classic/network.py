@@ -6,7 +6,7 @@ buffer. Activations are (units, batch), which makes every batch-norm statistic a
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +14,18 @@ import numpy as np
 # Keras's defaults, which the DCASE 2020 baseline uses.
 NORM_MOMENTUM, NORM_EPSILON = 0.99, 1e-3
 ADAM_BETAS, ADAM_EPSILON = (0.9, 0.999), 1e-7
+#: The epsilon for moments that are kept without their factors 1 - beta.
+ADAM_FLOOR = ADAM_EPSILON / math.sqrt(1 - ADAM_BETAS[1])
 #: Adam's moments for a dead unit decay into denormal numbers, which many processors handle a hundred times more
 #: slowly. This often, moments too small to move a weight are set to zero. In between, none falls that far.
 _FLUSH_STEPS = 100
 _NEGLIGIBLE = 1e-25
+
+
+def adam_rate(learning_rate: float, step: int) -> float:
+    """What the ratio of such moments is multiplied by in a step, counted from 1."""
+    beta1, beta2 = ADAM_BETAS
+    return learning_rate * math.sqrt(1 - beta2**step) / (1 - beta1**step) * (1 - beta1) / math.sqrt(1 - beta2)
 
 
 class Layer(NamedTuple):
@@ -110,9 +118,22 @@ class Trainer:
         self.steps = 0
         self.gradients = Parameters(network.widths)
         self._moments = np.zeros((2, len(self.gradients.flat)), np.float32)
-        self._batch_statistics = np.zeros_like(network.statistics)
-        self._layer_statistics = network.per_layer(self._batch_statistics)
+        self.batch_statistics = np.zeros_like(network.statistics)
+        self._layer_statistics = network.per_layer(self.batch_statistics)
         self._buffers: dict[int, _Buffers] = {}
+
+    def state(self) -> dict[str, np.ndarray]:
+        """A copy of all that later steps depend on."""
+        return {
+            "parameters": self.network.parameters.flat.copy(),
+            "statistics": self.network.statistics.copy(),
+            "moments": self._moments.copy(),
+            "steps": np.array(self.steps),
+        }
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.network.parameters.flat[:], self.network.statistics[:] = state["parameters"], state["statistics"]
+        self._moments[:], self.steps = state["moments"], int(state["steps"])
 
     def step(self, batch: np.ndarray) -> None:
         """Learn from a C-contiguous float32 batch of shape (vectors, width)."""
@@ -178,12 +199,11 @@ class Trainer:
         first += work
         second *= beta2
         second += np.square(work, out=work)
-        rate = self.learning_rate * math.sqrt(1 - beta2**self.steps) / (1 - beta1**self.steps)
         np.sqrt(second, out=work)
-        work += ADAM_EPSILON / math.sqrt(1 - beta2)
+        work += ADAM_FLOOR
         np.divide(first, work, out=work)
-        work *= rate * (1 - beta1) / math.sqrt(1 - beta2)
+        work *= adam_rate(self.learning_rate, self.steps)
         self.network.parameters.flat -= work
-        self.network.statistics += (1 - NORM_MOMENTUM) * (self._batch_statistics - self.network.statistics)
+        self.network.statistics += (1 - NORM_MOMENTUM) * (self.batch_statistics - self.network.statistics)
         if self.steps % _FLUSH_STEPS == 0:
             self._moments[np.abs(self._moments) < _NEGLIGIBLE] = 0

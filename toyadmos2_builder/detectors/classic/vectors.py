@@ -21,11 +21,15 @@ class Vectors:
         self.counts = np.maximum(np.array(lengths) - stack + 1, 0)
         firsts = np.cumsum([0, *lengths[:-1]])
         self._starts = np.concatenate([first + np.arange(n) for first, n in zip(firsts, self.counts, strict=True)])
-        self._rows = stacked(np.frombuffer(held, np.float32).reshape(-1, bands), stack)
+        self.frames, self.stack = np.frombuffer(held, np.float32).reshape(-1, bands), stack
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def gather(self, numbers: np.ndarray) -> np.ndarray:
         """Those vectors, as a new array of shape (vectors, stack * bands)."""
-        return self._rows[self._starts[numbers]]
+        return stacked(self.frames, self.stack)[self._starts[numbers]]
+
+    def as_blends(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each vector, the first frames of the two runs that it lies between, and the second run's weight."""
+        return np.column_stack([self._starts, self._starts]), np.zeros(len(self._starts), np.float32)
