@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from toyadmos2_builder.base.errors import TableError
+from toyadmos2_builder.base.errors import BuilderError, TableError
 from toyadmos2_builder.dcase.attributes import attributes_of
 from toyadmos2_builder.dcase.labelling import labelled
 from toyadmos2_builder.dcase.tree import describe_tree, published_layout
@@ -168,6 +168,12 @@ def test_the_ground_truth_reveals_label_domain_and_hidden_attributes(tmp_path):
     )
     assert [(clip.label, clip.role, clip.attributes) for clip in tree.clips] == [("anomaly", "target", "v_2")]
     assert (tree.faults, tree.absent) == ([], ["fan/section_00_0004.wav"])
+
+
+def test_ground_truth_that_is_still_packed_is_told_so(tmp_path):
+    (tmp_path / "ground_truth.zip").write_bytes(b"PK\x03\x04")
+    with pytest.raises(BuilderError, match="Unpack it"):
+        labelled(describe_tree([BLIND], "fan"), tmp_path / "ground_truth.zip")
 
 
 @pytest.mark.parametrize(

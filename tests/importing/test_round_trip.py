@@ -77,6 +77,7 @@ def test_an_open_export(built, tmp_path, layout):
         clips = result.benchmark.clips.query("label != 'noise'")
         assert clips.attr_speed.tolist() == built[1].attr_speed[clips.sha256].tolist()
     assert result.benchmark.manifest.tells_units("test") == (layout == "audiofolder")
+    assert len(tb.diff(built[0], result.benchmark).added) == len(result.benchmark.clips)
     tb.export(result.benchmark, tmp_path / "again", layout=layout)
     assert files_of(tmp_path / "again") == files_of(tmp_path / "tree")
 

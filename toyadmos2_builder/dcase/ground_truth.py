@@ -143,6 +143,8 @@ def _locate(path: Path) -> tuple[Path, Path | None]:
         return folder, None
     if path.is_file() and _FILE.fullmatch(path.name):
         raise ScoreError(f"{path} is only one file of the ground truth. Give the folder that holds {_DATA}/.")
+    if path.is_file() and path.suffix.lower() == ".zip":
+        raise ScoreError(f"{path} is an archive. Unpack it, and give the folder that holds {_DATA}/ or {_LIST_2020}.")
     if (listed := path if path.is_file() else folder / _LIST_2020).is_file():
         return folder, listed
     raise ScoreError(f"{path} has neither {_DATA}/ nor {_LIST_2020}. Give the folder that holds one of them.")
