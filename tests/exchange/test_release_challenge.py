@@ -134,6 +134,12 @@ def test_stage_by_stage_and_no_forgotten_option_gives_one_away(challenge, challe
     assert "manifest.parquet" in upload(layout=None, withhold="nothing").uploaded
 
 
+def test_chosen_attributes_must_be_chosen_again(challenge, zenodo):
+    publish(challenge, layout="dcase2025", stage="development", attribute="speed", server=FAKE)
+    with pytest.raises(BuilderError, match="gave only the attributes speed"):
+        released(challenge, stage="development")
+
+
 def test_a_download_is_the_tree_and_is_mended(challenge, zenodo, tmp_path, cli):
     published = publish(challenge, layout="dcase2025", server=FAKE, submit=True)
     assert download(published.record, tmp_path / "tree", server=FAKE, machine="pump").fetched == ("dev_Pump.zip",)

@@ -145,9 +145,10 @@ def test_a_detector_learns_nothing_of_a_test_clip_but_its_sound_and_place(bench)
 
         def score(self, clip):
             assert isinstance(clip.read.__self__, np.ndarray)
-            clip.samples[:] = 0
-            seen.append({key: value for key, value in vars(clip).items() if value is not None and key != "read"})
-            return len(seen) + float(clip.samples.any())
+            assert [type(held) for held in clip.read_channels.args] == [np.ndarray]
+            clip.samples[:] = clip.channels[:] = 0
+            seen.append({key: value for key, value in vars(clip).items() if value is not None and not callable(value)})
+            return len(seen) + float(clip.samples.any() and clip.channels.any())
 
     frame = score(bench, Spy, workers=1).scores["Spy"].frame.merge(bench.clips, on="path")
     assert all(fields == {"sample_rate": 16000, "machine": "Pump", "section": "00"} for fields in seen)

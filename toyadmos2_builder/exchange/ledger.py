@@ -1,6 +1,7 @@
 """What a benchmark folder remembers of its uploads: `.toyadmos2/publish.json`. It never holds a token."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import FolderError
@@ -24,7 +25,8 @@ class Ledger:
             self._entry = dict(self._benchmark.setdefault("servers", {}).get(server, {}))
             #: What the last upload withheld, to whichever server: a trial on the sandbox counts.
             self.withheld: set[str] = set(self._benchmark.get("withheld", ()))
-            #: Of a challenge: its evaluation machines, and where the ground truth of their released names is.
+            #: Of a challenge: its evaluation machines, the attributes that were chosen, and where its ground truth is.
+            self.attributes: list[str] = list(self._benchmark.get("attributes", ()))
             self.blind: set[str] = set(self._benchmark.get("blind", ()))
             truth = self._benchmark.get("ground_truth")
             self.ground_truth = None if truth is None else Path(truth)
@@ -42,8 +44,10 @@ class Ledger:
         self._entry.update(values)
         write_text(self.file, json.dumps(self._all, indent=1) + "\n")
 
-    def set_withheld(self, withheld: tuple[str, ...], blind: tuple[str, ...], ground_truth: Path | None) -> None:
-        self._benchmark |= {"withheld": withheld, "blind": blind}
+    def set_withheld(
+        self, withheld: Sequence[str], blind: Sequence[str], attributes: Sequence[str], ground_truth: Path | None
+    ) -> None:
+        self._benchmark |= {"withheld": withheld, "blind": blind, "attributes": attributes}
         if ground_truth is not None:
             self._benchmark["ground_truth"] = str(ground_truth.resolve())
         self.update()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from toyadmos2_builder.base.arguments import as_list
+from toyadmos2_builder.base.arguments import as_list, as_names
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
@@ -110,6 +110,7 @@ def publish(
         secrecy = Secrecy(benchmark.manifest, withhold, staging)
         secrecy.check_challenge()
         secrecy.check_earlier(ledger.withheld, ledger.blind)
+        secrecy.check_attributes(ledger.attributes)
         folder = benchmark.folder / WORK / "release" if out is None else Path(out)
         if staging:
             release = make_challenge_release(benchmark, folder, staging, overrides)
@@ -121,7 +122,9 @@ def publish(
         with closing(Connection(server, token)) as connection:
             earlier = find_earlier(connection, ledger, named)
             secrecy.check_earlier(earlier.withheld, _blind_in(earlier.published, benchmark))
-            ledger.set_withheld(release.withheld, benchmark.spec.challenge.evaluation, release.ground_truth)
+            ledger.set_withheld(
+                release.withheld, benchmark.spec.challenge.evaluation, as_names(attribute), release.ground_truth
+            )
             files = {name: RecordFile.of(release.folder / name) for name in release.files}
             if last := earlier.published:
                 if last.files == files:

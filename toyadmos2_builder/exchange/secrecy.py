@@ -52,6 +52,14 @@ class Secrecy:
         tests = clips[(clips["split"] == Split.TEST) & (clips["label"] != UNKNOWN)]
         return sorted(set(tests["machine"][tests[TREE_PATH].str.startswith(EVALUATION)]))
 
+    def check_attributes(self, before: Collection[str]) -> None:
+        """Compare with the attributes that an earlier upload of a challenge chose."""
+        if before and self.withhold != NOTHING and not (self.staging and self.staging.attribute):
+            raise ReleaseError(
+                f"The last upload gave only the attributes {listing(before)}, and this one would give all. "
+                f"Name them again with --layout and --attribute, or give --withhold {NOTHING}."
+            )
+
     def check_earlier(self, before: Collection[str], blind: Collection[str] = ()) -> None:
         """Compare with an earlier upload: the splits and stages that it withheld, and the machines that were blind."""
         if self.withhold == NOTHING:
