@@ -83,7 +83,9 @@ def test_sections_of_a_target_alone_as_in_the_papers_workbook(tmp_path, cli):
     places = (("source", "00", 2), ("target", "01", 2), ("source", "05", 0), ("target", "06", 0))
     bench = handmade(tmp_path / "bench", *(domain(role, section=number, train=n) for role, number, n in places))
     export(bench, tmp_path / "tree", layout="dcase2022")
-    cells = evaluate(enter(tmp_path / "tree", tmp_path / "entry", "dcase2022"), benchmark=bench).results.cells
+    cells = evaluate(
+        enter(tmp_path / "tree", tmp_path / "entry", "dcase2022"), benchmark=bench, rule="dcase2022"
+    ).results.cells
     assert [(cell.section, "auc_source" in each, "auc_target" in each) for cell, each in cells.items()] == [
         (number, role == "source", role == "target") for role, number, _ in places
     ]

@@ -38,7 +38,7 @@ def test_a_blind_entry_gets_the_figures_and_intervals_of_the_open_one(bench, tmp
     blind = evaluate(blind_entry, ground_truth=truth)
     assert (blind.rule, blind.resampled, truth) == (layout, "takes", tmp_path / "blind-ground-truth")
     assert len(figures(blind)) > 40
-    assert figures(blind) == pytest.approx(figures(evaluate(open_entry, benchmark=bench)), abs=1e-12)
+    assert figures(blind) == pytest.approx(figures(evaluate(open_entry, benchmark=bench, rule=layout)), abs=1e-12)
     assert blind.official_score == pytest.approx(evaluate(open_entry).official_score, abs=1e-12)
 
 

@@ -17,10 +17,10 @@ from toyadmos2_builder.dcase.tokens import tokens
 from toyadmos2_builder.exchange.deposit import Files, check_draft, fill_draft, find_earlier, open_draft, withheld_in
 from toyadmos2_builder.exchange.ledger import Ledger
 from toyadmos2_builder.exchange.release.assemble import make_release
-from toyadmos2_builder.exchange.release.challenge import Staging, make_challenge_release
+from toyadmos2_builder.exchange.release.challenge import ChallengeOptions, make_challenge_release
 from toyadmos2_builder.exchange.release.folder import Release
 from toyadmos2_builder.exchange.release.index import ReleaseError
-from toyadmos2_builder.exchange.release.stages import Stage, StageZip
+from toyadmos2_builder.exchange.release.stages import ReleaseStage, StageZip
 from toyadmos2_builder.exchange.release.withholding import SPLITS
 from toyadmos2_builder.exchange.secrecy import NOTHING, Secrecy
 from toyadmos2_builder.exchange.zenodo.address import ZENODO, chosen_server, parse_record
@@ -104,16 +104,18 @@ def publish(
     token = None if dry_run else read_token(server)
     with locked(benchmark.folder):
         ledger = Ledger(benchmark.folder, benchmark.spec.name, server)
-        staging = None
+        options = None
         if layout is not None:
-            staging = Staging(layout, _ground_truth(ground_truth, benchmark, ledger), stage, snr, section, attribute)
-        secrecy = Secrecy(benchmark.manifest, withhold, staging)
+            options = ChallengeOptions(
+                layout, _ground_truth(ground_truth, benchmark, ledger), stage, snr, section, attribute
+            )
+        secrecy = Secrecy(benchmark.manifest, withhold, options)
         secrecy.check_challenge()
         secrecy.check_earlier(ledger.withheld, ledger.blind)
         secrecy.check_attributes(ledger.attributes)
         folder = benchmark.folder / WORK / "release" if out is None else Path(out)
-        if staging:
-            release = make_challenge_release(benchmark, folder, staging, overrides)
+        if options:
+            release = make_challenge_release(benchmark, folder, options, overrides)
         else:
             withheld = None if withhold == NOTHING else withhold
             release = make_release(benchmark, folder, withheld=withheld, audio=audio, overrides=overrides)
@@ -156,7 +158,7 @@ def _blind_in(record: Record | None, benchmark: Benchmark) -> list[str]:
     return [
         machine
         for machine, folder in tokens(benchmark.spec.machines).items()
-        if record and StageZip(Stage.ADDITIONAL_TRAINING, folder).name in (record.files or ())
+        if record and StageZip(ReleaseStage.ADDITIONAL_TRAINING, folder).name in (record.files or ())
     ]
 
 

@@ -7,9 +7,9 @@ from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.dcase.tree import EVALUATION
-from toyadmos2_builder.exchange.release.challenge import Staging
+from toyadmos2_builder.exchange.release.challenge import ChallengeOptions
 from toyadmos2_builder.exchange.release.index import ReleaseError
-from toyadmos2_builder.exchange.release.stages import STAGES, Stage
+from toyadmos2_builder.exchange.release.stages import STAGES, ReleaseStage
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
 #: As the split to withhold: release all, although something was withheld before or the spec's challenge hides it.
@@ -22,12 +22,12 @@ class Secrecy:
 
     manifest: Manifest
     withhold: str | None
-    staging: Staging | None
+    options: ChallengeOptions | None
 
     def check_challenge(self) -> None:
         """A benchmark's own release has its manifest, with every label and attribute."""
         challenge = self.manifest.spec.challenge
-        if self.staging or self.withhold == NOTHING:
+        if self.options or self.withhold == NOTHING:
             return
         if revealed := self._revealed():
             raise ReleaseError(
@@ -54,7 +54,7 @@ class Secrecy:
 
     def check_attributes(self, before: Collection[str]) -> None:
         """Compare with the attributes that an earlier upload of a challenge chose."""
-        if before and self.withhold != NOTHING and not (self.staging and self.staging.attribute):
+        if before and self.withhold != NOTHING and not (self.options and self.options.attribute):
             raise ReleaseError(
                 f"The last upload gave only the attributes {listing(before)}, and this one would give all. "
                 f"Name them again with --layout and --attribute, or give --withhold {NOTHING}."
@@ -67,19 +67,19 @@ class Secrecy:
         stages = [stage for stage in STAGES if stage in before]
         if splits := set(before).difference(STAGES, [self.withhold], self.manifest.withheld):
             split = listing(sorted(splits))
-            keep = f"Give --withhold {split}" + (", and no --layout," if self.staging else "")
+            keep = f"Give --withhold {split}" + (", and no --layout," if self.options else "")
             raise ReleaseError(
                 f"The last upload withheld the {split} split, and this one would give it away. "
                 f"{keep} to keep it back, or --withhold {NOTHING} to release it."
             )
         if not stages:
             return
-        if self.staging is None:
+        if self.options is None:
             raise ReleaseError(
                 f"The last upload was a challenge without its {stages[0]} stage, and this one would give that away. "
                 f"Give --layout as then, or --withhold {NOTHING} to release the whole benchmark."
             )
-        if self.staging.stage is None and stages[0] != Stage.GROUND_TRUTH:
+        if self.options.stage is None and stages[0] != ReleaseStage.GROUND_TRUTH:
             raise ReleaseError(
                 f"The last upload withheld the {stages[0]} stage, and this one would give it away. Name the last stage "
                 f"to release with --stage: {STAGES[STAGES.index(stages[0]) - 1]} as before, or a later one."

@@ -37,13 +37,13 @@ from toyadmos2_builder.exchange.release.folder import Release, earlier_release, 
 from toyadmos2_builder.exchange.release.index import ReleaseError, ReleaseIndex
 from toyadmos2_builder.exchange.release.rights import Rights, idle_exceptions, read_rights
 from toyadmos2_builder.exchange.release.shards import write_zip
-from toyadmos2_builder.exchange.release.stages import GROUND_TRUTH_FOLDER, STAGES, Stage, StageZip
+from toyadmos2_builder.exchange.release.stages import GROUND_TRUTH_FOLDER, STAGES, ReleaseStage, StageZip
 from toyadmos2_builder.exchange.release.withholding import check_texts, secret_names
 from toyadmos2_builder.task.snr import GivenSnr
 
 
 @dataclass(frozen=True)
-class Staging:
+class ChallengeOptions:
     """How a benchmark is released as a challenge: the arguments of `publish` that go with a layout."""
 
     layout: str
@@ -60,12 +60,14 @@ class Staging:
             raise ReleaseError("A challenge is released in one of DCASE's layouts, from dcase2020 to dcase2026.")
 
     @property
-    def last(self) -> Stage:
-        return Stage(self.stage or Stage.EVALUATION)
+    def last(self) -> ReleaseStage:
+        return ReleaseStage(self.stage or ReleaseStage.EVALUATION)
 
 
-def make_challenge_release(benchmark: Benchmark, out: Path, staging: Staging, overrides: Sequence[str] = ()) -> Release:
-    """Write the stages up to `staging.last` into `out`, in place of any earlier release. The caller holds the lock.
+def make_challenge_release(
+    benchmark: Benchmark, out: Path, options: ChallengeOptions, overrides: Sequence[str] = ()
+) -> Release:
+    """Write the stages up to `options.last` into `out`, in place of any earlier release. The caller holds the lock.
 
     Raises:
         ReleaseError: the spec lacks credits or does not allow the audio, or the benchmark has validation errors.
@@ -74,13 +76,13 @@ def make_challenge_release(benchmark: Benchmark, out: Path, staging: Staging, ov
     """
     manifest = with_overrides(benchmark.manifest, overrides)
     credits = read_credits(manifest.spec)
-    whole = choose_contents(benchmark, staging.layout, staging.snr, (), staging.section, staging.attribute)
-    if staging.last == Stage.GROUND_TRUTH and (not whole.blind or whole.answers(whole.files).empty):
+    whole = choose_contents(benchmark, options.layout, options.snr, (), options.section, options.attribute)
+    if options.last == ReleaseStage.GROUND_TRUTH and (not whole.blind or whole.answers(whole.files).empty):
         raise ReleaseError("No machine is blind with known labels, so there is no ground truth. Leave out --stage.")
-    withheld = tuple(map(str, staging.last.later)) if whole.files["blind"].any() else ()
+    withheld = tuple(map(str, options.last.later)) if whole.files["blind"].any() else ()
     files = _released(whole.files, withheld)
     rights = _rights(manifest, files)
-    truth = staging.ground_truth if whole.draws_names and Stage.EVALUATION not in withheld else None
+    truth = options.ground_truth if whole.draws_names and ReleaseStage.EVALUATION not in withheld else None
     check_apart(out, truth)
     earlier = earlier_release(out)
     validation = validate_benchmark(benchmark)
@@ -97,9 +99,9 @@ def make_challenge_release(benchmark: Benchmark, out: Path, staging: Staging, ov
     abstract = " ".join(paragraphs)
     with scratch(out) as folder:
         zips = _write_zips(benchmark, whole, files, folder)
-        if staging.last == Stage.GROUND_TRUTH:
+        if options.last == ReleaseStage.GROUND_TRUTH:
             members = ((f"{GROUND_TRUTH_FOLDER}/{path}", it) for path, it in ground_truth_files(whole, files).items())
-            write_zip(folder / StageZip(Stage.GROUND_TRUTH).name, members)
+            write_zip(folder / StageZip(ReleaseStage.GROUND_TRUTH).name, members)
         sha256 = hashes_in(folder)
         content_id = _content_id(sha256)
         sheet = challenge_datasheet(manifest, credits, content_id, paragraphs, files, rights, validation)
