@@ -24,7 +24,7 @@ from toyadmos2_builder.task.words import Split
 MAX_CLIP_SAMPLES = 2**25
 
 
-class Staging(NamedTuple):
+class Setup(NamedTuple):
     """A clip's shape, and its scene with every value drawn."""
 
     #: At the machine's rate.
@@ -64,7 +64,7 @@ class PlannedClip(NamedTuple):
     attributes: Mapping[str, str]
     #: In a clip of noise alone it has no recordings, and only gives the channels and the rate.
     signal: Excerpt
-    staging: Staging
+    setup: Setup
     noise_kind: str = ""
     #: `plan.noise.add_noise` fills in the rest.
     noises: tuple[PlannedNoise, ...] = ()
@@ -127,8 +127,7 @@ class Plan:
     def size_bytes(self) -> int:
         """The size of all WAVs."""
         return sum(
-            wav_size(self._frames(clip), clip.staging.written, self.spec.bits) * self._copies(clip)
-            for clip in self.clips
+            wav_size(self._frames(clip), clip.setup.written, self.spec.bits) * self._copies(clip) for clip in self.clips
         )
 
     def cells(self) -> list[Tally]:
@@ -165,14 +164,14 @@ class Plan:
             damage=[clip.damage or None for clip in clips],
             sample_rate=[self.spec.sample_rate] * len(clips),
             frames=[self._frames(clip) for clip in clips],
-            channels=[clip.staging.written for clip in clips],
+            channels=[clip.setup.written for clip in clips],
             bits=[self.spec.bits] * len(clips),
             # An offset that is null is measured, and taken out.
             signal_offset=[[0.0] * len(it.signal.recordings) or None if keeps_offset else None for it in clips],
             level_rms=[levels.get(clip.machine) for clip in clips],
-            **{MICROPHONE: [text(clip.staging.microphone) for clip in clips]},
+            **{MICROPHONE: [text(clip.setup.microphone) for clip in clips]},
         )
-        shared |= part(SIGNAL, [clip.signal for clip in clips], (clip.staging.machine for clip in clips))
+        shared |= part(SIGNAL, [clip.signal for clip in clips], (clip.setup.machine for clip in clips))
         noise = typed(noise_kind=[clip.noise_kind if clip.noises else None for clip in clips])
         for number, columns in enumerate(families):
             own = [clip.noises[number] if number < len(clip.noises) else None for clip in clips]
@@ -193,13 +192,13 @@ class Plan:
         return len(self.spec.snr_db) - (not clip.signal.recordings and None in self.spec.snr_db)
 
     def _frames(self, clip: PlannedClip) -> int:
-        return resampled_frames(clip.staging.frames, clip.signal.rate, self.spec.sample_rate)
+        return resampled_frames(clip.setup.frames, clip.signal.rate, self.spec.sample_rate)
 
     def _length_faults(self) -> list[str]:
         faults = []
         for clip in (clip for clip in self.clips if clip.signal.recordings):
             signal, frames = clip.signal, self._frames(clip)
-            samples = max(signal.frames, clip.staging.frames, frames) * clip.staging.written
+            samples = max(signal.frames, clip.setup.frames, frames) * clip.setup.written
             if samples > MAX_CLIP_SAMPLES:
                 faults.append(
                     f"{signal.recordings[0]} gives a clip of {signal.frames / signal.rate:,.0f} s and {samples:,} "

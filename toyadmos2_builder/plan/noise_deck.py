@@ -91,17 +91,17 @@ class NoiseDeck:
 
         Where neither responses nor the recordings give a sound to every channel, each gets excerpts of its own.
         """
-        staging, channels = clip.staging, clip.signal.channels
-        if staging.spreads_noise or staging.mixed == 1:
-            return channels[:1], list(staging.loudspeakers)
+        setup, channels = clip.setup, clip.signal.channels
+        if setup.spreads_noise or setup.mixed == 1:
+            return channels[:1], list(setup.loudspeakers)
         if (
             len(channels) > 1
             and not self.is_generated(clip)
             and self._has_channels(clip.machine, clip.noise_kind, channels)
         ):
-            return channels, list(staging.loudspeakers)
-        routes = (Effect("to_channel", number + 1) for number in range(staging.mixed))
-        return channels[:1], [(*chain, route) for route in routes for chain in staging.loudspeakers]
+            return channels, list(setup.loudspeakers)
+        routes = (Effect("to_channel", number + 1) for number in range(setup.mixed))
+        return channels[:1], [(*chain, route) for route in routes for chain in setup.loudspeakers]
 
     def pool(self, clip: PlannedClip) -> list[Bundle]:
         """The bundles on the clip's side that best match its channels, in rank order."""
@@ -285,9 +285,7 @@ class NoiseDeck:
 
 def _frames(clip: PlannedClip, effects: Effects, rate: int) -> int:
     """How many samples of noise fill a clip."""
-    played = (
-        ceil(clip.staging.frames * as_ratio(speed)) if (speed := value_in(effects, "speed")) else clip.staging.frames
-    )
+    played = ceil(clip.setup.frames * as_ratio(speed)) if (speed := value_in(effects, "speed")) else clip.setup.frames
     return -(-played * rate // clip.signal.rate)
 
 

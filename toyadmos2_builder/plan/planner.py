@@ -23,7 +23,7 @@ from toyadmos2_builder.plan.noise_deck import noise_kinds
 from toyadmos2_builder.plan.picking import shots
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import read_headers, whole
-from toyadmos2_builder.plan.scenes import Stage
+from toyadmos2_builder.plan.scenes import Scenes
 from toyadmos2_builder.plan.split import Filling
 from toyadmos2_builder.spec.load import with_split
 from toyadmos2_builder.spec.model import Domain, Spec
@@ -51,8 +51,8 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
     recordings = catalog.machine_rows
     own = recordings[recordings["machine"].isin(spec.machines)]
     spec = with_split(spec, SERIES in own and (own[SERIES] != "").any(), catalog.is_tree and (own[SPLIT] != "").all())
-    stage = Stage(spec, catalog)
-    stage.check_responses()
+    scenes = Scenes(spec, catalog)
+    scenes.check_responses()
     faults: list[Fault] = []
     fillings = []
     for machine in spec.machines:
@@ -98,8 +98,8 @@ def make_plan(spec: Spec, catalog: Catalog, workers: Workers | None = None) -> P
     )
     clips: list[PlannedClip] = []
     for _, cells in groupby(chosen, lambda cell: (cell[0].domain.machine, cell[0].domain.name)):
-        clips += _domain_clips(spec, list(cells), catalog, stage)
-    return Plan(spec, add_noise(clips, spec, catalog, workers), rooms=stage.rooms, level_cuts=cuts)
+        clips += _domain_clips(spec, list(cells), catalog, scenes)
+    return Plan(spec, add_noise(clips, spec, catalog, workers), rooms=scenes.rooms, level_cuts=cuts)
 
 
 def _split_faults(spec: Spec, rows: pd.DataFrame) -> Iterator[Fault]:
@@ -136,7 +136,7 @@ def _cut(domain: Domain, candidate: Candidate, catalog: Catalog) -> Excerpt:
 
 
 def _domain_clips(
-    spec: Spec, cells: Sequence[tuple[Demand, Sequence[Candidate]]], catalog: Catalog, stage: Stage
+    spec: Spec, cells: Sequence[tuple[Demand, Sequence[Candidate]]], catalog: Catalog, scenes: Scenes
 ) -> Iterator[PlannedClip]:
     domain, attributes = cells[0][0].domain, catalog.attributes
     tested = (len({it.take for it in picked}) for demand, picked in cells if demand.split == Split.TEST and picked)
@@ -150,11 +150,11 @@ def _domain_clips(
         draws = TakeValues(seed, domain.machine, takes, fewest if split == Split.TEST else None)
         # Kinds take turns, so that each label hears them in the same shares.
         for number, (candidate, take, kind) in enumerate(zip(picked, takes, cycle(sorted(domain.noise) or [""])), 1):
-            signal, staging = stage.staged(domain, _cut(domain, candidate, catalog), partial(draws.value, take))
+            signal, setup = scenes.set_up(domain, _cut(domain, candidate, catalog), partial(draws.value, take))
             if is_alone:
                 place = [it.name for it in spec.domains if it.machine == domain.machine].index(domain.name)
-                signal = Excerpt((), signal.channels, "", rank(place, number), staging.frames, signal.rate)
-                staging = staging._replace(machine=())
+                signal = Excerpt((), signal.channels, "", rank(place, number), setup.frames, signal.rate)
+                setup = setup._replace(machine=())
             yield PlannedClip(
                 path=f"{machine}/{split}/{name}_{number:04}.wav",
                 machine=domain.machine,
@@ -167,7 +167,7 @@ def _domain_clips(
                 snr_offset_db=draws.value(take, domain.snr_offset_db, "snr_offset_db"),
                 attributes={} if is_alone else {it: value_of(candidate.rows, it) for it in attributes},
                 signal=signal,
-                staging=staging,
+                setup=setup,
                 noise_kind=kind,
             )
 

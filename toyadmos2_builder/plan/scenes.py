@@ -16,7 +16,7 @@ from toyadmos2_builder.benchmark.manifest.effects import Effect, Effects, stored
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
 from toyadmos2_builder.corpus.files import is_audio
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.clips import Staging
+from toyadmos2_builder.plan.clips import Setup
 from toyadmos2_builder.spec.model import Domain, Spec
 from toyadmos2_builder.spec.scene import Chain, Scene, Step
 from toyadmos2_builder.spec.values import extremes
@@ -39,7 +39,7 @@ class _Widths(NamedTuple):
     spreads_noise: bool
 
 
-class Stage:
+class Scenes:
     """The scenes of one spec. Each response is read once, and each room is simulated once for each rate."""
 
     def __init__(self, spec: Spec, catalog: Catalog) -> None:
@@ -63,7 +63,7 @@ class Stage:
         if faults:
             raise PlanError("The spec names responses that cannot be used:", faults.values())
 
-    def staged(self, domain: Domain, signal: Excerpt, drawn: Callable[..., Any]) -> tuple[Excerpt, Staging]:
+    def set_up(self, domain: Domain, signal: Excerpt, drawn: Callable[..., Any]) -> tuple[Excerpt, Setup]:
         """A clip's chains, and the part of its cut that is heard. `drawn` takes a stated value and its place.
 
         Raises:
@@ -71,7 +71,7 @@ class Stage:
         """
         scene = domain.scene
         if scene == Scene():
-            return signal, Staging(signal.frames, len(signal.channels), len(signal.channels))
+            return signal, Setup(signal.frames, len(signal.channels), len(signal.channels))
         if (key := (domain.machine, domain.name, len(signal.channels), signal.rate)) not in self._widths:
             self._check_filters(domain, signal)
             self._widths[key] = self._checked_widths(domain, len(signal.channels))
@@ -90,7 +90,7 @@ class Stage:
             )
             signal = signal._replace(frames=max(1, min(signal.frames, math.ceil(frames * speed))))
         noises = tuple(effects(chain, source) for source, chain in enumerate(scene.noise, start=1))
-        return signal, Staging(frames, *widths, machine, noises, effects(scene.microphone))
+        return signal, Setup(frames, *widths, machine, noises, effects(scene.microphone))
 
     def _effect(self, step: Step, value: Any) -> Effect:
         if step.name == "response":

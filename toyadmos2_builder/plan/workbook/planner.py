@@ -9,7 +9,7 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.model import Catalog
-from toyadmos2_builder.plan.clips import Plan, PlannedClip, Staging
+from toyadmos2_builder.plan.clips import Plan, PlannedClip, Setup
 from toyadmos2_builder.plan.level import level_cuts
 from toyadmos2_builder.plan.noise import add_noise
 from toyadmos2_builder.plan.noise_deck import noise_kinds
@@ -135,6 +135,6 @@ def _clips(outputs: Sequence[Served], catalog: Catalog) -> Iterator[PlannedClip]
             snr_offset_db=0.0,
             attributes={name: recording[name] for name in attributes},
             signal=(signal := whole([recording], catalog)),
-            staging=Staging(signal.frames, 1, 1),
+            setup=Setup(signal.frames, 1, 1),
             noise_kind=request.noise,
         )
