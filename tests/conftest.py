@@ -30,7 +30,8 @@ def numpy_autoencoder():
     from toyadmos2_builder.detectors import gpus
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gpus, "has_gpu", lambda: False)
+        if gpus.has_gpu():
+            patch.setattr(gpus, "has_gpu", lambda: False)
         yield
 
 

@@ -32,7 +32,7 @@ _HOMES = {
     "load_spec": "spec.load",
     "publish": "exchange.publish",
     "report": "reporting.report",
-    "score": "scoring.score",
+    "score": "api.score",
     "simulate": "simulator.simulate",
     "sweep": "api.sweep",
     "validate": "api.validate",

@@ -26,7 +26,7 @@ def test_one_command_builds_validates_scores_and_reports(root, cli, tmp_path):
         assert words in result.stdout
     assert "Rendering" in result.stderr
     files = {"manifest.parquet", "spec.yaml", "report.html", "results/metrics.csv"}
-    files |= {f"results/{name}/scores.parquet" for name in ("ae", "loudness", "statistics")}
+    files |= {f"results/{name}/scores.parquet" for name in ("ae", "knn", "loudness", "statistics")}
     assert {name for name in contents(tmp_path) if not name.startswith("audio/")} == files
 
 

@@ -173,7 +173,7 @@ def test_a_long_training_is_announced(bench, caplog):
 
     caplog.set_level("INFO", "toyadmos2_builder")
     assert ranked(score(bench, Slow, workers=1))["auc"].tolist() == [0.5]
-    assert "steps" not in caplog.text
+    assert "training steps" not in caplog.text
 
 
 def test_cells_of_one_label_and_machines_without_tests_or_training(cli, corpus, tmp_path, probes):

@@ -10,6 +10,7 @@ from toyadmos2_builder.base.errors import BuilderError, ManifestError, MissingEx
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
+from toyadmos2_builder.benchmark.layout import REPORT
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit.design import check_accept
@@ -26,9 +27,10 @@ from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.plan.workbook.planner import plan_workbook
 from toyadmos2_builder.render.loop import render_manifest, render_plan
 from toyadmos2_builder.render.store import check_out, open_store
-from toyadmos2_builder.reporting.report import report as write_report
+from toyadmos2_builder.reporting.report import write_report
 from toyadmos2_builder.scoring.groups import NothingToScoreError
-from toyadmos2_builder.scoring.score import ScoreResult, check_detector, score
+from toyadmos2_builder.scoring.score import ScoreResult, score
+from toyadmos2_builder.scoring.selection import select
 from toyadmos2_builder.spec.load import load_spec, shipped_names
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.task.snr import GivenSnr, Snr
@@ -64,8 +66,8 @@ def build(
         corpus: a folder, `NAME=DIR`, or a list or mapping of those.
         overrides: changes to the spec, each `KEY=VALUE`.
         snr: the SNRs of a workbook, which states none. For a spec they replace `mix.snr_db`.
-        score: whether to train and score the spec's baseline.
-        report: whether to write `report.html`.
+        score: whether to score the controls and `knn`, and to train and score the spec's baseline.
+        report: whether to write `report.html`. Before a long training, it is also written with the scores so far.
         workers: how many local processes; by default one per core.
         scheduler: the address of a Dask scheduler, to use in their place.
 
@@ -84,23 +86,25 @@ def build(
         )
     with open_workers(workers, scheduler, paths=list(sources.roots.values())) as pool, ExitStack() as stack:
         if isinstance(recipe, Manifest):
-            _check_baseline(recipe.spec, score)
+            _check_baseline(recipe.spec, score, pool)
             if errors := validate_benchmark(recipe).errors:
                 raise ManifestError("The manifest is not valid, so it is not rebuilt:", map(Finding.fault, errors))
             store = stack.enter_context(open_store(folder, pool))
             made = render_manifest(recipe, sources, store, pool)
         else:
             planned, catalog = _plan(recipe, sources, overrides, snr, pool)
-            _check_baseline(planned.spec, score)
+            _check_baseline(planned.spec, score, pool)
             store = stack.enter_context(open_store(folder, pool))
             made = render_plan(planned, catalog, store, pool)
             del planned, catalog
             refuse_leaks(made.manifest)
         store.commit(made.manifest, made.keys)
         benchmark = Benchmark(folder, made.manifest)
-        validation = validate_built(benchmark)
-        scores = _score(benchmark, pool) if score else None
-        return BuildResult(benchmark, made.rendered, validation, scores, write_report(benchmark) if report else None)
+        checked = validate_benchmark(benchmark, hash_audio=False)
+        validation = _passed(benchmark, checked)
+        scores = _score(benchmark, checked, pool, report) if score else None
+        page = write_report(benchmark, folder / REPORT, checked) if report else None
+        return BuildResult(benchmark, made.rendered, validation, scores, page)
 
 
 def dry_run(
@@ -121,7 +125,7 @@ def dry_run(
     plan = plan_alone(spec, corpus, as_list(overrides), as_list(snr), workers)
     # The build may run elsewhere, or without scoring.
     with suppress(MissingExtraError):
-        _check_baseline(plan.spec, score=True)
+        _check_baseline(plan.spec, score=True, workers=None)
     for finding in gather([*check_accept(plan.spec), *audit_plan(plan.table({}), plan.spec)], plan.spec.accept)[0]:
         if finding.accepted is None:
             log.warning("%s\n  Remedy: %s", finding.fault(), finding.remedy)
@@ -168,7 +172,10 @@ def _plan(
 
 def validate_built(benchmark: Benchmark) -> Validation:
     """The checks that follow a build. Raises `BuilderError` if they find an error."""
-    validation = validate_benchmark(benchmark, hash_audio=False)
+    return _passed(benchmark, validate_benchmark(benchmark, hash_audio=False))
+
+
+def _passed(benchmark: Benchmark, validation: Validation) -> Validation:
     if validation.errors:
         raise BuilderError(f"{benchmark.folder} was built, but is not valid:", map(Finding.fault, validation.errors))
     # A build has just read every source.
@@ -186,18 +193,24 @@ def refuse_leaks(manifest: Manifest) -> None:
         )
 
 
-def _check_baseline(spec: Spec, score: bool) -> None:
+def _check_baseline(spec: Spec, score: bool, workers: Workers | None) -> None:
     """Fail before rendering, not after, on a detector that cannot run."""
     if score:
         try:
-            check_detector(spec.baseline["detector"], spec.baseline)
+            select((), {}, spec.baseline, workers)
         except BuilderError as error:
             raise type(error)(f"{spec.where('baseline')}: {error}") from None
 
 
-def _score(benchmark: Benchmark, workers: Workers) -> ScoreResult | None:
+def _score(benchmark: Benchmark, validation: Validation, workers: Workers, report: bool) -> ScoreResult | None:
+    def before_wait() -> None:
+        if report:
+            baseline = str(benchmark.spec.baseline["detector"])
+            page = write_report(benchmark, benchmark.folder / REPORT, validation, training=baseline)
+            log.info("A first report is ready: %s\nIt is brought up to date once %s has trained.", page, baseline)
+
     try:
-        return score(benchmark, workers=workers)
+        return score(benchmark, workers=workers, before_wait=before_wait)
     except NothingToScoreError:
         log.warning("Nothing was scored, because no machine has both training and test clips.")
         return None

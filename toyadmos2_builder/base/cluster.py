@@ -34,6 +34,10 @@ class Cluster(Executor):
             raise BrokenExecutor
         return self._executor.submit(_run_if_same_version, VERSION, fn, *args, **kwargs)
 
+    def ask_each(self, question: Callable[[], Any]) -> list[Any]:
+        """Every worker's answer."""
+        return list(self._client.run(question).values())
+
     def check(self, paths: Sequence[Path]) -> None:
         """Raise `WorkerError` unless every worker has our releases and sees `paths`."""
         # A mount point is there on every node, mounted or not, so look for something inside a folder.

@@ -38,10 +38,18 @@ class Workers:
     executor: Executor | None = None
     count: int = 1
 
+    @property
+    def are_remote(self) -> bool:
+        return isinstance(self.executor, Cluster)
+
     def check_visible(self, paths: Sequence[Path]) -> None:
         """Raise `WorkerError` if the workers are a cluster's, and one cannot see `paths` or has other releases."""
         if isinstance(self.executor, Cluster):
             self.executor.check(paths)
+
+    def all_say(self, question: Callable[[], bool]) -> bool:
+        """Whether a question about a machine is true wherever the workers are."""
+        return all(self.executor.ask_each(question)) if isinstance(self.executor, Cluster) else question()
 
     def preload(self, module: str) -> None:
         """Have local workers start and import a module now, while this process is busy with something else."""

@@ -59,13 +59,11 @@ def command(benchmark: Path, **options: Any) -> None:
     The results go to BENCHMARK/results/, and into its report. Finished work is reused, so a stopped call goes on
     where it was.
     """
-    from toyadmos2_builder.reporting.report import refresh
-
     result = tb.score(benchmark, **options)
     echo_cautions(result)
     echo_scores(result)
     echo_leaderboard(result)
     if submission := options["submission"]:
         click.echo(f"\nWrote {len(result.submission):,} submission files under {submission}.")
-    if report := refresh(result.benchmark):
-        click.echo(f"\nReport: {report}")
+    if result.report:
+        click.echo(f"\nReport: {result.report}")

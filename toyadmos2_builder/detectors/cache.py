@@ -26,6 +26,7 @@ _TRIM_SHARE = 1 / 32
 _ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
 _JOINED = "joined"
 _bypassed = ContextVar("bypassed", default=False)
+_keeps_log_mels = ContextVar("keeps_log_mels", default=True)
 
 
 def content_key(*parts: object) -> str:
@@ -135,6 +136,16 @@ def uncached() -> Iterator[None]:
         _bypassed.reset(token)
 
 
+@contextmanager
+def hearing(samples: int) -> Iterator[None]:
+    """For work on a benchmark of that size. If its log-mels overflow the cache, each would go before its next use."""
+    token = _keeps_log_mels.set(samples // features.HOP * features.MELS * 4 <= feature_store().limit_bytes)
+    try:
+        yield
+    finally:
+        _keeps_log_mels.reset(token)
+
+
 def cached_features(
     method: str, samples: np.ndarray, rate: int, compute: Callable[[], Mapping[str, np.ndarray]]
 ) -> Mapping[str, np.ndarray]:
@@ -154,6 +165,8 @@ def cached_features(
 def clip_log_mel(clip: Clip) -> np.ndarray:
     """The clip's (frames, 128) log-mels in dB, through the cache."""
     samples, rate = clip.samples, clip.sample_rate
+    if not _keeps_log_mels.get():
+        return features.log_mel(samples, rate)
     return cached_features(_log_mel_method(), samples, rate, lambda: {"mel": features.log_mel(samples, rate)})["mel"]
 
 

@@ -53,6 +53,8 @@ class Course:
 
     def share(self) -> float:
         """How much of the training is done, from 0 to 1. Any process may ask."""
+        if self.store is None:
+            return 0.0
         try:
             return min(max(0.0, float(self._note.read_bytes())), 1.0)
         except (OSError, ValueError):

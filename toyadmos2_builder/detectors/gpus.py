@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toyadmos2_builder.base.files import safe_name
-from toyadmos2_builder.detectors.base import DetectorError
+from toyadmos2_builder.detectors.base import require
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -59,6 +59,12 @@ def has_gpu() -> bool:
     return bool(found())
 
 
+def require_gpu(is_there: bool) -> None:
+    """Raise the `DetectorError` for a `device` of `cuda` that cannot be had."""
+    expected = "cpu or auto, as PyTorch (from the 'torch' extra) finds no GPU where this trains"
+    require(is_there, "device", "cuda", expected)
+
+
 @contextmanager
 def held_gpu() -> Iterator[str]:
     """Wait until a GPU is free of this user's other trainings, and give its name.
@@ -68,11 +74,7 @@ def held_gpu() -> Iterator[str]:
     """
     import filelock
 
-    if not (gpus := found()):
-        raise DetectorError(
-            "option device is 'cuda', and PyTorch finds no GPU that it can use here. Give device=cpu, or install the "
-            "'torch' extra on a machine with a GPU."
-        )
+    require_gpu(bool(gpus := found()))
     while True:
         for gpu in gpus:
             lock = _lock(gpu.identity)

@@ -58,7 +58,26 @@ def report(
     """
     benchmark = load(benchmark)
     file = _destination(benchmark.folder if out is None else Path(out))
-    validation = _validation(benchmark)
+    return write_report(
+        benchmark, file, validate_benchmark(benchmark, hash_audio=False), audio=audio, detector=detector
+    )
+
+
+def write_report(
+    benchmark: Benchmark,
+    file: Path,
+    validation: Validation,
+    *,
+    audio: bool = True,
+    detector: str | None = None,
+    training: str | None = None,
+) -> Path:
+    """As `report`, given the quick checks.
+
+    Args:
+        training: a detector whose results are still to come.
+    """
+    validation = _without_folder(validation, benchmark.folder)
     manifest = benchmark.manifest
     benchmark = replace(benchmark, manifest=replace(manifest, table=manifest.table.drop_columns(_UNSHOWN_LISTS)))
     clips, shown = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"])), outline(benchmark)
@@ -80,6 +99,7 @@ def report(
         **(_results(benchmark, performance, shown) if performance and performance.results.cells else {}),
         audio=audio,
         detector=detector,
+        training=training,
         machines_heard=listening.listening(benchmark, brief, shown, performance, MEDIA_BYTES) if audio else [],
         range_db=listening.RANGE_DB,
         frame=charts,
@@ -106,10 +126,9 @@ def _destination(out: Path) -> Path:
     return out
 
 
-def _validation(benchmark: Benchmark) -> Validation:
-    """The quick checks, without the folder's own path, which would tell a reader where the benchmark was built."""
-    validation = validate_benchmark(benchmark, hash_audio=False)
-    home = f"{benchmark.folder}{os.sep}"
+def _without_folder(validation: Validation, folder: Path) -> Validation:
+    """The folder's own path would tell a reader where the benchmark was built."""
+    home = f"{folder}{os.sep}"
     findings = (
         replace(
             finding,

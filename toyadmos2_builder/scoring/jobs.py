@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,17 +13,22 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from toyadmos2_builder.audio.wav import as_float
+from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.benchmark.wavs import read_pcm
-from toyadmos2_builder.detectors.base import Backend, Clip, Detector, DetectorError, Supplemental, TrainingClip
-from toyadmos2_builder.detectors.cache import ArrayStore
+from toyadmos2_builder.detectors.base import Backend, Clip, Company, Detector, DetectorError, Supplemental, TrainingClip
+from toyadmos2_builder.detectors.cache import ArrayStore, content_key, hearing
+from toyadmos2_builder.detectors.course import Course
 from toyadmos2_builder.detectors.embedding_table import read_embeddings
+from toyadmos2_builder.detectors.gpus import held_gpu
 from toyadmos2_builder.detectors.memory import kept_samples, known_as
 from toyadmos2_builder.detectors.registry import Choice
 from toyadmos2_builder.scoring.groups import ClipFacts, Group
 
 #: The models and scores that a benchmark folder keeps for later calls. An autoencoder takes 1 MB.
 KEPT_BYTES = 2 * 10**9
+#: A company's log-mels are all held at once, and take a byte for each sample.
+_COMPANY_SAMPLES = 3 * 10**9
 
 
 class Outcome(NamedTuple):
@@ -55,6 +60,24 @@ class Job:
     fresh: bool
     #: Gives a row's whole samples in place of its WAV, for an SNR that was not rendered.
     mixed: Callable[[ClipFacts], np.ndarray] | None = None
+    #: Who its model can train with, in `train_company`.
+    company: Company | None = None
+    #: For `hearing`: those of all the benchmark's groups.
+    samples: int = 0
+
+    @property
+    def course(self) -> Course:
+        """Mixed samples are not those that the keys stand for, so nothing is kept of their training."""
+        key = content_key(self.model_key or self.entrants[0].keys, "checkpoint")
+        return Course() if self.mixed else Course(kept(self.folder), key, self.fresh)
+
+    @property
+    def is_trained(self) -> bool:
+        return self.model_key is not None and not self.fresh and self.model_key in kept(self.folder)
+
+    @property
+    def doing(self) -> str:
+        return f"training on {', '.join(map(str, self.groups))}"
 
     def reader(self, row: ClipFacts) -> Callable[[], np.ndarray]:
         """What reads a row's whole samples. It leads to no other row."""
@@ -90,17 +113,19 @@ def run_job(job: Job) -> dict[str, Outcome]:
         DetectorError: a detector fails, or gives a score that is not a finite number.
         AudioError: a WAV is missing, or is not what the manifest says.
     """
+    _keep_freed_memory()
     store, first = kept(job.folder), job.entrants[0].choice
     train = [row for group in job.groups for row in group.train]
     test = [row for group in job.groups for row in group.test]
     embeddings = _embeddings(job.entrants[0].table, [*train, *test])
     clips = [_training_clip(job, row, embeddings.get(row.path)) for row in train]
-    doing = f"training on {', '.join(map(str, job.groups))}"
+    doing, course = job.doing, job.course
     with first.blamed():
         detectors = [first.make(job.seed)]
         detectors += [entrant.choice.make(job.seed, detectors[0].model) for entrant in job.entrants[1:]]
     _give_supplemental(job, detectors)
-    with _one_thread():
+    (detectors[0].model if job.model_key else detectors[0]).course = course
+    with _one_thread(), _one_gpu(job), hearing(job.samples):
         if job.model_key:
             with first.blamed(doing):
                 _train_or_restore(detectors[0], clips, store, job.model_key, fresh=job.fresh)
@@ -120,7 +145,71 @@ def run_job(job: Job) -> dict[str, Outcome]:
                 threshold = _number(detector.threshold(of_training.copy()), "its threshold")
             outcomes[key] = Outcome(of_training, of_test, threshold, learned)
             store.put(key, outcomes[key]._asdict())
+    course.finish()
+    course.clear_share()
     return outcomes
+
+
+def train_company(jobs: Sequence[Job]) -> None:
+    """Train the models of jobs that have one company, and store them for `run_job`. Raises as that does."""
+    _keep_freed_memory()
+    backends, clips = [job.entrants[0].choice.make(job.seed) for job in jobs], []
+    for job, backend in zip(jobs, backends, strict=True):
+        backend.model.course = job.course
+        _give_supplemental(job, [backend])
+        clips.append([_training_clip(job, row, None) for group in job.groups for row in group.train])
+    places = listing(dict.fromkeys(str(group) for job in jobs for group in job.groups))
+    with _one_thread(), hearing(jobs[0].samples), jobs[0].entrants[0].choice.blamed(f"training on {places}"):
+        backends[0].model.fit_together([backend.model for backend in backends], clips)
+    for job, backend in zip(jobs, backends, strict=True):
+        assert job.model_key is not None
+        kept(job.folder).put(job.model_key, backend.model.state())
+        job.course.finish()
+
+
+def companies(jobs: Iterable[Job]) -> list[tuple[Job, ...]]:
+    """Those of the jobs whose models are still to be trained, and can be trained together. A model's first counts."""
+    kinds: dict[Company, list[list[Job]]] = {}
+    firsts: dict[str | None, Job] = {}
+    for job in jobs:
+        if job.company and not job.is_trained:
+            firsts.setdefault(job.model_key, job)
+    for job in firsts.values():
+        assert job.company is not None
+        own = kinds.setdefault(job.company, [])
+        if own and len(own[-1]) < job.company.size and _training_samples([*own[-1], job]) <= _COMPANY_SAMPLES:
+            own[-1].append(job)
+        else:
+            own.append([job])
+    return [tuple(company) for own in kinds.values() for company in own]
+
+
+def _training_samples(jobs: Iterable[Job]) -> int:
+    return sum(row.frames for job in jobs for group in job.groups for row in group.train)
+
+
+@contextmanager
+def _one_gpu(job: Job) -> Iterator[None]:
+    """A neural detector has a GPU to itself for its job, and gives the memory back. A company takes one by itself."""
+    choice = job.entrants[0].choice
+    if job.company or choice.origin or choice.options.get("device") != "cuda":
+        yield
+        return
+    import torch
+
+    with held_gpu() as device, torch.cuda.device(device):
+        try:
+            yield
+        finally:
+            torch.cuda.empty_cache()
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives a clip's arrays back to the system as they are freed, and the page faults then take half the time.
+
+    Once it has seen a block of up to 32 MB freed, it keeps up to twice as much. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""`score`: train detectors on a benchmark, score its test clips, and write its results."""
+"""Train detectors on a benchmark, score its test clips, and write its results."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.guard import locked
+from toyadmos2_builder.benchmark.layout import RESULTS
 from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.benchmark.results import (
+    SCORES,
     Scores,
     check_results_vacant,
     read_scores,
@@ -24,18 +26,20 @@ from toyadmos2_builder.benchmark.results import (
 )
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
-from toyadmos2_builder.detectors.registry import Choice
+from toyadmos2_builder.detectors.registry import Choice, choose
 from toyadmos2_builder.evaluation.cautions import cautions
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.scoring import fusion
 from toyadmos2_builder.scoring.groups import groups_of
-from toyadmos2_builder.scoring.selection import Lineup, Named, select
+from toyadmos2_builder.scoring.selection import QUICK_DETECTOR, Lineup, Named, select
 from toyadmos2_builder.scoring.submission import SUBMISSION_LAYOUTS, SubmissionFolder
 from toyadmos2_builder.scoring.training import Outcomes, Training
 
 MAX_SEEDS = 1000
+#: From a training of so many seconds on, a build reports what it has before it.
+WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,6 +60,8 @@ class ScoreResult:
     cautions: tuple[str, ...] = ()
     #: The figures of every detector on the leaderboard.
     measured: Mapping[str, Results] = field(default_factory=dict)
+    #: The folder's report, if this call brought it up to date.
+    report: Path | None = None
 
     def __repr__(self) -> str:
         return f"ScoreResult({listing(self.scores)} on {self.benchmark!r})"
@@ -72,26 +78,13 @@ def score(
     layout: str | None = None,
     workers: int | Workers | None = None,
     scheduler: str | None = None,
+    before_wait: Callable[[], None] | None = None,
 ) -> ScoreResult:
-    """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
-
-    A detector's results stay, and are returned, where they hold this call's scores and more, such as further seeds.
-    The controls, `loudness` and `statistics`, are scored with every call.
+    """All that the public `score` does, but for the report. It has that one's arguments and errors.
 
     Args:
-        detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
-        options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
-        seeds: how many times each detector is trained, with seeds from 0.
-        fresh: train again, and reuse or keep nothing.
-        submission: a folder for DCASE submission files.
-        layout: that of the submission's names. By default `dcase2022`, or the one that an import was published in.
-
-    Raises:
-        DetectorError: a detector or option is unknown or unfit, or a detector fails or gives a non-finite score.
-        MissingExtraError: a detector needs an extra that is not installed.
-        NothingToScoreError: no machine has both training and test clips.
-        AudioError: a WAV is missing, or is not what the manifest says.
-        FolderError: another command is running in the benchmark's folder.
+        before_wait: a build's. The quick detector is then scored beside the controls. If the detectors' training will
+            be long, those results are written first, and this is called.
     """
     if not 1 <= seeds <= MAX_SEEDS:
         raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
@@ -103,31 +96,39 @@ def score(
         stack.enter_context(locked(benchmark.folder))
         benchmark = benchmark.current()
         entry = None if submission is None else SubmissionFolder.of(Path(submission), benchmark, layout)
-        lineup = select(named, options or {}, benchmark.spec.baseline)
+        if scheduler is not None:
+            workers = stack.enter_context(open_workers(workers, scheduler))
+        lineup = select(
+            named, options or {}, benchmark.spec.baseline, workers if isinstance(workers, Workers) else Workers()
+        )
         development = _development(benchmark, lineup)
         earlier = read_scores(benchmark.folder, benchmark.content_id)
-        controls = lineup.controls
-        names = [it.name for it in (*lineup.detectors, *controls, lineup.ensemble) if it]
+        beside = (*(_quick(benchmark, lineup, earlier) if before_wait else ()), *lineup.controls)
+        names = [it.name for it in (*lineup.detectors, *beside, lineup.ensemble) if it]
         check_results_vacant(benchmark.folder, names)
         groups = groups_of(benchmark)
         trainings = [
             Training(benchmark.folder, groups, lineup.detectors, seeds, fresh=fresh),
-            # No seed changes a control.
-            Training(benchmark.folder, groups, controls, 1, fresh=fresh),
+            # No seed changes these.
+            Training(benchmark.folder, groups, beside, 1, fresh=fresh),
         ]
         if development is not None:
             stack.enter_context(locked(development.folder))
             trainings.append(Training(development.folder, groups_of(development), lineup.members, seeds, fresh=fresh))
-        outcomes, of_controls, *searched = _run(trainings, workers, scheduler)
+        own_training, beside_training, *searches = trainings
+        with _opened(trainings, workers) as pool:
+            if before_wait and own_training.seconds(pool.count) >= WAIT_SECONDS:
+                _record(benchmark, _beside(benchmark, beside, beside_training.run(pool), earlier), earlier)
+                before_wait()
+            outcomes, of_beside = own_training.run(pool), beside_training.run(pool)
+            searched = [training.run(pool) for training in searches]
         results = [_scores(benchmark, choice, outcomes) for choice in lineup.detectors]
         if lineup.ensemble:
             results.append(_ensemble_scores(benchmark, lineup, outcomes, development, *searched))
         if not fresh:
             results = [_fullest(earlier.get(scores.detector), scores) for scores in results]
-        beside = [_scores(benchmark, choice, of_controls) for choice in controls]
-        if not fresh:
-            beside = [earlier[it.detector] if _holds(earlier.get(it.detector), it) else it for it in beside]
-        measured = _record(benchmark, [*results, *beside], earlier)
+        others = _beside(benchmark, beside, of_beside, {} if fresh else earlier)
+        measured = _record(benchmark, [*results, *others], earlier)
     files = entry.write(results) if entry else []
     own = {scores.detector: scores for scores in results}
     metrics = _metrics([measured[name] for name in own], benchmark.content_id)
@@ -137,7 +138,25 @@ def score(
 
 def check_detector(name: str, options: Mapping[str, object]) -> None:
     """Raise what `score` would for a spec whose `baseline` has this detector and these options."""
-    select((), {}, {**options, "detector": name})
+    select((), {}, {**options, "detector": name}, None)
+
+
+def _quick(benchmark: Benchmark, lineup: Lineup, earlier: Mapping[str, Scores]) -> tuple[Choice, ...]:
+    """The quick detector, unless the call has it, or it would replace what the user made with other options."""
+    choice = choose(QUICK_DETECTOR).configured({})
+    if stored := earlier.get(choice.name):
+        is_free = stored.settings == choice.settings
+    else:
+        is_free = not (benchmark.folder / RESULTS / choice.name / SCORES).exists()
+    return (choice,) if is_free and all(it.name != choice.name for it in lineup.detectors) else ()
+
+
+def _beside(
+    benchmark: Benchmark, choices: Sequence[Choice], outcomes: Outcomes, earlier: Mapping[str, Scores]
+) -> list[Scores]:
+    """The results of detectors that the call did not name."""
+    results = [_scores(benchmark, choice, outcomes) for choice in choices]
+    return [earlier[it.detector] if _holds(earlier.get(it.detector), it) else it for it in results]
 
 
 def _development(benchmark: Benchmark, lineup: Lineup) -> Benchmark | None:
@@ -155,15 +174,16 @@ def _development(benchmark: Benchmark, lineup: Lineup) -> Benchmark | None:
     return development
 
 
-def _run(trainings: Sequence[Training], workers: int | Workers | None, scheduler: str | None) -> list[Outcomes]:
+@contextmanager
+def _opened(trainings: Sequence[Training], workers: int | Workers | None) -> Iterator[Workers]:
     jobs = [job for training in trainings for job in training.jobs]
     # Trainings run one after the other, so with a job each there is nothing to share out.
     serial = all(len(training.jobs) <= 1 for training in trainings)
-    if not jobs or (serial and scheduler is None and not isinstance(workers, Workers)):
-        workers, scheduler = 1, None
-    with open_workers(workers, scheduler) as pool:
+    if not jobs or (serial and not isinstance(workers, Workers)):
+        workers = 1
+    with open_workers(workers) as pool:
         pool.check_visible(sorted({path for job in jobs for path in job.paths}))
-        return [training.run(pool) for training in trainings]
+        yield pool
 
 
 def _scores(benchmark: Benchmark, choice: Choice, outcomes: Outcomes, **settings: Any) -> Scores:

@@ -1,15 +1,20 @@
 """Which detectors a call means, and which of its options each of them gets."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from toyadmos2_builder.base.errors import listing, suggest
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.detectors import gpus
 from toyadmos2_builder.detectors.base import Detector, DetectorError
 from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, Choice, choose
 
 Named = str | type[Detector]
 DEFAULT_DETECTOR = "ae"
+#: It needs no training, so a build has its scores long before the baseline's.
+QUICK_DETECTOR = "knn"
+_HERE = Workers()
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,12 @@ class Lineup:
         return tuple(choose(name).configured({}) for name in CONTROLS if name not in named)
 
 
-def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: Mapping[str, Any]) -> Lineup:
+def select(
+    detectors: Sequence[Named],
+    options: Mapping[str, object],
+    baseline: Mapping[str, Any],
+    workers: Workers | None = _HERE,
+) -> Lineup:
     """Settle a call's detectors and options.
 
     Args:
@@ -35,6 +45,7 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
         options: `KEY` goes to every detector that takes it, and `NAME.KEY` to one. `preset` goes to those that have
             a preset of that name.
         baseline: the spec's. Its options hold for its detector, and for those that train the same kind of model.
+        workers: where they will train, which settles `device`. With None, no GPU is looked for.
 
     Raises:
         DetectorError: a detector or option is unknown or unfit, or no detector takes an option.
@@ -65,7 +76,19 @@ def select(detectors: Sequence[Named], options: Mapping[str, object], baseline: 
             f"An ensemble needs two or more other detectors; it has {listing(members) or 'none'}. Add them with "
             f"--detector, or give --option ensemble.members=A,B or ensemble.preset={' or '.join(ensemble.presets)}."
         )
+    if workers is not None:
+        ready |= _placed(ready.values(), workers)
     return Lineup(tuple(ready.values()), ensemble, tuple(ready[name] for name in members))
+
+
+def _placed(choices: Iterable[Choice], workers: Workers) -> dict[str, Choice]:
+    """Turn the built-in detectors' `auto` into a device, so that keys and results name the one that trains them."""
+    unsettled = [it for it in choices if not it.origin and it.options.get("device") in ("auto", "cuda")]
+    device = "cuda" if unsettled and workers.all_say(gpus.has_gpu) else "cpu"
+    for choice in unsettled:
+        with choice.blamed():
+            gpus.require_gpu(choice.options["device"] in ("auto", device))
+    return {it.name: replace(it, options={**it.options, "device": device}) for it in unsettled}
 
 
 def _baseline_name(name: str) -> str:

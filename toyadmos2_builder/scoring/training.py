@@ -1,18 +1,19 @@
 """Get every detector's outcome on every group and seed: from earlier calls where they left it, or else from workers."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.base.progress import log, polled
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.detectors.base import Detector, DetectorError, Effort
+from toyadmos2_builder.detectors.base import Backend, Company, Detector, DetectorError, Effort
 from toyadmos2_builder.detectors.cache import content_key
 from toyadmos2_builder.detectors.embedding_table import check_embeddings
-from toyadmos2_builder.detectors.registry import CONTROLS, Choice
+from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, Choice
 from toyadmos2_builder.scoring.groups import Group
-from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, kept, read_outcome, run_job
+from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, companies, kept, read_outcome, run_job, train_company
 
 #: A model that gets fewer optimiser steps than this has learned little.
 FEW_STEPS = 1000
@@ -33,6 +34,7 @@ class _Stint:
     effort: Effort
     key: str
     model_key: str | None
+    company: Company | None
 
 
 class Training:
@@ -47,7 +49,7 @@ class Training:
     ) -> None:
         stints = [stint for choice in choices for stint in _stints(choice, groups, folder)]
         _warn_of_few_steps(stints)
-        self._only_controls = all(choice.name in CONTROLS for choice in choices)
+        self._is_beside = not choices or choices[-1].name in CONTROLS
         self._store = kept(folder)
         self._keys: dict[tuple[str, int, Group], str] = {}
         self._done: dict[str, Outcome] = {}
@@ -63,32 +65,85 @@ class Training:
                     sharing.setdefault((share, seed), []).append((stint, Entrant(stint.choice, keys, stint.table)))
         #: Each job that is still to do, with the seconds that it should take.
         self.jobs: dict[Job, float] = {}
+        #: The optimiser steps of those that have a model to train.
+        self._steps: dict[Job, int] = {}
+        samples = sum(row.frames for group in groups for row in (*group.train, *group.test))
         for (_, seed), shared in sharing.items():
             stint = shared[0][0]
             model_key = stint.model_key and content_key(stint.model_key, seed)
-            job = Job(folder, seed, stint.groups, tuple(entrant for _, entrant in shared), model_key, fresh)
-            trained = model_key and not fresh and model_key in self._store
+            entrants = tuple(entrant for _, entrant in shared)
+            # A neural detector may ask for its clips' log-mels in every epoch, so the cache always serves it.
+            heard = 0 if stint.choice.origin or BUILT_IN[stint.choice.name][1] else samples
+            job = Job(folder, seed, stint.groups, entrants, model_key, fresh, company=stint.company, samples=heard)
+            if not (trained := job.is_trained) and stint.effort.steps:
+                self._steps[job] = stint.effort.steps
             scoring = stint.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in stint.groups)
             self.jobs[job] = scoring + (0 if trained else stint.effort.seconds or 0)
 
+    def seconds(self, workers: int) -> float:
+        """Roughly how long `run` will take. Companies may have to wait for one GPU, and so count in turn."""
+        together = companies(self.jobs)
+        alone = [seconds for job, seconds in self.jobs.items() if not job.company or job.is_trained]
+        return _wall_seconds(alone, workers) + sum(max(map(self.jobs.__getitem__, jobs)) for jobs in together)
+
     def run(self, workers: Workers) -> Outcomes:
-        """Do the jobs, longest first."""
-        if self._done and not self._only_controls:
+        """Do the jobs that are left, longest first."""
+        if self._done and not self._is_beside:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
-        if (seconds := _wall_seconds(list(self.jobs.values()), workers.count)) >= LONG_SECONDS:
-            log.info("This should take about %s. If it is stopped, finished models are kept.", duration(seconds))
-        jobs = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True)
-        doing = "Scoring the controls" if self._only_controls else "Training and scoring"
-        for _, outcomes in workers.map(run_job, jobs, doing, 1):
-            self._done |= outcomes
+        if (seconds := self.seconds(workers.count)) >= LONG_SECONDS:
+            log.info("This should take about %s. If it is stopped, the same command goes on.", duration(seconds))
+        jobs, steps = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True), self._steps
+        if together := companies(jobs):
+            _train_companies(together, steps, workers)
+            jobs = [replace(job, fresh=False) if job.company else job for job in jobs]
+            steps = {job: count for job, count in steps.items() if not job.company}
+        if steps:
+            with _by_steps("Training and scoring, in steps", {job: steps.get(job, 1) for job in jobs}) as finish:
+                for job, outcomes in workers.run(run_job, jobs):
+                    self._done |= outcomes
+                    finish(job)
+        else:
+            for _, outcomes in workers.map(run_job, jobs, self._scoring(), 1):
+                self._done |= outcomes
+        self.jobs = {}
         self._store.trim()
         return {place: self._done[key] for place, key in self._keys.items()}
+
+    def _scoring(self) -> str:
+        names = dict.fromkeys(entrant.choice.name for job in self.jobs for entrant in job.entrants)
+        others = [name for name in names if name not in CONTROLS]
+        parts = [listing(others)] * bool(others) + ["the controls"] * (len(names) > len(others))
+        return f"Scoring {' and '.join(parts)}"
+
+
+def _train_companies(together: Sequence[tuple[Job, ...]], steps: Mapping[Job, int], workers: Workers) -> None:
+    # This process knows its GPUs already, and a worker would first have to look for them.
+    pool = Workers() if len(together) == 1 and not workers.are_remote else workers
+    with _by_steps("Training, in steps", {job: steps.get(job, 1) for jobs in together for job in jobs}) as finish:
+        for jobs, _ in pool.run(train_company, together):
+            for job in jobs:
+                finish(job)
+
+
+@contextmanager
+def _by_steps(doing: str, steps: Mapping[Job, int]) -> Iterator[Callable[[Job], None]]:
+    """A bar of the jobs' steps, wherever they are taken. A job's last step counts once the job is said to be done."""
+    courses, finished = {job: job.course for job in steps}, set[Job]()
+    for course in courses.values():
+        course.clear_share()
+
+    def done() -> int:
+        return sum(it if job in finished else int(courses[job].share() * (it - 1)) for job, it in steps.items())
+
+    with polled(doing, sum(steps.values()), done):
+        yield finished.add
 
 
 def _stints(choice: Choice, groups: Sequence[Group], folder: Path) -> Iterator[_Stint]:
     detector = choice.make(0)
     key, model_key = choice.key(), choice.model_key()
     table = Path(detector.embedding_table).absolute() if detector.embedding_table else None
+    company = detector.model.company() if isinstance(detector, Backend) else None
     hearings = list(_heard_together(choice, detector, groups))
     paths = [row.path for heard in hearings for group in heard for row in (*group.train, *group.test)]
     content = table and check_embeddings(table, paths)
@@ -106,7 +161,7 @@ def _stints(choice: Choice, groups: Sequence[Group], folder: Path) -> Iterator[_
         clips = [group.train_key for group in heard], table and [content, [r.path for r in rows]]
         further = [_supplemental_key(choice, group, folder) for group in heard if detector.uses_supplemental]
         keys = content_key(key, clips, further), model_key and content_key(model_key, clips, further)
-        yield _Stint(choice, heard, table, effort, *keys)
+        yield _Stint(choice, heard, table, effort, *keys, company)
 
 
 def _supplemental_key(choice: Choice, group: Group, folder: Path) -> str:

@@ -1,0 +1,64 @@
+"""`score`: run detectors on a benchmark, and bring its report up to date."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from toyadmos2_builder.base.files import StrPath
+from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.benchmark.layout import REPORT
+from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.scoring import score as scoring
+from toyadmos2_builder.scoring.score import ScoreResult
+from toyadmos2_builder.scoring.selection import Named
+
+
+def score(
+    benchmark: StrPath | Benchmark,
+    detectors: Named | Sequence[Named] = (),
+    *,
+    options: Mapping[str, object] | None = None,
+    seeds: int = 1,
+    fresh: bool = False,
+    submission: StrPath | None = None,
+    layout: str | None = None,
+    workers: int | Workers | None = None,
+    scheduler: str | None = None,
+) -> ScoreResult:
+    """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
+
+    A detector's results stay, and are returned, where they hold this call's scores and more, such as further seeds.
+    The controls, `loudness` and `statistics`, are scored with every call. If the folder has a report, that is
+    written again.
+
+    Args:
+        detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
+        options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
+        seeds: how many times each detector is trained, with seeds from 0.
+        fresh: train again, and reuse or keep nothing.
+        submission: a folder for DCASE submission files.
+        layout: that of the submission's names. By default `dcase2022`, or the one that an import was published in.
+
+    Raises:
+        DetectorError: a detector or option is unknown or unfit, or a detector fails or gives a non-finite score.
+        MissingExtraError: a detector needs an extra that is not installed.
+        NothingToScoreError: no machine has both training and test clips.
+        AudioError: a WAV is missing, or is not what the manifest says.
+        FolderError: another command is running in the benchmark's folder.
+    """
+    result = scoring.score(
+        benchmark,
+        detectors,
+        options=options,
+        seeds=seeds,
+        fresh=fresh,
+        submission=submission,
+        layout=layout,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    if not (result.benchmark.folder / REPORT).is_file():
+        return result
+    # The report's libraries take a second to load.
+    from toyadmos2_builder.reporting.report import refresh
+
+    return replace(result, report=refresh(result.benchmark))
