@@ -39,12 +39,16 @@ def products(widths, steps):
                 np.matmul(active[index + 1], weights[index].T, out=outputs[widths[index]])
 
 
-def train_in_torch(widths, vectors):
+def torch_network(widths):
     layers = []
     for inputs, units in itertools.pairwise(widths[:-1]):
         norm = torch.nn.BatchNorm1d(units, eps=NORM_EPSILON, momentum=1 - NORM_MOMENTUM)
         layers += [torch.nn.Linear(inputs, units, bias=False), norm, torch.nn.ReLU(inplace=True)]
-    network = torch.nn.Sequential(*layers, torch.nn.Linear(*widths[-2:]))
+    return torch.nn.Sequential(*layers, torch.nn.Linear(*widths[-2:]))
+
+
+def train_in_torch(widths, vectors):
+    network = torch_network(widths)
     optimiser = torch.optim.Adam(network.parameters(), eps=ADAM_EPSILON, fused=True)
     order = np.random.default_rng(0).permutation(len(vectors))
     for start in range(0, len(order), BATCH):
