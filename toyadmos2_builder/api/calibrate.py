@@ -195,8 +195,9 @@ class _Trials:
             store.commit(made.manifest, made.keys)
         benchmark = Benchmark(folder, made.manifest)
         self.simulated |= bool(made.manifest.metadata.get("simulated"))
-        noisy = benchmark.clips[benchmark.clips["noise_gain"] > 0]
-        for machine, rms in (noisy["noise_gain"] * noisy["noise_rms"]).groupby(noisy["machine"]).min().items():
+        noisy = benchmark.clips.dropna(subset="measured_snr_db")
+        noise = noisy["rms"] / np.sqrt(1 + 10 ** (noisy["measured_snr_db"] / 10))
+        for machine, rms in noise.groupby(noisy["machine"]).min().items():
             self.faintest[machine] = min(rms, self.faintest.get(machine, rms))
         groups = [group for group in groups_of(benchmark) if group.snr.db is not None]
         jobs = list(Training(folder, groups, [self.choice], 1, fresh=True).jobs)

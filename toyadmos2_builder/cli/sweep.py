@@ -75,7 +75,7 @@ def _echo_forecast(forecast: "Forecast") -> None:
     from toyadmos2_builder.scoring.training import duration
 
     click.echo(f"Members: {forecast.members:,}, and the corpus can meet them all.")
-    click.echo(f"WAVs: {forecast.wavs:,}, of which {forecast.distinct_wavs:,} are distinct.")
+    click.echo(f"WAVs: {forecast.wavs:,}, of which at most {forecast.distinct_wavs:,} are distinct.")
     click.echo(f"Disk: {human_bytes(forecast.size_bytes)}, where the filesystem has hard links.")
     click.echo(f"Time: about {duration(forecast.seconds)} with {counted(forecast.workers, 'worker')}.")
     click.echo("\nNothing was written. Silence and copies were not looked for.")

@@ -9,9 +9,9 @@ import numpy as np
 
 from toyadmos2_builder.studies.spread import Spread, area_spread, spread_of
 
-#: The first draws are scored at all of these, which gives the curve its ends and the search its start.
-SURVEY_DB = (-48.0, -24.0, -12.0, 0.0, 12.0, 24.0, 48.0)
-LOWEST_DB, HIGHEST_DB = SURVEY_DB[0], SURVEY_DB[-1]
+#: The first draws are scored at all of these, which gives the curve its outline and the search its start.
+SURVEY_DB = (-24.0, -12.0, 0.0, 12.0, 24.0)
+LOWEST_DB, HIGHEST_DB = -48.0, 48.0
 #: Noise moves an AUC if some SNR changes it by this much, beyond chance.
 LEAST_MOVE = 0.05
 #: SNRs are tried on a grid of this step, which is halved where the curve is steep.
@@ -104,7 +104,7 @@ def _start(aucs: Aucs, aim: float) -> set[float]:
     means = np.array([aucs[snr].mean() for snr in snrs])
     if (guess := _between(snrs, means, aim)) is None:
         return {LOWEST_DB, snrs[int(np.abs(means - aim).argmin())], HIGHEST_DB}
-    below = min(_STEP_DB * (guess // _STEP_DB), HIGHEST_DB - _STEP_DB)
+    below = _STEP_DB * (guess // _STEP_DB)
     return {below, below + _STEP_DB}
 
 

@@ -42,7 +42,7 @@ def draw_sweep(files: Sequence[Path], arrangement: Arrangement, area: str) -> No
     """Write the figure of `auc` or `pauc` to each file, in the format that its suffix names."""
     panes = arrangement.panes
     names = sorted(dict.fromkeys(name for pane in panes for name in pane.lines), key=CONTROLS.__contains__)
-    columns = min(_COLUMNS, len(panes))
+    columns = 2 if len(panes) == 4 else min(_COLUMNS, len(panes))
     rows, width = -(-len(panes) // columns), max(3.4, _PANEL_INCHES * columns)
     legend_columns = max(1, min(len(names), int(width * 15 / (max(len(_label(name)) for name in names) + 5))))
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():

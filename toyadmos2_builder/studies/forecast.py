@@ -19,7 +19,7 @@ from toyadmos2_builder.task.words import Split
 
 #: Over all members. A sweep holds about 100 bytes for each distinct one.
 MAX_WAVS = 20_000_000
-# What steps take, in units of the time for a sample's log-mels, as `benchmarks/sweeping.py` measured them.
+# What steps take, in units of the time for a sample's log-mels, which `benchmarks/sweeping.py` puts to the test.
 _PER_SOURCE_SAMPLE, _PER_NEW_SAMPLE, _PER_TRAINED_WAV, _PER_MEMBER_WAV, _PER_MEMBER = 3.0, 4.5, 25e3, 70e3, 30e6
 
 
@@ -29,7 +29,7 @@ class Forecast:
 
     members: int
     wavs: int
-    #: Those that have to be rendered, because no earlier member has them, and their size.
+    #: At most so many have to be rendered, because no earlier member has them. `size_bytes` is theirs.
     distinct_wavs: int
     size_bytes: int
     #: On this machine, with this many workers. It is rough, and leaves out training that a detector does not foresee.

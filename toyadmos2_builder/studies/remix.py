@@ -63,7 +63,8 @@ class Remix:
         count = (len(octets) - HEADER_BYTES) // 3
         # Each sample is read as four bytes, of which the lowest belongs to the one before.
         whole = np.ndarray(count, "<i4", octets, HEADER_BYTES - 1, (3,)) >> 8
-        return (whole * (gain * step_of(24))).reshape(frames, -1)
+        kind = np.float32 if self.bits == 16 else np.float64
+        return np.multiply(whole, gain * step_of(24), dtype=kind).reshape(frames, -1)
 
 
 def run_remixed(job: Job) -> dict[str, Outcome]:

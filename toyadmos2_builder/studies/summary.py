@@ -120,7 +120,10 @@ def _pooled(
 
 def _difference(own: Mapping[int, np.ndarray], other: Mapping[int, np.ndarray]) -> Spread | None:
     gaps = [figures[0] - other[draw][0] for draw, figures in own.items() if draw in other]
-    return spread_of(np.array(gaps)) if gaps and not np.isnan(gaps).any() else None
+    if not gaps or np.isnan(gaps).any():
+        return None
+    spread = spread_of(np.array(gaps))
+    return spread._replace(interval=spread.interval and (max(spread.interval[0], -1.0), min(spread.interval[1], 1.0)))
 
 
 def _firsts(detectors: Mapping[str, Mapping[int, np.ndarray]]) -> dict[str, float]:
