@@ -61,6 +61,11 @@ def test_the_command_ranks_and_draws_once(teams, cli, monkeypatch):
     assert result["ranking"][-1]["score"] == pytest.approx(np.mean([cell["auc"] for cell in result["cells"]]))
 
 
+def test_a_ranking_as_latex_names_systems_by_what_tells_them_apart(teams):
+    rows = [line.split(" & ")[:2] for line in evaluate(teams / "*/1").to_latex().splitlines() if " & " in line]
+    assert rows == [["rank", "system"], ["1", "b"], ["1", "c"], ["3", "a"]]
+
+
 def test_every_faulty_system_is_named(teams):
     (teams / "b/1/anomaly_score_fan_section_00_test.csv").unlink()
     write_rows(teams / "c/1/anomaly_score_fan_section_00_test.csv", [(name, "nan") for name in NAMES])

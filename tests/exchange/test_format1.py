@@ -48,7 +48,7 @@ def test_it_opens_whole_and_validates(stored, name):
 @each_folder
 def test_it_reports_and_evaluates_to_the_same_figures(stored, name):
     assert "AUC of knn" in tb.report(stored / name).read_text()
-    figures = tb.evaluate(stored / name / "results/knn", benchmark=stored / name).to_json()
+    figures = tb.evaluate(stored / name / "results/knn", benchmark=stored / name, rule="dcase2021").to_json()
     assert [cell["auc"] for cell in figures["cells"]] == pytest.approx(expected(stored, name)["aucs"], abs=1e-12)
     assert figures["official_score"] == pytest.approx(expected(stored, name)["official_score"], abs=1e-12)
 

@@ -7,7 +7,7 @@ from typing import Any
 from toyadmos2_builder.evaluation.ranking import Standing
 from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.evaluation.rules import RULES, TABLE_4
-from toyadmos2_builder.evaluation.tables import cell_table, ranking_table, table_4
+from toyadmos2_builder.evaluation.tables import cell_table, ranking_table, table_4, with_short_names
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Evaluation:
     def to_latex(self) -> str:
         """What `evaluate --latex` prints: the ranking of several systems, or one system's figures."""
         if self.ranking:
-            return ranking_table(self.ranking, self.ranked_by).to_latex(self.notes)
+            return ranking_table(with_short_names(self.ranking), self.ranked_by).to_latex(self.notes)
         if self.rule == TABLE_4:
             return table_4(self.results, [f"AUC of {self.results.name}.", *self.notes])
         return cell_table(self.results).to_latex([f"{self.results.name}.", *self.notes])

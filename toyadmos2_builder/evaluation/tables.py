@@ -1,6 +1,8 @@
 """An evaluation's figures in rows and columns, for the terminal and for LaTeX."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
 from typing import NamedTuple
 
 from toyadmos2_builder.base import latex
@@ -62,6 +64,15 @@ def ranking_table(ranking: Sequence[Standing], score: str) -> FigureTable:
         ["rank", "system", score, "behind the first", "behind the one above"],
         [([str(it.rank), it.name], [it.score, it.gap, it.gap_above]) for it in ranking],
     )
+
+
+def with_short_names(ranking: Sequence[Standing]) -> list[Standing]:
+    """Without the folders that all paths start with, or the names that they all end in. A paper needs neither."""
+    parts = [PurePath(it.name).parts for it in ranking]
+    for end in (0, -1):
+        while min(map(len, parts)) > 1 and len({own[end] for own in parts}) == 1:
+            parts = [own[:-1] if end else own[1:] for own in parts]
+    return [replace(it, name="/".join(own)) for it, own in zip(ranking, parts, strict=True)]
 
 
 def table_4(results: Results, notes: Sequence[str]) -> str:
