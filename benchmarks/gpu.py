@@ -53,18 +53,23 @@ def in_lanes(lessons, device):
 
 
 def ten_steps(model, vectors, device):
-    """So few steps are not compiled, and so use no TF32. Adam lets a weight with hardly any gradient go either way."""
-    frames = vectors.frames[: 5 * model.batch_size + model.stack - 1]
-    lesson = model.lesson(Vectors([frames], model.stack))
+    """So few steps use no TF32. The yardstick is NumPy with each batch's rows reversed, which changes only rounding."""
+    lesson = model.lesson(Vectors([vectors.frames[: 5 * model.batch_size + model.stack - 1]], model.stack))
     lesson = replace(lesson, epochs=math.ceil(10 / lesson.epoch_steps))
-    states, batch = (lesson.learn(), in_lanes([lesson], device)[0]), lesson.vectors.gather(np.arange(512))
-    gaps = np.abs(states[0]["parameters"] - states[1]["parameters"])
-    errors = [np.square(lesson.trainer(it).network.reconstruct(batch, measure=True) - batch).mean() for it in states]
-    print(
-        f"{lesson.steps} steps on {device} against NumPy: the loss differs by {abs(errors[1] / errors[0] - 1):.1e} of "
-        f"itself; the weights by {np.median(gaps):.1e} in the median and {gaps.max():.1e} at most, "
-        f"{(gaps > 1e-4).mean():.2%} of them by over 1e-4"
-    )
+    mirrored, reference = lesson.trainer(lesson.start), lesson.learn()
+    for numbers in lesson.batches(0):
+        mirrored.step(lesson.vectors.gather(numbers[::-1]))
+
+    def loss(state):
+        batch = lesson.vectors.gather(np.arange(len(lesson.vectors)))
+        return np.square(lesson.trainer(state).network.reconstruct(batch, measure=True) - batch).mean(dtype=float)
+
+    for way, state in ((f"lanes on {device}", in_lanes([lesson], device)[0]), ("NumPy, reversed", mirrored.state())):
+        gaps = np.abs(state["parameters"] - reference["parameters"])
+        print(
+            f"{lesson.steps} steps, {way}: the loss is {abs(loss(state) / loss(reference) - 1):.1e} from NumPy's, "
+            f"and the weights are {np.median(gaps):.1e} in the median and {gaps.max():.1e} at most"
+        )
 
 
 def eager_seconds(model, vectors, device):

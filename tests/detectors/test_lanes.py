@@ -204,6 +204,25 @@ def test_each_gpu_has_one_training_at_a_time(monkeypatch):
     assert (first, second, *third) == ("cuda:0", "cuda:1", "cuda:1")
 
 
+def test_the_survey_lists_the_gpus_that_can_multiply(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text(
+        "import numpy, types\n"
+        "def ones(*shape, device):\n"
+        "    if device == 'cuda:0': raise RuntimeError('out of memory')\n"
+        "    return numpy.ones(shape)\n"
+        "properties = lambda number: types.SimpleNamespace(uuid='abc')\n"
+        "cuda = types.SimpleNamespace(device_count=lambda: 2, get_device_properties=properties)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    monkeypatch.setattr(gpus, "_SURVEY", gpus._SURVEY.replace(repr(gpus._AMD_DEVICE), repr(str(tmp_path))))
+    for name in ("_has_driver", "_has_gpu_torch"):
+        monkeypatch.setattr(gpus, name, lambda: True)
+    assert gpus.found.__wrapped__() == (("cuda:1", "abc"),)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert gpus.found.__wrapped__() == ()
+
+
 def test_cuda_without_a_gpu_is_an_error(monkeypatch):
     monkeypatch.setattr(gpus, "found", tuple)
     with pytest.raises(DetectorError, match="finds no GPU"):

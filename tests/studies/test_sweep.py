@@ -20,6 +20,8 @@ from tests.render.helpers import quick_build
 from tests.reporting.conftest import opened  # noqa: F401
 from tests.reporting.hostile import ATTRIBUTE, DAMAGE, DOMAIN
 from toyadmos2_builder.benchmark.results import METRIC_COLUMNS
+from toyadmos2_builder.detectors import gpus
+from toyadmos2_builder.detectors.classic import autoencoder
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
 from toyadmos2_builder.studies.members import members_of
 from toyadmos2_builder.studies.varied import read_varied
@@ -62,6 +64,17 @@ def test_a_member_is_what_its_spec_builds_and_scores_by_itself(swept, corpus, tm
     tb.score(alone, ASKED["detectors"], seeds=2, workers=1)
     assert files_of(alone.folder) == files_of(member)
     assert tb.validate(member, corpus=corpus, workers=1).errors == ()
+
+
+def test_on_a_gpu_a_draws_models_train_together_and_once(corpus, tmp_path, monkeypatch, undrawn):
+    companies = []
+    monkeypatch.setattr(gpus, "has_gpu", lambda: True)
+    monkeypatch.setattr(gpus, "found", lambda: (gpus.Gpu("cuda:0", tmp_path.name),))
+    monkeypatch.setattr(
+        autoencoder, "learn_together", lambda own, device: companies.append(len(own)) or [it.learn() for it in own]
+    )
+    tb.sweep(SPEC, corpus, tmp_path, vary={SHOTS: [0, 4]}, draws=1, seeds=2, workers=1)
+    assert companies == [4]
 
 
 def test_a_draws_members_share_their_test_and_its_wavs(swept):

@@ -87,6 +87,7 @@ def sweep(
     with ExitStack() as stack:
         roots = list(sources.roots.values())
         pool = stack.enter_context(open_workers(workers, None if dry_run else scheduler, paths=roots))
+        asked = replace(asked, workers=None if dry_run else pool, _lineups={})
         shelf = None if dry_run else stack.enter_context(open_shelf(folder))
         planning, forecaster, needed = Planning(sources, pool), Forecaster(seeds), []
 
@@ -127,11 +128,13 @@ class _Asked:
     detectors: Sequence[Named]
     options: Mapping[str, object]
     seeds: int
+    #: Until they are open, no device is chosen.
+    workers: Workers | None = None
     _lineups: dict[str, Lineup] = field(default_factory=dict)
 
     def lineup(self, member: SweepMember) -> Lineup:
         if (baseline := repr(member.spec.baseline)) not in self._lineups:
-            self._lineups[baseline] = select(self.detectors, self.options, member.spec.baseline)
+            self._lineups[baseline] = select(self.detectors, self.options, member.spec.baseline, self.workers)
         return self._lineups[baseline]
 
 

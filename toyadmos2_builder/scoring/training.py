@@ -14,6 +14,7 @@ from toyadmos2_builder.detectors.embedding_table import check_embeddings
 from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, Choice
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Entrant, Job, Outcome, companies, kept, read_outcome, run_job, train_company
+from toyadmos2_builder.scoring.selection import QUICK_DETECTOR
 
 #: A model that gets fewer optimiser steps than this has learned little.
 FEW_STEPS = 1000
@@ -49,7 +50,9 @@ class Training:
     ) -> None:
         stints = [stint for choice in choices for stint in _stints(choice, groups, folder)]
         _warn_of_few_steps(stints)
-        self._is_beside = not choices or choices[-1].name in CONTROLS
+        names = {choice.name for choice in choices}
+        #: Whether these are the detectors that a call scores unasked.
+        self._is_beside = names != {QUICK_DETECTOR} and names <= {*CONTROLS, QUICK_DETECTOR}
         self._store = kept(folder)
         self._keys: dict[tuple[str, int, Group], str] = {}
         self._done: dict[str, Outcome] = {}
@@ -75,10 +78,12 @@ class Training:
             # A neural detector may ask for its clips' log-mels in every epoch, so the cache always serves it.
             heard = 0 if stint.choice.origin or BUILT_IN[stint.choice.name][1] else samples
             job = Job(folder, seed, stint.groups, entrants, model_key, fresh, company=stint.company, samples=heard)
-            if not (trained := job.is_trained) and stint.effort.steps:
+            left = 0.0 if job.is_trained else 1.0
+            if left and stint.effort.steps:
                 self._steps[job] = stint.effort.steps
+                left -= 0 if fresh else job.course.share()
             scoring = stint.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in stint.groups)
-            self.jobs[job] = scoring + (0 if trained else stint.effort.seconds or 0)
+            self.jobs[job] = scoring + left * (stint.effort.seconds or 0)
 
     def seconds(self, workers: int) -> float:
         """Roughly how long `run` will take. Companies may have to wait for one GPU, and so count in turn."""
@@ -103,7 +108,8 @@ class Training:
                     self._done |= outcomes
                     finish(job)
         else:
-            for _, outcomes in workers.map(run_job, jobs, self._scoring(), 1):
+            doing = self._scoring() if self._is_beside or together else "Training and scoring"
+            for _, outcomes in workers.map(run_job, jobs, doing, 1):
                 self._done |= outcomes
         self.jobs = {}
         self._store.trim()

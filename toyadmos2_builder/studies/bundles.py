@@ -9,7 +9,7 @@ from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.memory import remembering
 from toyadmos2_builder.detectors.registry import CONTROLS
 from toyadmos2_builder.scoring.groups import groups_of
-from toyadmos2_builder.scoring.jobs import Job, kept, run_job
+from toyadmos2_builder.scoring.jobs import Job, companies, kept, run_job, train_company
 from toyadmos2_builder.scoring.selection import Lineup
 from toyadmos2_builder.scoring.training import Training
 
@@ -30,13 +30,16 @@ def jobs_of(benchmark: Benchmark, lineup: Lineup, seeds: int, sweep: Path) -> di
 
 
 def bundled(jobs: Iterable[tuple[Job, float]]) -> list[Bundle]:
-    """Jobs that need one model go together, and so do quick jobs on the same test clips. The longest come first."""
+    """Jobs of one model or one company go together, and so do quick jobs on the same test clips. Longest first."""
     bundles: dict[Hashable, list[tuple[Job, float]]] = {}
     for job, seconds in jobs:
         common: Hashable = tuple(group.test_key for group in job.groups)
         if job.entrants[0].choice.name not in CONTROLS and (job.model_key or seconds):
             common = job.model_key or job.entrants[0].keys
         bundles.setdefault(common, []).append((job, seconds))
+    for first, *others in companies(bundle[0][0] for bundle in bundles.values()):
+        for job in others:
+            bundles[first.model_key] += bundles.pop(job.model_key)
     ordered = sorted(bundles.values(), key=lambda bundle: -sum(seconds for _, seconds in bundle))
     return [tuple(job for job, _ in bundle) for bundle in ordered]
 
@@ -44,6 +47,9 @@ def bundled(jobs: Iterable[tuple[Job, float]]) -> list[Bundle]:
 def run_bundle(bundle: Sequence[Job]) -> None:
     """A worker's task. The outcomes go to the members' stores and the sweep's, where `score` then finds them."""
     with remembering():
+        for company in companies(bundle):
+            with naming(str(company[0].folder)):
+                train_company(company)
         for job in bundle:
             store, keys = kept(job.folder), [key for entrant in job.entrants for key in entrant.keys]
             if not all(key in store for key in keys):

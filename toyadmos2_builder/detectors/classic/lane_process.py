@@ -53,7 +53,8 @@ def _captured(lanes: Lanes) -> Callable[[], None]:
 
 def main(device: str, pace: str, count: str, out: str) -> None:
     lessons = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if os.name == "posix":
+        threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         if device != "cpu":
             torch.cuda.set_device(device)
