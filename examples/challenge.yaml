@@ -27,7 +27,7 @@ machines:
       test: {normal: 24, anomaly: 24}
       supplemental: {noise: 8}
       scene: &indoors
-        machine: [{response: responses/rooms/DomesticLivingRoom.wav}]
+        machine: [{response: responses/rooms/EmptyApartmentBedroom.wav}]
         noise: [[{response: responses/rooms/Basement.wav}]]
     target:
       extends: source

@@ -6,7 +6,7 @@ import pytest
 
 from tests.exchange.challenges import challenge_spec, members
 from tests.exchange.publishing import FAKE, SEED, build_into, contents, laid_open, setting
-from toyadmos2_builder import BuilderError, download, export, load, publish
+from toyadmos2_builder import BuilderError, export, download, export, load, publish
 from toyadmos2_builder.exchange.release.shards import write_zip
 from toyadmos2_builder.exchange.release.unpack import unpack_stage
 
@@ -159,3 +159,16 @@ def test_a_zip_with_other_files_is_not_unpacked(tmp_path, member):
     with pytest.raises(BuilderError, match="a challenge has no"):
         unpack_stage(tmp_path / "a.zip", "a.zip", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_another_build_cannot_follow_published_training_clips(challenge, challenge_corpus, zenodo):
+    publish(challenge, server=FAKE, layout="dcase2025", stage="additional-training", submit=True)
+    build_into(challenge, challenge_corpus, challenge_spec(seed=SEED + 1))
+    with pytest.raises(BuilderError, match=r"eval_data_Fan_train\.zip differs from the one in record"):
+        publish(challenge, server=FAKE, layout="dcase2025", stage="evaluation")
+
+
+def test_an_export_names_no_domain_of_a_machine_whose_attributes_are_hidden(challenge_original, tmp_path):
+    export(challenge_original, tmp_path / "tree", layout="dcase2025")
+    rows = (tmp_path / "tree/sections.csv").read_text().splitlines()[1:]
+    assert sorted(rows) == ["Fan,00,Fan,,,", "Pump,00,Pump,00,source,target"]

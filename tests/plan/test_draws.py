@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 import toyadmos2_builder as tb
-from tests.builders import small_corpus, small_spec, write_sound
+from tests.builders import small_corpus, small_spec, write_index, write_sound
 from tests.checks.planting import codes
-from tests.render.helpers import hiss, quick_build
+from tests.render.helpers import hiss, quick_build, spec_of
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.plan.draws import TakeValues
 from toyadmos2_builder.spec.load import dump_spec
@@ -32,12 +32,12 @@ def built(corpus, out, *overrides):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_test_cells_of_any_size_have_one_mean_and_the_same_options(seed):
+def test_test_cells_of_any_size_have_about_one_mean_and_the_same_options(seed):
     options, found = OneOf(tuple("abcde")), []
     for size in (3, 7, 20):
         takes = [f"{size}-{n}" for n in range(size)]
         draws = TakeValues(seed, "M", takes, 3)
-        assert np.mean([draws.value(take, Between(-3, 5), "x") for take in takes]) == pytest.approx(1, abs=1e-3)
+        assert np.mean([draws.value(take, Between(-3, 5), "x") for take in takes]) == pytest.approx(1, abs=4 / size)
         found.append(Counter(draws.value(take, options, "y") for take in takes))
     assert set(found[0]) == set(found[1]) == set(found[2])
     assert sorted(found[2].values()) == [6, 7, 7]
@@ -52,7 +52,7 @@ def test_values_cover_their_range_and_do_not_go_with_each_other(fewest):
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.15
 
 
-def test_both_labels_get_the_same_values_and_a_planted_imbalance_is_found(corpus, tmp_path):
+def test_both_labels_get_the_same_spread_and_a_planted_imbalance_is_found(corpus, tmp_path):
     scene = "{microphone: [{response: {one_of: [a.wav, b.wav, c.wav]}}, {highpass_hz: {between: [20, 60]}}]}"
     result = built(
         corpus,
@@ -65,7 +65,11 @@ def test_both_labels_get_the_same_values_and_a_planted_imbalance_is_found(corpus
     clips = result.benchmark.clips
     assert clips.groupby("take").microphone_effects.nunique().max() == 1
     cells = clips.query("split == 'test'").groupby(["domain", "label", "damage"], dropna=False)
-    assert len({tuple(sorted(zip(it.microphone_effects, it.snr_offset_db, strict=True))) for _, it in cells}) == 1
+    for _, cell in cells:
+        assert np.histogram(cell.snr_offset_db, 3, (-3, 3))[0].tolist() == [2, 2, 2]
+        assert sorted(json.loads(it)[0]["response"] for it in cell.microphone_effects) == sorted(
+            ["a.wav", "b.wav", "c.wav"] * 2
+        )
     assert "scene" not in codes(result.validation)
 
     manifest = result.benchmark.manifest
@@ -182,3 +186,38 @@ def test_train_seed_draws_other_training_clips_and_holds_the_test(corpus, tmp_pa
     first, *others = (built(corpus, tmp_path, "mix.level=clip", f"train_seed={seed}") for seed in ("null", 1, 2))
     assert all(sounds(it, "split == 'test'") == sounds(first, "split == 'test'") for it in others)
     assert len({frozenset(sounds(it, "split == 'train'")) for it in (first, *others)}) == 3
+
+
+def test_no_value_and_no_repeat_of_one_tells_which_cell_a_take_is_in():
+    """Three damage levels of 10 takes, against 20 normals."""
+    cells = [[f"{cell}-{n}" for n in range(size)] for cell, size in enumerate((20, 10, 10, 10))]
+    values = [[TakeValues(0, "M", takes, 10).value(take, Between(0, 1), "x") for take in takes] for takes in cells]
+    assert len({value for own in values for value in own}) == 50
+    off_grid = [np.abs(np.array(own) * 10 % 1 - 0.5).mean() for own in (values[0], np.ravel(values[1:]))]
+    assert off_grid == pytest.approx([0.25, 0.25], abs=0.08)
+
+
+def test_no_clip_is_supplemental_twice_or_also_for_training(corpus):
+    overrides = [f"{it}.{key}" for it in (SOURCE, TARGET) for key in ("supplemental={machine: 4}", "train=4")]
+    for more in ([], ["train_seed=1"]):
+        clips = tb.dry_run(
+            small_spec(), corpus, overrides=[*overrides, f"{TARGET}.select.speed=1", *more], workers=1
+        ).clips
+        supplemental, trained = (
+            [it.signal for it in clips if it.split == split] for split in ("supplemental", "train")
+        )
+        assert len(set(supplemental) - set(trained)) == 8
+
+
+@pytest.mark.parametrize("train_seed", range(4))
+def test_training_that_is_drawn_again_keeps_the_conditions_of_the_sources_test(tmp_path, train_seed):
+    takes = [(room, label, n) for room in "abc" for label in ("normal", "anomaly") for n in range(4)]
+    for number in range(len(takes)):
+        write_sound(tmp_path / f"{number}.wav", hiss(number, 1600))
+    write_index(
+        tmp_path, [{"path": f"{n}.wav", "machine": "M", "label": it[1], "room": it[0]} for n, it in enumerate(takes)]
+    )
+    spec = spec_of(4, 4, audio={"clip_seconds": 0.025}, train_seed=train_seed)
+    spec["machines"]["M"]["source"]["test"]["anomaly"] = 4
+    clips = tb.dry_run(spec, tmp_path, workers=1).clips
+    assert len({clip.attributes["room"] for clip in clips}) == 1

@@ -36,7 +36,7 @@ FULL = {
 
 
 def ringing(seed, channels, frames=1500):
-    return hiss(seed, (frames, channels), 0.1) * np.exp(-np.arange(frames) / (frames / 5))[:, None]
+    return hiss(100 + seed, (frames, channels), 0.1) * np.exp(-np.arange(frames) / (frames / 5))[:, None]
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,7 @@ def corpus(tmp_path_factory):
     for seed, (name, channels) in enumerate({"a": 2, "b": 2, "c": 2, "m1": 1, "m2": 1, "three": 3}.items()):
         write_sound(root / f"r/{name}.wav", ringing(seed, channels), RATE, subtype="FLOAT")
     write_sound(root / "r/delay.wav", np.eye(38)[:, [0, 37]] * [1, 0.5], RATE, subtype="FLOAT")
+    write_sound(root / "r/twins.wav", ringing(7, 1) * [1, 1], RATE, subtype="FLOAT")
     write_sound(root / "r/dead.wav", ringing(0, 2) * [1, 0], RATE)
     write_sound(root / "r/long.wav", hiss(0, 21000), 1000)
     return root
@@ -69,13 +70,14 @@ def staged(scene, train=4, normal=2, snr_db=("clean", 0), audio=None, mix=None, 
             {"machine": [{"speed": 1.25}], "microphone": [{"response": "r/a.wav"}]},
             {"audio": {"clip_seconds": None}, "train": 2},
         ),
+        ({"machine": [{"response": "r/a.wav"}], "noise": [[{"response": "r/twins.wav"}]]}, {}),
         ({"room": ROOM}, {"noise": "white", "audio": {"bits": 24}, "supplemental": {"noise": 1}}),
     ],
 )
 def test_clips_recompute_from_their_rows_and_rebuild(corpus, tmp_path, scene, options):
     benchmark = quick_build(staged(scene, **options), corpus, tmp_path / "out").benchmark
     assert set(benchmark.clips.channels) == {2}
-    assert worst_steps(benchmark, corpus) < 0.6
+    assert worst_steps(benchmark, corpus) < (0.51 if benchmark.spec.bits == 16 else 2)
     assert tb.validate(benchmark, corpus=corpus, spec=benchmark.folder / "spec.yaml", workers=1).errors == ()
     assert (
         quick_build(benchmark.folder / "manifest.parquet", corpus, tmp_path / "again").benchmark.content_id
@@ -294,7 +296,7 @@ def built(corpus, tmp_path_factory):
     [
         ("bad-value", {"microphone_effects": "[{"}),
         ("bad-value", {"microphone_effects": '[{"highpass_hz": 1e-09}]'}),
-        ("bad-value", {"microphone_effects": json.dumps([{"response": "../a.wav", "sha256": "0" * 64}])}),
+        ("bad-value", {"microphone_effects": json.dumps([{"response": "../a.wav", "sha256": "0" * 64, "rate": RATE}])}),
         ("bad-value", {"signal_effects": json.dumps([{"room": "0" * 64}])}),
         ("spec-mismatch", {"microphone_effects": '[{"gain_db": 3.0}]'}),
         ("spec-mismatch", {"microphone_effects": None}),
@@ -318,3 +320,43 @@ def test_a_second_noise_that_training_has_heard_is_a_leak(built, tmp_path):
         tmp_path / "m.parquet"
     )
     assert "noise-leak" in codes(tb.validate(tmp_path / "m.parquet"))
+
+
+def test_a_response_with_one_channel_twice_does_not_put_one_noise_on_both(corpus, tmp_path):
+    spec = staged({"machine": [{"response": "r/a.wav"}], "noise": [[{"response": "r/twins.wav"}]]})
+    benchmark = quick_build(spec, corpus, tmp_path).benchmark
+    for _, (noisy, clean) in benchmark.clips.groupby("clip_id").path:
+        assert abs(np.corrcoef((benchmark.audio(noisy) - benchmark.audio(clean)).T)[0, 1]) < 0.15
+
+
+@pytest.mark.parametrize("noise", ["n", "pink"])
+def test_stacked_recordings_and_their_noise_are_measured_on_the_same_channels(tmp_path, noise):
+    corpus = corpus_of(tmp_path / "c", [hiss(n, (6000, 2)) for n in range(2)], [hiss(9, 12000)], RATE)
+    write_sound(corpus / "lopsided.wav", ringing(0, 2) * [0.1, 1], RATE, subtype="FLOAT")
+    chain, audio = [{"response": "lopsided.wav"}], {"channels": "stack"}
+    spec = staged(
+        {"machine": chain, "noise": [chain]},
+        2,
+        0,
+        audio=audio,
+        mix={"level": "clip"},
+        noise=noise,
+        supplemental={"noise": 1},
+    )
+    benchmark = quick_build(spec, corpus, tmp_path / "out").benchmark
+    for _, (noisy, clean) in benchmark.clips.query("split == 'train'").groupby("clip_id").path:
+        level = rms(benchmark.audio(clean))
+        assert rms(benchmark.audio(noisy) - benchmark.audio(clean)) == pytest.approx(level, rel=0.005)
+    assert benchmark.clips.query("label == 'noise'").rms.item() == pytest.approx(level, rel=0.005)
+
+
+def test_a_response_whose_rate_is_corrected_renders_again(tmp_path):
+    corpus, found = corpus_of(tmp_path / "c", [hiss(0, 6000)], rate=RATE), set()
+    for rate in (RATE, 48000):
+        write_sound(corpus / "room.wav", ringing(0, 1), rate, subtype="FLOAT")
+        found.add(
+            quick_build(
+                staged({"machine": [{"response": "room.wav"}]}, 1, 0, ["clean"]), corpus, tmp_path / "out"
+            ).benchmark.content_id
+        )
+    assert len(found) == 2

@@ -132,6 +132,7 @@ def publish(
                 if last.files == files:
                     ledger.update(record=last.id)
                     return Publication(release, "unchanged", last.id, f"{server}/records/{last.id}", last.doi)
+                _check_public_training(last, benchmark, files)
                 _warn_of_last_version(last, release, files)
             draft = open_draft(connection, ledger, earlier)
             # The next version's draft may have been filled from another folder.
@@ -160,6 +161,19 @@ def _blind_in(record: Record | None, benchmark: Benchmark) -> list[str]:
         for machine, folder in tokens(benchmark.spec.machines).items()
         if record and StageZip(ReleaseStage.ADDITIONAL_TRAINING, folder).name in (record.files or ())
     ]
+
+
+def _check_public_training(last: Record, benchmark: Benchmark, files: Files) -> None:
+    """Another build's blind test may hold the takes that an earlier version gave out as normal training clips."""
+    public, folders = last.files or {}, tokens(benchmark.spec.machines)
+    names = [StageZip(ReleaseStage.ADDITIONAL_TRAINING, folders[it]).name for it in benchmark.spec.challenge.evaluation]
+    changed = [name for name in names if name in public and name in files and files[name] != public[name]]
+    if changed and StageZip(ReleaseStage.GROUND_TRUTH).name not in public:
+        raise ReleaseError(
+            f"{changed[0]} differs from the one in record {last.id}, which stays public. This build's blind test may "
+            "hold those training clips, and so give their labels away. Publish the build that the record came from, "
+            "with the same options. To start over, use recordings that were not released, under another name."
+        )
 
 
 def _warn_of_last_version(last: Record, release: Release, files: Files) -> None:

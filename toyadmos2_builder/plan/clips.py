@@ -32,7 +32,7 @@ class Setup(NamedTuple):
     #: The channels on which the parts are added up, and those of the WAV.
     mixed: int
     written: int
-    #: Whether each loudspeaker's chain makes all of the former.
+    #: Whether the loudspeakers' chains give each of the former a sound of its own.
     spreads_noise: bool = False
     machine: Effects = ()
     loudspeakers: tuple[Effects, ...] = ((),)
@@ -219,9 +219,15 @@ class Plan:
 
 
 def _stored(excerpt: Excerpt | None) -> Sequence[object]:
-    """An excerpt's columns. One with no recording has no channels either; one with no take has no start."""
+    """An excerpt's columns. Generated noise has no recordings or channels, and noise alone has no take of a machine."""
     if excerpt is None:
         return (None,) * len(Excerpt._fields)
     if excerpt.recordings:
         return excerpt
-    return None, None, *((excerpt.take, excerpt.start) if excerpt.take else (None, None)), excerpt.frames, excerpt.rate
+    return (
+        None,
+        excerpt.channels or None,
+        *((excerpt.take, excerpt.start) if excerpt.take else (None, None)),
+        excerpt.frames,
+        excerpt.rate,
+    )

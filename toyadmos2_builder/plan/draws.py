@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from toyadmos2_builder.audio.effects.speed import DECIMALS
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.spec.values import Between, Drawn, OneOf
 
 #: So many training takes in a row cover a range evenly. Few shots are often four.
 _STRATA = 4
-_DECIMALS = 4
 
 
 class TakeValues:
@@ -33,22 +33,21 @@ class TakeValues:
             return stated
         turn, options = self._turns[take], stated.options if isinstance(stated, OneOf) else ()
         if self._fewest:
-            # The middles of equal strata have the same mean whatever their number.
-            place = self._shuffled(len(self._turns), *purpose)[turn]
-            share = (place + 0.5) / len(self._turns)
+            # Each cell has an order of its own, and each take its own place in its stratum. Values that cells of one
+            # size shared would tell the label, since the labels' cells may differ in size.
+            size, within = len(self._turns), take
+            place = self._shuffled(size, next(iter(self._turns)), *purpose)[turn]
             if options:
                 # An option that the smallest cell has no take for would be heard under one label alone.
                 place = self._shuffled(len(options), "options", *purpose)[place % min(len(options), self._fewest)]
         else:
             # A larger count then keeps the values of a smaller.
-            size = len(options) or _STRATA
+            size, within = len(options) or _STRATA, str(turn)
             place = self._shuffled(size, turn // size, *purpose)[turn % size]
-            share = (place + rank(self._seed, "within", self._machine, turn, *purpose) / 2**64) / size
+        share = (place + rank(self._seed, "within", self._machine, within, *purpose) / 2**64) / size
         if isinstance(stated, OneOf):
             return options[place]
-        return (
-            min(max(round(stated.low + share * (stated.high - stated.low), _DECIMALS), stated.low), stated.high) + 0.0
-        )
+        return min(max(round(stated.low + share * (stated.high - stated.low), DECIMALS), stated.low), stated.high) + 0.0
 
     def _shuffled(self, size: int, *purpose: object) -> list[int]:
         if (key := (size, *purpose)) not in self._orders:

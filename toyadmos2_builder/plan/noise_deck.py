@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from toyadmos2_builder.audio.colours import COLOURS
-from toyadmos2_builder.audio.decode import scan
 from toyadmos2_builder.audio.effects.speed import as_ratio
 from toyadmos2_builder.audio.mix import silence_rms
-from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.twins import twin_channels
 from toyadmos2_builder.base.errors import PlanError, suggest
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.effects import Effect, Effects, value_in
@@ -33,8 +32,6 @@ from toyadmos2_builder.task.words import ACROSS, SIDE, Split
 
 Bundle = tuple[CatalogRow, ...]
 _ENERGY_BLOCK_FRAMES = 1024
-#: Two channels are twins if subtracting them leaves less than -40 dB.
-_TWIN_SHARE = 0.9999
 #: Where copies lie is known only roughly, so this much is left out on each side of the cut through them.
 _MARGIN_SECONDS = Fraction(1, 10)
 
@@ -122,8 +119,8 @@ class NoiseDeck:
 
     def generated(self, clip: PlannedClip) -> Iterator[PlannedNoise]:
         """It is made at the lower of the two rates, so that all of it is in the WAV."""
-        rate = min(clip.signal.rate, self.rate)
         for number, chain in enumerate(self.sources(clip)[1]):
+            rate = int(min(clip.signal.rate, self.rate) / max(1, value_in(chain, "speed", 1)))
             # Any reader of JSON keeps 53 bits.
             seed = self._draw(clip, f"seed {number}") >> 11
             excerpt = Excerpt((), (), f"{clip.noise_kind} {seed}", 0, _frames(clip, chain, rate), rate)
@@ -216,7 +213,7 @@ class NoiseDeck:
         if not shared or (corpus := self.catalog.corpus) is None:
             return True
         sources = [corpus.source(bundle[0]["path"]) for bundle in shared]
-        twins = remembered(_twin_channels, sources, self.workers, "Comparing the channels of the noise")
+        twins = remembered(twin_channels, sources, self.workers, "Comparing the channels of the noise")
         return not any(
             {row["channel"] for row in bundle}.issuperset(pair)
             for bundle, source in zip(shared, sources, strict=True)
@@ -287,20 +284,6 @@ def _frames(clip: PlannedClip, effects: Effects, rate: int) -> int:
     """How many samples of noise fill a clip."""
     played = ceil(clip.setup.frames * as_ratio(speed)) if (speed := value_in(effects, "speed")) else clip.setup.frames
     return -(-played * rate // clip.signal.rate)
-
-
-def _twin_channels(source: Source) -> list[list[int]]:
-    """The pairs of channels that are one signal, but for its gain and for a codec's noise."""
-    products = np.zeros(())
-
-    def add(block: np.ndarray) -> None:
-        nonlocal products
-        steady = block - block.mean(axis=0, dtype=np.float64)
-        products = products + steady.T @ steady
-
-    scan(source, add)
-    powers = np.outer(products.diagonal(), products.diagonal())
-    return (np.argwhere(np.triu(products**2 > _TWIN_SHARE * powers, 1)) + 1).tolist()
 
 
 def _on_channels(bundle: Bundle, channels: tuple[int, ...]) -> Bundle:

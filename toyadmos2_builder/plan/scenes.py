@@ -9,6 +9,7 @@ from toyadmos2_builder.audio.effects.response import read_response
 from toyadmos2_builder.audio.effects.room import Room, simulated
 from toyadmos2_builder.audio.effects.speed import as_ratio
 from toyadmos2_builder.audio.resample import frames_in, resampled_frames
+from toyadmos2_builder.audio.twins import twin_channels
 from toyadmos2_builder.base.errors import AudioError, CorpusError, Fault, Location, PlanError, counted, suggest
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.progress import log
@@ -28,15 +29,9 @@ _RT60_TOLERANCE = 0.15
 
 class _File(NamedTuple):
     sha256: str
+    rate: int
     channels: int
-
-
-class _Widths(NamedTuple):
-    """The channels before and after the microphone's chain, and whether responses spread the noise over the former."""
-
-    mixed: int
-    written: int
-    spreads_noise: bool
+    has_twins: bool
 
 
 class Scenes:
@@ -45,7 +40,7 @@ class Scenes:
     def __init__(self, spec: Spec, catalog: Catalog) -> None:
         self._spec, self._catalog = spec, catalog
         self._files: dict[str, _File] = {}
-        self._widths: dict[tuple[str, str, int, int], _Widths] = {}
+        self._widths: dict[tuple[str, str, int, int], Setup] = {}
         self._hashes: dict[tuple[Room, int], list[str]] = {}
         #: The simulated responses, as the manifest stores them.
         self.rooms: dict[str, str] = {}
@@ -90,11 +85,13 @@ class Scenes:
             )
             signal = signal._replace(frames=max(1, min(signal.frames, math.ceil(frames * speed))))
         noises = tuple(effects(chain, source) for source, chain in enumerate(scene.noise, start=1))
-        return signal, Setup(frames, *widths, machine, noises, effects(scene.microphone))
+        return signal, widths._replace(
+            frames=frames, machine=machine, loudspeakers=noises, microphone=effects(scene.microphone)
+        )
 
     def _effect(self, step: Step, value: Any) -> Effect:
         if step.name == "response":
-            return Effect(step.name, value, self._files[value].sha256)
+            return Effect(step.name, value, self._files[value].sha256, self._files[value].rate)
         return Effect(step.name, float(as_ratio(value)) if step.name == "speed" else value)
 
     def _where(self, domain: Domain, *keys: str | int) -> Location:
@@ -110,7 +107,11 @@ class Scenes:
                 f"as --corpus NAME=DIR. {hint}"
             )
         decoded = read_response(corpus.source(path))
-        return _File(decoded.sha256, decoded.stored.shape[1])
+        if twins := twin_channels(corpus.source(path)):
+            log.warning(
+                "Channels %d and %d of the response %s are the same, so they are one microphone.", *twins[0], path
+            )
+        return _File(decoded.sha256, decoded.rate, decoded.stored.shape[1], bool(twins))
 
     def _check_filters(self, domain: Domain, signal: Excerpt) -> None:
         for step in (step for step in domain.scene.steps if step.name.endswith("_hz")):
@@ -122,7 +123,8 @@ class Scenes:
                     )
                 )
 
-    def _checked_widths(self, domain: Domain, recorded: int) -> _Widths:
+    def _checked_widths(self, domain: Domain, recorded: int) -> Setup:
+        """A setup with nothing but its channel counts."""
         scene = domain.scene
         mixed = self._through(domain, scene.machine, recorded, scene.room)
         noises = [self._through(domain, chain, 1, scene.room) for chain in scene.noise if self._spec.noisy] or [1]
@@ -133,7 +135,15 @@ class Scenes:
                     f"reaches {mixed}. Give the machine and every loudspeaker responses with as many channels."
                 )
             )
-        return _Widths(mixed, self._through(domain, scene.microphone, mixed, None), max(noises) > 1)
+
+        def tells_apart(chain: Chain) -> bool:
+            """Whether some effect surely gives each microphone another sound."""
+            files = ([self._files[it] for it in extremes(step.value)] for step in chain if step.name == "response")
+            in_room = scene.room is not None and len(scene.room.microphones_at) > 1
+            return in_room or any(all(it.channels > 1 and not it.has_twins for it in own) for own in files)
+
+        written = self._through(domain, scene.microphone, mixed, None)
+        return Setup(0, mixed, written, max(noises) > 1 and any(map(tells_apart, scene.noise)))
 
     def _through(self, domain: Domain, chain: Chain, width: int, room: Room | None) -> int:
         """The number of channels after a chain."""

@@ -1,14 +1,14 @@
 """Fill one machine's domains, so that nothing is on both sides of the split."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
 from toyadmos2_builder.base.errors import Fault
 from toyadmos2_builder.plan.alike import Offers, shared_columns, values_of, with_equal_depth, with_shared_conditions
 from toyadmos2_builder.plan.balance import Condition, quotas
-from toyadmos2_builder.plan.candidates import Candidate, Demand
+from toyadmos2_builder.plan.candidates import Candidate, Demand, value_of
 from toyadmos2_builder.plan.picking import cheapest, group_of, half, packed, shots, spread, ties_of, without
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.spec.model import Spec
@@ -29,6 +29,8 @@ class Filling:
         self.reserved: set[str] = set()
         self.chosen: list[tuple[Demand, list[Candidate]]] = []
         self.shortfalls: list[Fault] = []
+        #: By source, the columns in which its test keeps to its training's values.
+        self._matched: dict[str, list[str]] = {}
 
     def fill(self, train: Demand, supplement: Demand, tests: Sequence[Demand]) -> None:
         """Meet a domain's stated counts, or add to `shortfalls`.
@@ -40,7 +42,7 @@ class Filling:
         for test in short:
             self._fall_short(test, len(self._open(test)))
         tests = [test for test in tests if all(test is not other for other in short)]
-        offer, columns = self._open(train), shared_columns(tests, self.attributes)
+        offer, columns = self._unused(train), shared_columns(tests, self.attributes)
         offers = [self._open(test) for test in tests]
         held = self._hold(
             tests, with_shared_conditions(tests, offers, columns, lambda column: None), offer, balanced=True
@@ -54,11 +56,13 @@ class Filling:
         trained: list[Candidate] = []
         if train.count == "all":
             self._reserve(offer, tests, held)
+        elif train.domain.role == "target":
+            trained = shots(left, train.count, self._training_cost)
         else:
-            trained = _training(train, left, self._training_cost)
+            trained = packed(left, _quotas(train, left), self._training_cost)
         self._give(train, trained)
         if supplement.count:
-            self._fill_supplement(supplement, _others(without(self._open(supplement), held), trained))
+            self._fill_supplement(supplement, without(self._unused(supplement), held))
         self.reserved -= held
         self._fill_tests(tests, held, columns, trained)
 
@@ -77,6 +81,8 @@ class Filling:
             is_free = column not in (*domain.train_select, *domain.test_select, *self.spec.split_by)
             return values_of(trained, column) if domain.role == "source" and is_free else None
 
+        if tests:
+            self._matched[tests[0].domain.name] = [column for column in columns if known(column) is not None]
         offers = with_shared_conditions(tests, [without(self._open(it), self.reserved) for it in tests], columns, known)
         spent = self.sides[Split.TEST]
 
@@ -113,16 +119,30 @@ class Filling:
     def redrawn(self, seed: int) -> list[tuple[Demand, list[Candidate]]]:
         """What was chosen, with each stated count of training clips drawn again from all that the test leaves."""
 
-        def again(demand: Demand) -> list[Candidate]:
-            offer = [it._replace(rank=rank(seed, "training", it.rank)) for it in self._unused(demand)]
-            return _training(demand, sorted(offer, key=lambda it: it.rank), lambda _: 0)
+        def again(demand: Demand, picked: list[Candidate]) -> list[Candidate]:
+            offer = sorted(
+                (it._replace(rank=rank(seed, "training", it.rank)) for it in self._unused(demand)),
+                key=lambda it: it.rank,
+            )
+            if demand.domain.role == "target":
+                return shots(offer, len(picked), lambda _: 0)
 
-        return [(it, again(it) if it.split == Split.TRAIN and it.count != "all" else own) for it, own in self.chosen]
+            # The test was fitted to the first draw's conditions, so other ones would be a shift.
+            def widened(candidate: Candidate) -> Candidate:
+                values = (value_of(candidate.rows, it) for it in self._matched.get(demand.domain.name, ()))
+                return candidate._replace(condition=(*candidate.condition, *values))
+
+            return packed(list(map(widened, offer)), Counter(widened(it).condition for it in picked), lambda _: 0)
+
+        return [
+            (it, again(it, own) if it.split == Split.TRAIN and it.count != "all" else own) for it, own in self.chosen
+        ]
 
     def _unused(self, demand: Demand) -> list[Candidate]:
-        """What is open, but for the supplemental clips."""
-        supplements = (picked for other, picked in self.chosen if other.split == Split.SUPPLEMENTAL)
-        return _others(self._open(demand), chain.from_iterable(supplements))
+        """What is open, but that no clip is both supplemental and anything else, in any domain."""
+        rivals = (own for other, own in self.chosen if Split.SUPPLEMENTAL in (other.split, demand.split))
+        ranks = {candidate.rank for candidate in chain.from_iterable(rivals)}
+        return [candidate for candidate in self._open(demand) if candidate.rank not in ranks]
 
     def _open(self, demand: Demand) -> list[Candidate]:
         return without(demand.candidates, self.sides[ACROSS[SIDE[demand.split]]])
@@ -183,7 +203,7 @@ class Filling:
         if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:
             why += "; normal recordings have no damage or defect, so select those under test.anomaly.select"
         if demand.split == Split.SUPPLEMENTAL and available < found:
-            why += "; they must also differ from the training clips"
+            why += "; they must also differ from the training and supplemental clips of every domain"
         if not found and domain.cut_seconds is not None:
             why += f"; a recording shorter than {domain.cut_seconds:g} s gives no clip"
         if not found and self.spec.channels == "stack":
@@ -194,17 +214,6 @@ class Filling:
                 f"{domain.machine} {domain.name} asks for {asked} {what}, but {available:,} are available ({why})."
             )
         )
-
-
-def _training(demand: Demand, offer: Sequence[Candidate], cost: Callable[[Candidate], int]) -> list[Candidate]:
-    if demand.domain.role == "target":
-        return shots(offer, _least(demand), cost)
-    return packed(offer, _quotas(demand, offer), cost)
-
-
-def _others(offer: Sequence[Candidate], picked: Iterable[Candidate]) -> list[Candidate]:
-    ranks = {candidate.rank for candidate in picked}
-    return [candidate for candidate in offer if candidate.rank not in ranks]
 
 
 def _least(demand: Demand) -> int:

@@ -14,7 +14,7 @@ from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.benchmark.manifest.effects import Effect, Effects, value_in
 
-#: By its hash, a response's file, or a simulated one's WAV.
+#: By `Effect.response`, a response's file, or a simulated one's WAV.
 Responses = Mapping[str, Source | bytes]
 
 
@@ -67,9 +67,10 @@ def misfit() -> AudioError:
 def _kernel(effect: Effect, response: Source | bytes | None, stamp: str, rate: int, resampler: str) -> Kernel | None:
     """A file is read again when its `stamp` changes."""
     if isinstance(response, Source):
-        if (decoded := read_response(response)).sha256 != effect.sha256:
+        decoded = read_response(response)
+        if (decoded.sha256, decoded.rate) != (effect.sha256, effect.rate):
             raise AudioError(
-                f"{response} is not the response that was planned. Run the build again once it is at rest."
+                f"{response} has changed its samples or its rate. Restore it, or build again from the spec."
             )
         return at_rate(decoded.samples, decoded.rate, rate, resampler)
     if response is not None:

@@ -38,7 +38,7 @@ def library_versions(resampler: str) -> dict[str, str]:
     """The releases that a benchmark's samples depend on."""
     import soundfile
 
-    versions = {name: version(name) for name in ("numpy", "soundfile", "av", resampler)}
+    versions = {name: version(name) for name in ("numpy", "scipy", "soundfile", "av", resampler)}
     return {"toyadmos2-builder": VERSION, **versions, "libsndfile": soundfile.__libsndfile_version__}
 
 
@@ -55,7 +55,11 @@ class JobMaker:
         shared = ["path", "machine", "snr_db", "snr_offset_db", "level_rms", "frames", MICROPHONE]
         self._rows = rows.select([*shared, *(name for name in wanted if name in rows.column_names)])
         self._locate = lru_cache(BLOCK_ROWS)(locate)
-        files = {it.sha256: locate(machine, it.value).source for machine, it in effects_in(rows) if it.sha256}
+        files = {
+            it.response: locate(machine, it.value).source
+            for machine, it in effects_in(rows)
+            if it.sha256 and it.response
+        }
         self._responses: dict[str, Source | bytes] = {**rooms, **files}
         self._prepared: dict[Recording, Recording] = {}
 
@@ -70,8 +74,8 @@ class JobMaker:
             # The same samples at another depth are one edition, but the cues tell the depth.
             return f"{known[-1]} {self._locate(machine, path).header.bits}"
 
-        # NumPy's release is left out: its arithmetic here is IEEE's, and an upgrade should not render all again.
-        shared = repr((self.settings[:4], {**self._libraries, "numpy": ""}))
+        # NumPy's and SciPy's releases are left out. They are far below a step, and an upgrade should not render all.
+        shared = repr((self.settings[:4], {**self._libraries, "numpy": "", "scipy": ""}))
 
         def key(row: Mapping[str, Any]) -> str:
             parts = [
@@ -143,8 +147,8 @@ class JobMaker:
             own = unknown.intersection(recording.source for part in parts for recording in part.recordings)
             unknown -= own
             chains = {*(part.effects for part in parts), *(job.frame.microphone for job in batch)}
-            hashes = filter(None, (effect.response for chain in chains for effect in chain))
-            yield Batch(batch, frozenset(own), {sha256: self._responses[sha256] for sha256 in hashes})
+            names = filter(None, (effect.response for chain in chains for effect in chain))
+            yield Batch(batch, frozenset(own), {name: self._responses[name] for name in names})
 
     def _order(self, pending: np.ndarray) -> tuple[np.ndarray, int]:
         """The pending rows by file, position in it and clip; and the number of their clips."""
@@ -194,7 +198,7 @@ class JobMaker:
         rate, frames = noisy[SIGNAL.rate], noisy[SIGNAL.frames]
         if signal and value_in(signal.effects, "speed"):
             frames = resampled_frames(noisy["frames"], self.settings.sample_rate, rate)
-        frame = Frame(rate, frames, read_effects(noisy[MICROPHONE]))
+        frame = Frame(rate, frames, read_effects(noisy[MICROPHONE]), len(noisy[SIGNAL.channel]))
         return Mixture(signal, tuple(filter(None, noises)), frame, tuple(self._output(row["key"], row) for row in rows))
 
     def _part(self, row: Mapping[str, Any], part: PartColumns) -> Part | None:

@@ -159,7 +159,7 @@ def _verified(table: pa.Table, corpus: Corpus, workers: Workers) -> dict[SourceK
 
 def _likely_cause(manifest: Manifest) -> str:
     then, now = manifest.metadata["libraries"], library_versions(manifest.spec.resampler)
-    if others := [f"{name} {then.get(name)} (here {it})" for name, it in now.items() if then.get(name) != it]:
+    if others := [f"{name} {then.get(name)} (here {it})" for name, it in now.items() if then.get(name, it) != it]:
         return f"The manifest was made with {listing(others)}. Install those releases, and run this again."
     return (
         "The libraries are those that made the manifest. Lossy sources may decode differently on another processor; "

@@ -35,6 +35,8 @@ class Frame(NamedTuple):
     rate: int
     frames: int
     microphone: Effects
+    #: Levels are measured on so many channels as the machine was recorded with: for one, on the first microphone.
+    measured: int
 
 
 class Share(NamedTuple):
@@ -82,10 +84,10 @@ class Studio:
         if len(read) > len(stored):
             samples = as_float(read, np.float64) - offsets
         samples = chain.applied(samples, before, *around)
-        if part.effects and (wet := _level(samples[around[0] :][: frame.frames], len(part.channels))):
+        if part.effects and (wet := _level(samples[around[0] :][: frame.frames], frame.measured)):
             samples = samples * steady(level / wet)
         is_16_bit = stored.dtype == np.int16 or not (stored[:4096] * FULL_SCALE % 1).any()
-        sound = self._finished(samples, microphone, frame, len(part.channels), [Share(hashes, offsets, level)], level)
+        sound = self._finished(samples, microphone, frame, [Share(hashes, offsets, level)], level)
         return sound._replace(
             source_peak=peak(stored), is_16_bit=is_16_bit and not (part.effects or frame.microphone), cues=cues
         )
@@ -96,7 +98,7 @@ class Studio:
         Only a noise's own excerpt is used, because what lies before it may belong to the other side of the split.
         """
         microphone = self._filter(frame.microphone, frame)
-        around, measured = microphone.needs(0, frame.frames), len(parts[0].channels) or 1
+        around, measured = microphone.needs(0, frame.frames), frame.measured
         sums: dict[int, np.ndarray] = {}
         shares, routes = [], [value_in(part.effects, "to_channel", 0) for part in parts]
         for part, route in zip(parts, routes, strict=True):
@@ -105,6 +107,8 @@ class Studio:
             if share.rms < silence_rms(self._settings.bits) and not allow_silence:
                 return None
             samples = chain.applied(samples, 0, *around)
+            if route and samples.shape[1] > 1:
+                samples = samples[:, route - 1 : route]
             if chain.kernel or chain.speed != 1:
                 share = share._replace(rms=_level(samples[around[0] :][: frame.frames], measured))
             if route in sums and sums[route].shape != samples.shape:
@@ -112,7 +116,7 @@ class Studio:
             sums[route] = sums[route] + samples if route in sums else samples
             shares.append(share)
         if len(parts) == 1 and not routes[0]:
-            return self._finished(sums[0], microphone, frame, measured, shares, shares[0].rms)
+            return self._finished(sums[0], microphone, frame, shares, shares[0].rms)
         if list(sums) not in ([0], list(range(1, len(sums) + 1))):
             raise misfit()
         levels = {route: _level(samples[around[0] :][: frame.frames], measured) for route, samples in sums.items()}
@@ -126,7 +130,7 @@ class Studio:
             for share, route in zip(shares, routes, strict=True)
         ]
         samples = sums[0] if 0 in sums else np.hstack([sums[route] * weights[route] for route in sums])
-        return self._finished(samples, microphone, frame, measured, shares, levels[routes[0]])
+        return self._finished(samples, microphone, frame, shares, levels[routes[0]])
 
     def _filter(self, effects: Effects, frame: Frame) -> Filter:
         return Filter(effects, self._responses, frame.rate, self._settings.resampler)
@@ -138,7 +142,7 @@ class Studio:
             stored, hashes = self._reader.read(part)
             stored = np.resize(stored, (wanted, stored.shape[1])) if len(stored) < wanted else stored
         else:
-            colour, seed, _ = next(effect for effect in part.effects if effect.name in COLOURS)
+            colour, seed, *_ = next(effect for effect in part.effects if effect.name in COLOURS)
             stored, hashes = coloured_noise(colour, seed, wanted, part.rate), None
         samples, offsets, level = self._measured(stored, part, rate, frames)
         return samples, Share(hashes, offsets if hashes else None, level)
@@ -165,7 +169,6 @@ class Studio:
         samples: np.ndarray,
         microphone: Filter,
         frame: Frame,
-        measured: int,
         shares: Sequence[Share],
         level: float,
     ) -> Sound:
@@ -173,12 +176,12 @@ class Studio:
         output = np.ascontiguousarray(
             resample(samples, frame.rate, self._settings.sample_rate, self._settings.resampler)
         )
-        heard = output[:, :measured]
+        heard = output[:, : frame.measured]
         return Sound(output, shares, level, _about(rms(heard, any_order=True), offsets_of(heard)), peak(output))
 
 
 def _level(samples: np.ndarray, channels: int) -> float:
-    """The RMS on as many channels as a part was recorded with: of a mono part, on the first microphone."""
+    """The RMS on the first so many channels."""
     heard = samples[:, :channels]
     return steady(rms(heard - offsets_of(heard)))
 

@@ -19,6 +19,7 @@ from toyadmos2_builder.spec.schema import schema_at
 MICROPHONE = "microphone_effects"
 #: The metadata's key for the simulated responses: each one's WAV in base 64, under the hash of that WAV.
 ROOMS = "rooms"
+_HASH = "[0-9a-f]{64}"
 _STATED = schema_at(("machines", "", "", "scene", "machine"))
 #: A generated source, a room and a channel may be added to those that a spec states.
 _MOST_EFFECTS = _STATED["maxItems"] + 3
@@ -31,11 +32,12 @@ class Effect(NamedTuple):
     value: Any
     #: Of a response's file.
     sha256: str | None = None
+    rate: int | None = None
 
     @property
     def response(self) -> str | None:
-        """The hash of the response that it convolves with, measured or simulated."""
-        return self.value if self.name == "room" else self.sha256
+        """A name for the content of the response that it convolves with. A file's hash leaves out its rate."""
+        return self.value if self.name == "room" else self.sha256 and f"{self.sha256} {self.rate}"
 
 
 Effects = tuple[Effect, ...]
@@ -50,7 +52,7 @@ def value_in(effects: Effects, name: str, default: Any = None) -> Any:
 
 
 def dump_effects(effects: Effects) -> str | None:
-    links = [{it.name: it.value, **({"sha256": it.sha256} if it.sha256 else {})} for it in effects]
+    links = [{it.name: it.value, **({"sha256": it.sha256, "rate": it.rate} if it.sha256 else {})} for it in effects]
     return json.dumps(links, ensure_ascii=False) if links else None
 
 
@@ -61,17 +63,20 @@ def read_effects(text: str | None) -> Effects:
         return ()
     with suppress(TypeError, AttributeError, RecursionError):
         links = json.loads(text)
-        effects = tuple(Effect(name, value, it.get("sha256")) for it in links for name, value in [*it.items()][:1])
+        effects = tuple(
+            Effect(name, value, it.get("sha256"), it.get("rate")) for it in links for name, value in [*it.items()][:1]
+        )
         if 0 < len(effects) <= _MOST_EFFECTS and dump_effects(effects) == text and all(map(_is_possible, effects)):
             return effects
     raise ValueError("this is no chain of effects")
 
 
 def _is_possible(effect: Effect) -> bool:
-    name, value, sha256 = effect
-    if name in ("response", "room"):
-        hashed = re.fullmatch("[0-9a-f]{64}", effect.response or "")
-        return bool(hashed) and (sha256 is None if name == "room" else bool(value) and not is_outside(value))
+    name, value, sha256, rate = effect
+    if name == "room":
+        return sha256 is None and bool(re.fullmatch(_HASH, value))
+    if name == "response":
+        return bool(re.fullmatch(_HASH, sha256 or "") and value) and isinstance(rate, int) and not is_outside(value)
     if sha256 is not None or isinstance(value, bool):
         return False
     if name in (*COLOURS, "to_channel"):

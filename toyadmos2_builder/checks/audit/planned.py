@@ -61,15 +61,17 @@ def planned_cues(rows: Rows, snrs: Sequence[Snr]) -> Iterator[Cue]:
 
 def _drawn_cues(rows: Rows) -> Iterator[Cue]:
     """The SNR's offset and each effect's value, where those vary within a domain."""
-    domains = rows.key("machine", "domain")
+    domains, tested = rows.key("machine", "domain"), rows.has("split", "test")
     for name, where, values in _scene_values(rows):
         codes = pd.factorize(np.array(values, object), use_na_sentinel=False)[0][rows.codes(where)]
         if len(np.unique(combine(domains, codes)[rows.present(where)])) == len(np.unique(domains[rows.present(where)])):
             continue
         shown = partial(_listed, rows.codes(where), values)
-        if any(isinstance(it, str) for it in values):
+        is_text = any(isinstance(it, str) for it in values)
+        # Numbers that repeat may tell the label in no order.
+        if is_text or 2 * len(np.unique(codes[tested])) <= len(np.unique(rows.codes("take")[tested])):
             yield Category(code="scene", name=name, values=codes, shown=shown, snrs="noisiest")
-        else:
+        if not is_text:
             numbers = np.nan_to_num(np.array(values, float))[rows.codes(where)]
             yield Quantity(
                 code="scene", name=name, values=numbers, least_gap=1e-9, effect=by_example(shown), snrs="noisiest"

@@ -58,7 +58,11 @@ def _rules(
     may_be_mono = (rows.present(part.effects) | rows.present("microphone_effects")) & (rows.lengths(part.channel) == 1)
     channels = np.where(may_be_mono, 1, rows.numbers("channels")) * recorded
     for name in part.lists:
-        wrong = (rows.lengths(name) != channels) | rows.marked(name, pc.is_null)
+        # Noise alone keeps the channels of the machine that it would go with.
+        is_kept = ~recorded & (name == SIGNAL.channel)
+        wrong = np.where(is_kept, rows.lengths(name) == 0, rows.lengths(name) != channels) | rows.marked(
+            name, pc.is_null
+        )
         yield name, wrong, f"a list with an item per channel, and {otherwise}"
     for name in (part.take, part.start, part.rms):
         yield name, rows.present(name) != heard, f"stated, and {otherwise}"

@@ -1,6 +1,6 @@
 """The tables beside an export's audio."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -20,11 +20,16 @@ _METADATA_COLUMNS = (
 _TELLING_COLUMNS = ("take", "channel", "noise_kind", "clip_id", "path")
 
 
-def write_sections(folder: Path, sections: Sequence[Section]) -> None:
-    """`sections.csv`: which of the benchmark's machines and domains each DCASE section holds."""
+def write_sections(folder: Path, sections: Sequence[Section], hidden: Collection[str]) -> None:
+    """`sections.csv`: which of the benchmark's machines and domains each DCASE section holds.
+
+    A domain's name may tell its conditions, so the folders with `hidden` attributes get none.
+    """
     header = ("folder", "section", "machine", "benchmark_section", "source", "target")
     rows = [
         (each.folder, each.number, each.machine, each.origin, " + ".join(each.sources), each.target or "")
+        if each.folder not in hidden
+        else (each.folder, each.number, each.machine, "", "", "")
         for each in sections
     ]
     write_csv(folder / "sections.csv", header, rows)

@@ -111,7 +111,7 @@ def _write_dcase(
             private = stack.enter_context(staged(truth, private=True))
             write_ground_truth(private, contents.answers(files), contents.naming)
         _copy(benchmark, stage, files)
-        write_sections(stage, contents.sections)
+        write_sections(stage, contents.sections, set(files["machine"][files["hidden"]]))
         if contents.naming == "dcase2022":
             write_attributes(stage, files)
         if len(told := files[~files["blind"] & ~files["hidden"]]):
