@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from toyadmos2_builder.benchmark.manifest.effects import Effects
 LONG_SAMPLES = 2**23
 #: The most decoded samples that a worker keeps for later clips.
 KEPT_SAMPLES = 2**24
+#: A process keeps the last few files of up to so many samples between batches, since each batch may need all the noise.
+_SHORT_SAMPLES = 2**18
 
 
 class Recording(NamedTuple):
@@ -100,7 +103,8 @@ class Reader:
 
     def _decode(self, recording: Recording) -> Decoded:
         source = recording.source
-        decoded = self._kept.pop(source, None) or decode(source)
+        decoded = self._kept.pop(source, None)
+        decoded = decoded or (_decode_short if recording.samples <= _SHORT_SAMPLES else decode)(source)
         if source in self._unknown and source not in self.fingerprints:
             self.fingerprints[source] = fingerprint_of(decoded)
         self._uses[source] -= 1
@@ -109,6 +113,19 @@ class Reader:
             while sum(kept.stored.size for kept in self._kept.values()) > KEPT_SAMPLES:
                 del self._kept[next(iter(self._kept))]
         return decoded
+
+
+def _decode_short(source: Source) -> Decoded:
+    try:
+        return _decode_as_stamped(source, source.stamp())
+    except OSError:
+        # This names the file that is missing.
+        return decode(source)
+
+
+@lru_cache(32)
+def _decode_as_stamped(source: Source, stamp: str) -> Decoded:
+    return decode(source)
 
 
 def _read_long(recording: Recording, start: int, frames: int) -> np.ndarray:
