@@ -11,6 +11,7 @@ from tests.detectors.clips import heard, trained_on, training_set
 from tests.detectors.making import make_detector
 from tests.detectors.neural import tiny as neural
 from toyadmos2_builder.audio.features import log_mel
+from toyadmos2_builder.detectors.classic.knn import deviation_weighted_mean
 from toyadmos2_builder.detectors.classic.twfr_gmm import ranked_mean
 from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, choose
 from toyadmos2_builder.metrics.roc import auc
@@ -98,6 +99,24 @@ def test_knn_training_scores_equal_a_fit_without_the_take(neighbours):
     for clip, score in zip(clips, detector.training_scores(clips), strict=True):
         without.fit([other for other in clips if other.take != clip.take])
         assert score == pytest.approx(without.score(clip))
+
+
+def test_deviation_weighted_pooling_favours_the_frames_that_stand_out():
+    frames = np.array([[0.0, 7], [0, 7], [0, 7], [4, 7]])
+    # The distances from the mean are 1, 1, 1 and 3, so the weights are (4 / 3) ** 2 and 2 ** 2.
+    np.testing.assert_allclose(deviation_weighted_mean(frames, 2), [4 * 4 / (3 * 16 / 9 + 4), 7])
+    np.testing.assert_array_equal(deviation_weighted_mean(frames, 0), [1, 7])
+    np.testing.assert_allclose(deviation_weighted_mean(frames[:1], 100), frames[0])
+
+
+def test_knn_hears_a_click_better_with_emphasis():
+    samples = hum("new", 2)
+    samples[9000] = 2
+    plain, weighted = (make_detector("knn", emphasis=emphasis) for emphasis in (0, 4))
+    for detector in (plain, weighted):
+        detector.fit(training_set(8, 0, seconds=2))
+    assert weighted.score(heard(samples)) > 1.5 * plain.score(heard(samples))
+    assert weighted.score(heard(hum("new", 2))) < 1.5
 
 
 def test_ranked_mean_runs_from_the_maximum_to_the_mean():

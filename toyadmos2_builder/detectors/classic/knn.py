@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from toyadmos2_builder.detectors import embeddings
-from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require_positive
+from toyadmos2_builder.detectors.base import Clip, Detector, TrainingClip, require, require_positive
 from toyadmos2_builder.detectors.cache import clip_log_mel
 from toyadmos2_builder.detectors.memory import clip_summary
 from toyadmos2_builder.detectors.takes import held_out
@@ -15,6 +15,7 @@ LOG_MEL = "log-mel"
 #: No clip's spacing counts as less than this share of the mean, so that copies cannot make it zero.
 _SPACING_FLOOR = 0.01
 _BLOCK_ROWS = 256
+_MOST_EMPHASIS = 100
 
 
 class NearestNeighbour(Detector):
@@ -23,12 +24,14 @@ class NearestNeighbour(Detector):
     Args:
         embedding: what is averaged over a clip's time: `log-mel`, or a name that `embeddings` knows, or a table.
         neighbours: a training clip's spacing is its mean distance to this many others.
+        emphasis: how much more the frames that stand out count in that average. With 0, all count alike.
     """
 
-    def __init__(self, seed: int = 0, embedding: str = LOG_MEL, neighbours: int = 1) -> None:
+    def __init__(self, seed: int = 0, embedding: str = LOG_MEL, neighbours: int = 1, emphasis: float = 0.0) -> None:
         super().__init__(seed)
         require_positive(neighbours=neighbours)
-        self.embedding, self.neighbours = embedding, neighbours
+        require(0 <= emphasis <= _MOST_EMPHASIS, "emphasis", emphasis, f"0 to {_MOST_EMPHASIS}")
+        self.embedding, self.neighbours, self.emphasis = embedding, neighbours, emphasis
         if embeddings.is_table(embedding):
             self.embedding_table = embedding
         elif embedding != LOG_MEL:
@@ -60,10 +63,11 @@ class NearestNeighbour(Detector):
         if clip.embedding is not None:
             frames = clip.embedding
         elif self.embedding == LOG_MEL:
-            return clip_summary(clip, "mean log-mel", lambda: clip_log_mel(clip).mean(axis=0, dtype=np.float64))
+            name = f"mean log-mel, emphasis {self.emphasis}" if self.emphasis else "mean log-mel"
+            return clip_summary(clip, name, lambda: deviation_weighted_mean(clip_log_mel(clip), self.emphasis))
         else:
             frames = embeddings.embed(self.embedding, clip.samples, clip.sample_rate).vectors
-        return frames.mean(axis=0, dtype=np.float64)
+        return deviation_weighted_mean(frames, self.emphasis)
 
     def _spacing(self, rows: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of `rows`, its nearest others in `among`, and its mean distance to them: 1 if there are none."""
@@ -76,6 +80,18 @@ class NearestNeighbour(Detector):
             closest = np.argpartition(distances, count - 1, axis=1)[:, :count]
             nearest[block], spacing[block] = among[closest], np.take_along_axis(distances, closest, 1).mean(axis=1)
         return nearest, spacing
+
+
+def deviation_weighted_mean(frames: np.ndarray, emphasis: float) -> np.ndarray:
+    """Relative deviation pooling (Wilkinghoff et al. 2026).
+
+    A frame's weight is (1 + d) ** emphasis, where d is its distance from the plain mean as a share of the greatest.
+    """
+    mean = frames.mean(axis=0, dtype=np.float64)
+    if not emphasis:
+        return mean
+    distances = np.linalg.norm(frames - mean, axis=1)
+    return np.average(frames, axis=0, weights=(1 + distances / (distances.max() or 1)) ** emphasis)
 
 
 def _least_ratio(points: np.ndarray, references: np.ndarray, spacing: np.ndarray) -> np.ndarray:
