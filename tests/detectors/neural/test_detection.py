@@ -13,6 +13,7 @@ def test_every_name_scores_a_benchmark_and_records_its_settings(tmp_path):
     results = read_scores(out)
     assert set(results) == {*TINY, "loudness", "statistics"}
     for result in map(results.get, TINY):
-        assert result.frame["score"].nunique() == 36
+        assert result.frame["score"].nunique() == (0 if result.unlearned else 36)
         assert (result.settings["preset"], result.settings["epochs"]) == ("cpu", 1)
+    assert results["xvector1d"].unlearned  # It had one step.
     assert results["wavenet-xvector"].settings["front_stride"] == 16

@@ -123,7 +123,7 @@ def test_mdam_compares_a_clip_with_its_own_section():
 @pytest.mark.parametrize("name", ["xvector1d", "wavenet-xvector"])
 def test_sections_are_learned_and_scored_by_their_probability(name):
     clips = [training_clip(str(n), speed=1 + n % 2, section=str(n % 2)) for n in range(40)]
-    detector = fitted(name, clips, epochs=8)
+    detector = fitted(name, clips, epochs=8, min_classes=0)
     right, wrong = (detector.score(clip("new", section=section)) for section in "01")
     assert np.exp(-right) + np.exp(-wrong) == pytest.approx(1)
     assert np.exp(-right) > 0.9
@@ -134,7 +134,7 @@ def test_sections_are_learned_and_scored_by_their_probability(name):
 
 def test_mdam_learns_its_classes():
     clips = [training_clip(str(n), speed=1 + n % 2, seconds=0.25) for n in range(12)]
-    model = fitted("mdam-knn", clips, epochs=15).model
+    model = fitted("mdam-knn", clips, epochs=15, min_classes=0).model
     new = torch.tensor(np.stack([model.embedding(clip(f"new {n}", speed=1 + n, seconds=0.25)) for n in (0, 1)]))
     assert model.network.loss(new.float(), torch.eye(2)) < 0.5  # Chance is ln 2, and mixup keeps it modest.
 
@@ -158,9 +158,9 @@ def test_autodial_needs_both_domains():
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
-def test_one_class_is_an_error(name):
+def test_one_class_is_an_error_if_no_speeds_may_make_more(name):
     with pytest.raises(DetectorError, match="all of one class"):
-        fitted(name, two_domains(8, 0))
+        fitted(name, two_domains(8, 0), min_classes=0)
 
 
 def test_mdam_names_silence_as_the_fault_of_an_all_silent_training_set():
@@ -178,6 +178,8 @@ def test_divergence_is_an_error():
     ("name", "option", "value"),
     [
         ("nf-cdee", "epochs", 0),
+        ("nf-cdee", "min_steps", 0),
+        ("xvector1d", "min_classes", -1),
         ("nf-cdee", "spline_bins", 1),
         ("mdam-knn", "batch_size", 1),
         ("mdam-knn", "crop_seconds", 0),

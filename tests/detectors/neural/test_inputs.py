@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip
+from toyadmos2_builder.detectors.base import Clip, TrainingClip
 from toyadmos2_builder.detectors.neural import inputs
 from toyadmos2_builder.detectors.neural.classes import condition_classes
 from toyadmos2_builder.detectors.neural.inputs import Prepared, covering_crops, mean_and_deviation
@@ -46,8 +46,7 @@ def test_values_that_would_join_to_one_text_stay_apart():
 
 
 def test_an_identifier_does_not_make_one_class_into_many():
-    with pytest.raises(DetectorError, match=r"The 40 training clips of Pump are all of one class.*nf-cdee"):
-        condition_classes(described(40, id=lambda n: n))
+    assert class_sizes(described(40, id=lambda n: n)) == [40]
 
 
 @given(st.integers(1, 60), st.integers(1, 20), st.integers(1, 20))

@@ -9,17 +9,15 @@ import numpy as np
 from torch import Tensor
 
 from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip
+from toyadmos2_builder.detectors.neural.classifier import ClassifierModel
 from toyadmos2_builder.detectors.neural.references import References
-from toyadmos2_builder.detectors.neural.training import NeuralModel
 from toyadmos2_builder.detectors.takes import held_out
 
 _FOLDS = 6
 
 
-class EmbeddingModel(NeuralModel):
-    """One classifier for all machines: the other machines are classes to tell each from."""
-
-    across_machines = True
+class EmbeddingModel(ClassifierModel):
+    """A classifier with a layer that stands for a clip."""
 
     def start(self, sizes: Mapping[str, int]) -> None:
         super().start(sizes)

@@ -10,10 +10,16 @@ HELD_BYTES = 256 * 2**20
 
 
 class Prepared:
-    """An array for each clip, with time first. Those that fit in `HELD_BYTES` are kept; the rest are made anew."""
+    """An array for each clip, with time first. Those that fit in `HELD_BYTES` are kept; the rest are made anew.
 
-    def __init__(self, clips: Sequence[Clip], prepare: Callable[[Clip], np.ndarray]) -> None:
-        self._clips, self._prepare = clips, prepare
+    Args:
+        originals: iteration ends after so many, where the later clips are made from those.
+    """
+
+    def __init__(
+        self, clips: Sequence[Clip], prepare: Callable[[Clip], np.ndarray], originals: int | None = None
+    ) -> None:
+        self._clips, self._prepare, self._originals = clips, prepare, originals or len(clips)
         self._held: dict[int, np.ndarray] = {}
         self._room = HELD_BYTES
 
@@ -27,7 +33,7 @@ class Prepared:
         return array
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[index] for index in range(len(self._clips)))
+        return (self[index] for index in range(self._originals))
 
     def crop_length(self, most: int) -> int:
         """`most`, or the median length where that is less: a crop longer than the clips would only repeat them."""

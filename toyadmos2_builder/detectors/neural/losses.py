@@ -65,10 +65,15 @@ class SubClusterAdaCos(nn.Module):
 
     def forward(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         """`labels` is (batch, classes), and each row sums to 1."""
-        cosines = self.cosines(embeddings).unflatten(1, (self.classes, -1))
         if self.adaptive_scale and self.training:
-            self.scale = self._next_scale(cosines.detach(), labels)
-        return functional.cross_entropy((self.scale * cosines).logsumexp(2), labels)
+            self.scale = self._next_scale(self._by_class(embeddings).detach(), labels)
+        return functional.cross_entropy(self.logits(embeddings), labels)
+
+    def logits(self, embeddings: Tensor) -> Tensor:
+        return (self.scale * self._by_class(embeddings)).logsumexp(2)
+
+    def _by_class(self, embeddings: Tensor) -> Tensor:
+        return self.cosines(embeddings).unflatten(1, (self.classes, -1))
 
     def _next_scale(self, cosines: Tensor, labels: Tensor) -> Tensor:
         log_mass = (self.scale * cosines).logsumexp((0, 1, 2)) - math.log(len(cosines))

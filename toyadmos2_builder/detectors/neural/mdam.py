@@ -39,17 +39,17 @@ class MdamModel(EmbeddingModel):
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "full": {},
-        "cpu": {"epochs": 5, "batch_size": 16, "crop_seconds": 1.0, "width": 4, "spectrum_channels": 32},
+        "cpu": {"min_epochs": 5, "batch_size": 16, "crop_seconds": 1.0, "width": 4, "spectrum_channels": 32},
     }
 
-    epochs: int = 10
+    min_epochs: int = 10
     learning_rate: float = 1e-3
     crop_seconds: float = 10.0
     low_hz: float = 200.0
     width: int = 16
     spectrum_channels: int = 128
     sub_clusters: int = 16
-    train_centres: bool = False
+    train_centres: bool = True
     adaptive_scale: bool = False
 
     def __post_init__(self) -> None:
@@ -89,15 +89,15 @@ class MdamModel(EmbeddingModel):
         return torch.optim.Adam(groups, self.learning_rate)
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        labels, rate = condition_classes(clips), clips[0].sample_rate
-        waves = Prepared(clips, lambda clip: clip.samples)
+        examples, rate = self.examples(clips, condition_classes(clips)), clips[0].sample_rate
+        waves = Prepared(examples.clips, lambda clip: clip.samples, len(clips))
         if not any(np.ptp(wave) for wave in waves):
             raise DetectorError(
                 f"All {len(clips):,} training clips are silent, so there is nothing to tell their classes by. "
                 "Check the recordings and the channel that the spec selects."
             )
         window = max(_SHORTEST_WINDOW, waves.crop_length(round(self.crop_seconds * rate)))
-        self.start({"classes": int(labels.max()) + 1, "window": window, "rate": rate})
+        self.start({"classes": examples.classes, "window": window, "rate": rate})
         branch = self.network.spectrogram
         with self.computing():
             images = (magnitudes(torch.tensor(looped(wave, window)), branch.bins).numpy() for wave in waves)
@@ -107,10 +107,13 @@ class MdamModel(EmbeddingModel):
         def loss_of(batch: np.ndarray) -> Tensor:
             weights = self.tensor(self.random.random((len(batch), 1), np.float32))
             samples = self.tensor(waves.random_crops(batch, window, self.random))
-            targets = torch.nn.functional.one_hot(self.tensor(labels[batch]), self.sizes["classes"])
+            targets = torch.nn.functional.one_hot(self.tensor(examples.labels[batch]), examples.classes)
             return self.network.loss(self.network(mixup(samples, weights)), mixup(targets, weights))
 
-        self.train(len(clips), loss_of)
+        def logits_of(batch: np.ndarray, random: np.random.Generator) -> Tensor:
+            return self.network.loss.logits(self.network(self.tensor(waves.random_crops(batch, window, random))))
+
+        self.learn_classes(examples, loss_of, logits_of)
 
     def embed(self, clip: Clip) -> Tensor:
         """The mean over windows that cover the clip, so that no part of a long clip goes unheard."""

@@ -1,5 +1,6 @@
 """`nf-cdee`: conditional density estimators over segments of the mean log-mel spectrum, after Lopez et al. (2021)."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -19,6 +20,7 @@ from toyadmos2_builder.detectors.takes import held_out
 
 SEGMENT_BINS = 32
 _FOLDS = 3
+_JUDGED_CLIPS = 64
 
 
 def spline_density(knots: Tensor) -> NormalizingFlow:
@@ -66,9 +68,10 @@ class NfCdeeModel(NeuralModel):
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "full": {},
-        "cpu": {"epochs": 15, "crop_frames": 32, "spline_bins": 8, "width": 64},
+        "cpu": {"min_epochs": 15, "crop_frames": 32, "spline_bins": 8, "width": 64},
     }
 
+    min_steps: int = 30
     crop_frames: int = 192
     spline_bins: int = 16
     width: int = 128
@@ -97,6 +100,15 @@ class NfCdeeModel(NeuralModel):
             return self.network(self.tensor(mels.random_crops(batch, crop, self.random).mean(1))).mean()
 
         self.train(len(clips), loss_of)
+        judged = np.random.default_rng(self.seed).permutation(len(clips))[:_JUDGED_CLIPS]
+        self.learned = self._gain(np.concatenate([self._spectra(mels[index]) for index in judged])) > 0
+
+    def _gain(self, spectra: np.ndarray) -> float:
+        """By how many nats the flows beat a normal distribution of each band alone, which needs no training."""
+        with self.computing():
+            given = self.tensor(spectra)
+            plain = (self.network.standardise(given).square() + math.log(2 * math.pi)).sum(1) / 2
+            return (plain - torch.cat([self.network(batch) for batch in given.split(self.batch_size)])).mean().item()
 
     def surprise(self, clip: Clip) -> float:
         """The mean loss of crops that cover the clip."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from toyadmos2_builder.detectors.base import DetectorError, Effort, Model, require, require_positive
 from toyadmos2_builder.detectors.neural.autodial import AutoDial
+from toyadmos2_builder.detectors.neural.checkpoints import load_weights, resume, snapshot, weights_of
 
 _SETTLING_BATCHES = 8
 #: What a training step and a scored clip cost beside their arithmetic.
@@ -61,20 +63,28 @@ def seeded(build: Callable[[], nn.Module], random: np.random.Generator) -> nn.Mo
 
 @dataclass(eq=False)
 class NeuralModel(Model):
-    """A network and the options of its training. An epoch takes one random crop of each clip."""
+    """A network and the options of its training. An epoch takes one random crop of each clip.
+
+    Args:
+        epochs: by default `min_epochs`, or as many as make `min_steps`, since a small set's epoch is a step or two.
+    """
 
     #: About what one core does with these layers. It serves only to tell minutes from hours before a run.
     multiply_adds_per_second: ClassVar[float] = 1e10
 
     seed: int = 0
-    epochs: int = 50
+    epochs: int | None = None
+    min_epochs: int = 50
+    min_steps: int = 1
     batch_size: int = 64
     learning_rate: float = 2e-3
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int = 1
 
     def __post_init__(self) -> None:
-        require_positive(epochs=self.epochs, learning_rate=self.learning_rate, threads=self.threads)
+        require(self.epochs is None or self.epochs > 0, "epochs", self.epochs, "a number above 0")
+        require_positive(min_epochs=self.min_epochs, min_steps=self.min_steps)
+        require_positive(learning_rate=self.learning_rate, threads=self.threads)
         require(self.batch_size >= 2, "batch_size", self.batch_size, "2 or more")
 
     def build(self, sizes: Mapping[str, int]) -> nn.Module:
@@ -89,21 +99,33 @@ class NeuralModel(Model):
         """The longest training crop, at 16 kHz."""
         raise NotImplementedError
 
+    def batch_count(self, clips: int) -> int:
+        """The steps of an epoch. Batches are even, so that batch norm never meets a last batch of one."""
+        return min(math.ceil(clips / self.batch_size), max(1, clips // 2))
+
+    def epoch_count(self, clips: int) -> int:
+        if self.epochs is not None:
+            return self.epochs
+        return max(self.min_epochs, math.ceil(self.min_steps / self.batch_count(clips)))
+
     def effort(self, lengths: Sequence[int]) -> Effort:
+        epochs = self.epoch_count(len(lengths))
+        steps = epochs * self.batch_count(len(lengths))
         if self._device().type == "cuda":
-            return Effort()
+            return Effort(steps, checked=True)
         samples, speed = float(np.mean(lengths)), self.multiply_adds_per_second * self.threads
         crops = 3 * len(lengths) * self.multiply_adds(min(samples, self.crop_samples())) / speed
-        epoch = crops + _STEP_SECONDS * math.ceil(len(lengths) / self.batch_size)
-        return Effort(None, self.epochs * epoch, _CLIP_SECONDS + self.multiply_adds(samples) / speed)
+        scoring = _CLIP_SECONDS + self.multiply_adds(samples) / speed
+        return Effort(steps, epochs * crops + steps * _STEP_SECONDS, scoring, checked=True)
 
     def state(self) -> dict[str, np.ndarray]:
-        weights = {f"network.{name}": value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        return weights | {f"size.{name}": np.array(size) for name, size in self.sizes.items()}
+        sizes = {f"size.{name}": np.array(size) for name, size in self.sizes.items()}
+        return weights_of(self.network) | sizes | {"learned": np.array(self.learned)}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.start({key.removeprefix("size."): int(size) for key, size in state.items() if key.startswith("size.")})
-        self.network.load_state_dict({key: torch.tensor(state[f"network.{key}"]) for key in self.network.state_dict()})
+        load_weights(self.network, state)
+        self.learned = bool(state["learned"])
 
     def start(self, sizes: Mapping[str, int]) -> None:
         """Make an untrained network, and begin the seed's random stream anew."""
@@ -138,16 +160,18 @@ class NeuralModel(Model):
         return optimiser
 
     def train(self, clips: int, loss_of: Callable[[np.ndarray], Tensor]) -> None:
-        """Minimise the loss of batches of clip indices.
+        """Minimise the loss of batches of clip indices, from the course's checkpoint if it has one.
 
         Raises:
             DetectorError: the loss is no longer a number.
         """
-        optimiser = self.optimiser()
+        optimiser, epochs, steps = self.optimiser(), self.epoch_count(clips), self.batch_count(clips)
+        parts = (self.network, optimiser, self.random)
+        done = resume(*parts, saved) if (saved := self.course.checkpoint()) else 0
         self.network.train()
         with self.computing(gradients=True):
-            for epoch in range(self.epochs):
-                for batch in self._batches(clips):
+            for epoch in range(done, epochs):
+                for step, batch in enumerate(self._batches(clips), 1):
                     optimiser.zero_grad()
                     loss = loss_of(batch)
                     if not loss.isfinite():
@@ -157,24 +181,30 @@ class NeuralModel(Model):
                         )
                     loss.backward()
                     optimiser.step()
+                    state = partial(snapshot, *parts, epoch + 1) if step == steps else None
+                    self.course.passed(epoch * steps + step, epochs * steps, state)
         optimiser.zero_grad()
-        self._settle_norms(clips, loss_of)
-        self.network.eval()
+        self.settle_norms(clips, loss_of)
 
-    def _settle_norms(self, clips: int, loss_of: Callable[[np.ndarray], Tensor]) -> None:
-        """Measure the batch norms' statistics under the final weights. A short training leaves them far behind."""
+    def settle_norms(self, clips: int, loss_of: Callable[[np.ndarray], Tensor]) -> None:
+        """Measure the batch norms' statistics under the present weights. A short training leaves them far behind.
+
+        The crops are the same each time, so that only the weights make a difference.
+        """
         kinds = nn.BatchNorm1d, nn.BatchNorm2d, AutoDial
         norms = [layer for layer in self.network.modules() if isinstance(layer, kinds)]
+        stream, self.random = self.random, np.random.default_rng(self.seed)
+        self.network.train()
         with self.computing():
             for count, batch in enumerate(self._batches(clips)[:_SETTLING_BATCHES] if norms else (), 1):
                 for norm in norms:
                     norm.momentum = 1 / count
                 loss_of(batch)
+        self.network.eval()
+        self.random = stream
 
     def _batches(self, clips: int) -> list[np.ndarray]:
-        """Even batches, so that batch norm never meets a last batch of one."""
-        count = min(math.ceil(clips / self.batch_size), max(1, clips // 2))
-        return np.array_split(self.random.permutation(clips), count)
+        return np.array_split(self.random.permutation(clips), self.batch_count(clips))
 
     def _device(self) -> torch.device:
         has_cuda = self.device != "cpu" and torch.cuda.is_available()

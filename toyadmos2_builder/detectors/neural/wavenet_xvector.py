@@ -49,7 +49,7 @@ class WaveNetModel(XVectorModel):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "full": {},
         "cpu": {
-            "epochs": 5,
+            "min_epochs": 5,
             "batch_size": 16,
             "crop_seconds": 0.5,
             "width": 32,
@@ -100,11 +100,12 @@ class WaveNetModel(XVectorModel):
         return samples[1:] - self.pre_emphasis * samples[:-1]
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        labels, waves = self.labels(clips), Prepared(clips, self.prepare)
-        self.start({"classes": int(labels.max()) + 1})
+        examples = self.examples(clips, self.labels(clips))
+        waves = Prepared(examples.clips, self.prepare, len(clips))
+        self.start({"classes": examples.classes})
         self.network.encoder.standardise.assign(*mean_and_deviation(waves))
         crop = max(round(self.crop_seconds * clips[0].sample_rate), self.front_stride * self.pool)
-        self.classify(clips, labels, waves, waves.crop_length(crop))
+        self.classify(examples, waves, waves.crop_length(crop))
 
 
 class WaveNetXVector(XVectorBackend):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip, require, require_positive
-from toyadmos2_builder.detectors.neural.classes import condition_classes
+from toyadmos2_builder.detectors.neural.classes import Examples, condition_classes
 from toyadmos2_builder.detectors.neural.embedding import DistanceBackend, EmbeddingModel
 from toyadmos2_builder.detectors.neural.inputs import Prepared
 from toyadmos2_builder.detectors.neural.losses import AdditiveMarginSoftmax
@@ -97,19 +97,21 @@ class XVectorModel(EmbeddingModel):
             return np.array([sections[clip.machine, clip.section] for clip in clips], np.int64)
         return condition_classes(clips)
 
-    def classify(self, clips: Sequence[TrainingClip], labels: np.ndarray, inputs: Prepared, crop: int) -> None:
+    def classify(self, examples: Examples, inputs: Prepared, crop: int) -> None:
         """Train the started network on crops of that length."""
-        is_target = np.array([clip.role == "target" for clip in clips])
+        is_target = np.array([clip.role == "target" for clip in examples.clips])
         roles = [np.flatnonzero(is_target), np.flatnonzero(~is_target)] if self.uses_domain else []
+
+        def outputs(batch: np.ndarray, random: np.random.Generator) -> Tensor:
+            return self.network(self.tensor(inputs.random_crops(batch, crop, random)), self.tensor(is_target[batch]))
 
         def loss_of(batch: np.ndarray) -> Tensor:
             for role in roles:
                 if not np.isin(batch, role).any():
                     batch = np.append(batch, self.random.choice(role, 2))
-            crops = self.tensor(inputs.random_crops(batch, crop, self.random))
-            return self.network.loss(self.network(crops, self.tensor(is_target[batch])), self.tensor(labels[batch]))
+            return self.network.loss(outputs(batch, self.random), self.tensor(examples.labels[batch]))
 
-        self.train(len(clips), loss_of)
+        self.learn_classes(examples, loss_of, lambda batch, random: self.network.loss.cosines(outputs(batch, random)))
 
     def embed(self, clip: Clip) -> Tensor:
         """The pooled statistics. With few classes the dense layers keep little but the class, and a fault is lost."""

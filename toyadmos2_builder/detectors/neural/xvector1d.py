@@ -34,9 +34,10 @@ class XVector1dModel(XVectorModel):
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "full": {},
-        "cpu": {"epochs": 12, "batch_size": 32, "crop_frames": 32, "width": 64},
+        "cpu": {"min_epochs": 12, "batch_size": 32, "crop_frames": 32, "width": 64},
     }
 
+    min_classes: int = 50
     crop_frames: int = 64
     norm: Literal["batch", "autodial"] = "batch"
 
@@ -66,9 +67,10 @@ class XVector1dModel(XVectorModel):
                 f"norm=autodial needs source and target training clips, and all {len(clips):,} are {clips[0].role} "
                 "clips. Give both some training clips in the spec, or use norm=batch."
             )
-        labels, mels = self.labels(clips), Prepared(clips, self.prepare)
-        self.start({"classes": int(labels.max()) + 1})
-        self.classify(clips, labels, mels, mels.crop_length(self.crop_frames))
+        examples = self.examples(clips, self.labels(clips))
+        mels = Prepared(examples.clips, self.prepare, len(clips))
+        self.start({"classes": examples.classes})
+        self.classify(examples, mels, mels.crop_length(self.crop_frames))
 
 
 class XVector1d(XVectorBackend):
