@@ -42,6 +42,12 @@ def test_few_series_of_many_conditions_are_tested_on_those_that_both_labels_keep
     assert result.plan.spec.split_by == ("series",)
     assert {"target_channel", "target_noise"} <= {clip.domain for clip in result.plan.clips}
     assert not any("audit" in note for note in result.notes)
+    normals = [clip for clip in result.plan.clips if (clip.domain, clip.label) == ("source", "normal")]
+    trained, tested = (
+        {(clip.attributes["model"], clip.attributes["speed"]) for clip in normals if clip.split == split}
+        for split in ("train", "test")
+    )
+    assert tested <= trained
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from toyadmos2_builder.base.errors import PlanError, listing
 from toyadmos2_builder.checks.audit.design import FEWEST_UNITS
 from toyadmos2_builder.checks.findings import Finding
 from toyadmos2_builder.drafting.supply import Choice, Stock, Supply, is_measure
+from toyadmos2_builder.plan.clips import Plan
+from toyadmos2_builder.task.words import Split
 
 #: DCASE's sizes, and the ToyADMOS2 paper's number of shots.
 MOST_TRAINING, MOST_TEST, SHOTS = 1000, 100, 4
@@ -16,8 +18,10 @@ _MOST_TARGETS = 8
 _FEWEST_TRAINING = 3
 
 Domains = dict[str, dict[str, Any]]
-#: Plans some domains, and gives what the audit finds in the plan. It raises `PlanError` if they cannot be met.
-Audit = Callable[[Domains], list[Finding]]
+#: Gives the plan of some domains, and what the audit finds in it. It raises `PlanError` if they cannot be met.
+Audit = Callable[[Domains], tuple[Plan, list[Finding]]]
+#: Counts beside the audit's codes, which go by one condition at a time.
+_UNHEARD = "a source is tested on a combination of conditions that it was not trained on"
 
 
 class _Shares(NamedTuple):
@@ -38,6 +42,7 @@ class _Shares(NamedTuple):
 _TRIES = (
     _Shares(),
     _Shares(anomaly=0.5),
+    _Shares(tested=0.5, spare=False),
     _Shares(anomaly=0.5, tested=0.5),
     _Shares(anomaly=0.5, balanced=0),
     _Shares(balanced=1, tested=0.5, spare=False),
@@ -64,16 +69,25 @@ class Proposal:
     shifts: tuple[Shift, ...] = ()
     domains: Domains = field(default_factory=dict)
     findings: Sequence[Finding] = ()
+    has_unheard: bool = False
     #: The conditions that got no target.
     unshifted: tuple[str, ...] = ()
 
     @property
     def codes(self) -> set[str]:
-        return {finding.code for finding in self.findings}
+        return {finding.code for finding in self.findings} | ({_UNHEARD} if self.has_unheard else set())
 
 
 def target_name(shift: Shift) -> str:
     return f"target_{shift.column}"
+
+
+def _has_unheard(plan: Plan, columns: Sequence[str]) -> bool:
+    """Such a source is a shift already: a model at a speed that only the other model was heard at sounds new."""
+    heard: dict[str, set[tuple[str | None, ...]]] = {Split.TRAIN: set(), Split.TEST: set()}
+    for clip in (clip for clip in plan.clips if (clip.role, clip.label) == ("source", "normal")):
+        heard[clip.split].add(tuple(map(clip.attributes.get, columns)))
+    return not heard[Split.TEST] <= heard[Split.TRAIN]
 
 
 class Designer:
@@ -172,15 +186,17 @@ class Designer:
                 continue
             seen.append(domains)
             try:
-                tried.append(replace(design, domains=domains, findings=self.audit(domains)))
+                plan, findings = self.audit(domains)
             except PlanError as error:
                 errors.append(error)
                 continue
+            unheard = _has_unheard(plan, self.stock.repeated(design.source))
+            tried.append(replace(design, domains=domains, findings=findings, has_unheard=unheard))
             if tried[-1].codes <= accepted | ({"few-takes"} if self._is_thin else set()):
                 return tried[-1]
         if not tried:
             raise errors[-1]
-        return min(tried, key=lambda it: len(it.codes))
+        return min(tried, key=lambda it: (len(it.findings), it.has_unheard))
 
     def _domains(self, design: Proposal, shares: _Shares) -> Domains:
         stock, supply = self.stock, self.stock.supply(design.source)
@@ -192,8 +208,7 @@ class Designer:
             trained -= 1 + trained // 20
         source: dict[str, Any] = {"select": stock.written(design.source)} if design.source else {}
         source |= {"noise": self.noises[0]} if self.noises else {}
-        free = [column for column in stock.conditions if len(stock.values(column, design.source)) > 1]
-        if free := sorted(free, key=lambda column: -len(stock.values(column, design.source)))[: shares.balanced]:
+        if free := stock.repeated(design.source)[: shares.balanced]:
             faults = (it for it in ("damage", "defect") if it in stock.rows and (stock.rows[it] != "").any())
             source["balance"] = [*free, *(it for it in faults if it not in free)]
         count = max(1, round(min(MOST_TRAINING, sum(supply.train[:trained])) * shares.train))

@@ -21,6 +21,7 @@ from toyadmos2_builder.drafting.domains import Designer, Domains, target_name
 from toyadmos2_builder.drafting.published import published_domains
 from toyadmos2_builder.drafting.sources import Described
 from toyadmos2_builder.drafting.supply import Stock
+from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.spec.load import load_spec
 from toyadmos2_builder.spec.model import KeyPath
@@ -85,7 +86,7 @@ def draft_spec(name: str, described: Described, workers: Workers) -> SpecDraft:
         audit = partial(_audit, dict(draft.data), machine, catalog, workers)
         if is_tree:
             machines[machine] = published_domains(own, next(iter(kinds[machine]), None))
-            _note_findings(draft, machine, audit(machines[machine]))
+            _note_findings(draft, machine, audit(machines[machine])[1])
         elif (designer := Designer(Stock(own, catalog.attributes, split), kinds[machine], audit)).can_be_tested:
             machines[machine] = _designed(draft, machine, designer)
         else:
@@ -137,9 +138,9 @@ def _write_settings(draft: SpecDraft, rows: pd.DataFrame, seconds: float | None,
 
 def _audit(
     data: Mapping[str, Any], machine: str, catalog: Catalog, workers: Workers, domains: Domains
-) -> list[Finding]:
+) -> tuple[Plan, list[Finding]]:
     plan = make_plan(load_spec({**data, "machines": {machine: domains}}, origin="the draft"), catalog, workers)
-    return [each for each in audit_plan(plan.table({}), plan.spec) if isinstance(each, Finding)]
+    return plan, [each for each in audit_plan(plan.table({}), plan.spec) if isinstance(each, Finding)]
 
 
 def _designed(draft: SpecDraft, machine: str, designer: Designer) -> Domains:
@@ -157,6 +158,9 @@ def _designed(draft: SpecDraft, machine: str, designer: Designer) -> Domains:
         designer.stock.levels
     ):
         draft.note(("machines", machine), f"{machine} has too few anomalies of damage {listing(unused)} to test them.")
+    if design.has_unheard and "untrained-condition" not in design.codes:
+        text = f"{machine}'s source is tested on some combinations of conditions that it is not trained on."
+        draft.note(("machines", machine), text)
     _note_findings(draft, machine, design.findings)
     return design.domains
 

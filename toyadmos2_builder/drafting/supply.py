@@ -69,6 +69,18 @@ class Stock:
     def units(self, choice: Choice) -> set[str]:
         return set(_chosen(self.rows, choice)["_unit"].unique())
 
+    def repeated(self, choice: Choice) -> list[str]:
+        """The conditions whose combinations mostly have two normal units, and so could be both trained and tested on.
+
+        Those with the most values come first. Of equals, a unit of a model is the likeliest to be a mere repeat.
+        """
+        normals = _chosen(self.rows, {**choice, "label": ("normal",)})
+        columns = [column for column in self.conditions if normals[column].nunique() > 1]
+        columns.sort(key=lambda column: (-normals[column].nunique(), column == "unit"))
+        while len(columns) > 1 and normals.groupby(columns)["_unit"].nunique().median() < 2:
+            columns.pop()
+        return columns
+
     def sides(self) -> tuple[Choice, Choice]:
         """What selects the recordings for training, and those for the test."""
         if not self.is_split:
