@@ -147,7 +147,7 @@ def test_the_cosine_distance_finds_a_fault():
 
 def test_only_autodial_hears_the_domain_and_one_target_clip_is_enough():
     assert [name for name in TINY if tiny(name).uses_domain] == []
-    detector = fitted("xvector1d", two_domains(12, 1), norm="autodial", batch_size=4)
+    detector = fitted("xvector1d", two_domains(12, 1), norm="autodial", batch_size=4, min_classes=0)
     assert detector.uses_domain
     assert detector.score(clip("new", role="source")) < detector.score(clip("new", role="target"))
 
