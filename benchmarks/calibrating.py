@@ -35,6 +35,7 @@ def main():
     parser.add_argument("drone", type=Path, nargs="?")
     parser.add_argument("--aims", type=float, nargs="+", default=[0.7, 0.8, 0.9])
     parser.add_argument("--fresh", type=int, default=10)
+    parser.add_argument("--set", action="append", default=[], help="a further change to the spec")
     arguments = parser.parse_args()
     logging.getLogger("toyadmos2_builder").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
@@ -43,6 +44,7 @@ def main():
         if corpus is None:
             sizes = {"microphones": (1, 5), "takes": 28, "anomaly_takes": 3, "noise_takes": 24}
             spec, corpus, overrides = "demo", tb.simulate(Path(scratch, "corpus"), **sizes).folder, []
+        overrides += arguments.set
         for aim in arguments.aims:
             found, seconds, cpu = calibrated(spec, corpus, overrides, aim)
             print(f"Aim {aim}: {seconds:.0f} s, {cpu:.0f} CPU s")
