@@ -117,7 +117,7 @@ def score(
             trainings.append(Training(development.folder, groups_of(development), lineup.members, seeds, fresh=fresh))
         own_training, beside_training, *searches = trainings
         with _opened(trainings, workers) as pool:
-            if before_wait and own_training.seconds(pool.count) >= WAIT_SECONDS:
+            if before_wait and (own_training.is_untimed or own_training.seconds(pool.count) >= WAIT_SECONDS):
                 _record(benchmark, _beside(benchmark, beside, beside_training.run(pool), earlier), earlier)
                 before_wait()
             outcomes, of_beside = own_training.run(pool), beside_training.run(pool)
@@ -200,8 +200,8 @@ def _scores(benchmark: Benchmark, choice: Choice, outcomes: Outcomes, **settings
     frame = frame[~frame["path"].isin([row.path for group in failed for row in group.test])].reset_index(drop=True)
     if failed:
         log.warning(
-            "%s did not learn, and gets no AUC: %s. It ends worse than predicting the mean of the training clips. "
-            "Raise its epochs, or go back to its default options.",
+            "%s did not learn, and gets no AUC: %s. On its training clips it is no better than a guess that needs no "
+            "training. Raise its epochs, or go back to its default options.",
             *(choice.name, listing(sorted(map(str, failed)))),
         )
     unlearned = tuple(sorted((group.machine, group.snr) for group in failed))

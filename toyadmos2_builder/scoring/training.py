@@ -70,6 +70,8 @@ class Training:
         self.jobs: dict[Job, float] = {}
         #: The optimiser steps of those that have a model to train.
         self._steps: dict[Job, int] = {}
+        #: Whether some have many steps, and cannot say how long those take.
+        self.is_untimed = False
         samples = sum(row.frames for group in groups for row in (*group.train, *group.test))
         for (_, seed), shared in sharing.items():
             stint = shared[0][0]
@@ -81,6 +83,7 @@ class Training:
             left = 0.0 if job.is_trained else 1.0
             if left and stint.effort.steps:
                 self._steps[job] = stint.effort.steps
+                self.is_untimed |= stint.effort.seconds is None and stint.effort.steps >= FEW_STEPS
                 left -= 0 if fresh else job.course.share()
             scoring = stint.effort.seconds_per_clip * sum(len(group.train) + len(group.test) for group in stint.groups)
             self.jobs[job] = scoring + left * (stint.effort.seconds or 0)
