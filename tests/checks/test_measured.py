@@ -5,9 +5,10 @@ import pytest
 
 import toyadmos2_builder
 from benchmarks.cues import PLANTED, findings, healthy_flights, real_faults
-from tests.builders import hum, small_corpus, small_spec, write_sound
+from tests.builders import hum, small_corpus, small_spec, write_index, write_sound
 from tests.checks.planting import codes, edited, one_clip, update, where
 from tests.conftest import ROOT
+from tests.render.helpers import quick_build, spec_of
 from toyadmos2_builder.benchmark.manifest.store import Manifest, table_cells
 from toyadmos2_builder.checks.audit.shortcuts import check_shortcuts
 from toyadmos2_builder.checks.codes import CODES
@@ -106,3 +107,26 @@ def test_without_cues_the_check_is_skipped(good, good_corpus):
     assert skipped(validate_benchmark(Manifest.seal(bare, good.manifest.metadata)))
     assert skipped(toyadmos2_builder.validate(small_spec(), corpus=good_corpus))
     assert not skipped(validate_benchmark(good.manifest))
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (lambda sound: sound, None),
+        (lambda sound: sound * [1, 0.3], "channel-balance"),
+        (lambda sound: sound * [0.7, 1], "channel-balance"),
+        (lambda sound: sound / 50, "one-label-flaw"),
+        (lambda sound: sound / np.abs(sound).max(), "one-label-flaw"),
+    ],
+    ids=["nothing", "second lower", "first lower", "far too quiet", "peak-normalised"],
+)
+def test_what_levelling_hides_in_stacked_clips_is_still_a_shortcut(tmp_path, change, code):
+    labels = ["normal"] * 14 + ["anomaly"] * 12
+    for number, label in enumerate(labels):
+        sound = np.random.default_rng(number).normal(0, 0.05, (4000, 2))
+        write_sound(tmp_path / f"c/{number}.wav", change(sound) if label == "anomaly" else sound, subtype="FLOAT")
+    write_index(tmp_path / "c", [{"path": f"{n}.wav", "machine": "M", "label": it} for n, it in enumerate(labels)])
+    spec = spec_of(2, 12, mix={"level": "clip"}, audio={"channels": "stack"})
+    spec["machines"]["M"]["source"]["test"]["anomaly"] = 12
+    validation = quick_build(spec, tmp_path / "c", tmp_path / "out").validation
+    assert {it for it in codes(validation) if CODES[it].is_shortcut} == {code} - {None}

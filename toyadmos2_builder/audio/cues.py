@@ -54,7 +54,9 @@ class SoundCues(NamedTuple):
     silence_seconds: float
     flat_share: float
     bits: float
+    #: Against the mean power of all channels.
     weakest_channel_db: float
+    first_channel_db: float
 
 
 class FileCues(NamedTuple):
@@ -90,7 +92,7 @@ def sound_cues(samples: np.ndarray, rate: int) -> SoundCues:
         *min(tops, key=lambda top: (top[1], -top[0])),
         *max(bottoms, key=lambda bottom: (bottom[1], -bottom[0])),
         *(max(silences), max(flats), min(bits)),
-        10 * math.log10(max(min(powers) / np.mean(powers), 1e-15)) if any(powers) else 0.0,
+        *(10 * math.log10(max(it / np.mean(powers), 1e-15)) if any(powers) else 0.0 for it in (min(powers), powers[0])),
     )
     return SoundCues._make(None if math.isnan(it) else float(f"{it:.3g}") + 0.0 for it in figures)
 

@@ -66,6 +66,11 @@ _WARNINGS = {
         "Drop a column that only counts files."
     ),
     "noise-kind": "Give normals and anomalies the same kinds of noise.",
+    "channel-balance": (
+        "Record both labels with the same microphones and gains, or select one channel. "
+        "If the fault itself is louder on one side, accept this."
+    ),
+    "one-label-flaw": "Record both labels at the same gain, or leave the flawed recordings out with `exclude`.",
     "scene": (
         "Build again from the spec, which draws the same values for both labels. "
         "Raise the test counts if a label has few takes."
@@ -112,7 +117,7 @@ _WARNINGS = {
 _SHORTCUTS = {
     *("loudness", "duration", "source-rate", "channel", "attribute", "noise-kind", "one-label-condition"),
     *("dc-offset", "digital-silence", "band-edge", "flat-tops", "bits-in-use", "mains-hum", "file-format", "likeness"),
-    *("scene", "shared-take", "shared-series"),
+    *("scene", "channel-balance", "one-label-flaw", "shared-take", "shared-series"),
 }
 
 CODES: dict[str, Code] = {

@@ -202,6 +202,8 @@ class Filling:
             why += f", and it has {len({it.unit for it in demand.candidates}):,} series; split_by: take is less strict"
         if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:
             why += "; normal recordings have no damage or defect, so select those under test.anomaly.select"
+        if demand.split == Split.TRAIN and demand.count != domain.train:
+            why += f"; it trains on {domain.train:,}, and the rest are train.reserve, as for a sweep's largest count"
         if demand.split == Split.SUPPLEMENTAL and available < found:
             why += "; they must also differ from the training and supplemental clips of every domain"
         if not found and domain.cut_seconds is not None:

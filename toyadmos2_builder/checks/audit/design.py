@@ -1,16 +1,13 @@
-"""The rest of the audit: targets without a shift, thin cells, damaged clips, and the codes that a spec accepts."""
+"""The rest of the audit: targets without a shift, thin cells, and the codes that a spec accepts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import silence_rms
-from toyadmos2_builder.audio.wav import FULL_SCALE
 from toyadmos2_builder.base.errors import Fault, counted, suggest
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.audit.conditions import names_conditions
-from toyadmos2_builder.checks.audit.measured import cue_column
 from toyadmos2_builder.checks.audit.shortcuts import cell_name
 from toyadmos2_builder.checks.codes import CODES
 from toyadmos2_builder.checks.findings import Finding, found
@@ -23,8 +20,6 @@ from toyadmos2_builder.task.snr import CLEAN, Snr
 
 #: With 4 units of each label, chance alone gives an AUC of 0 or 1 in one cell of 35.
 FEWEST_UNITS = 5
-#: Speeds and microphones of one machine seldom differ by so much, and a dead or unplugged one does.
-_QUIET_DB = 25
 _THIN = f"Cells have under {FEWEST_UNITS} normal or anomalous units (series, or else takes)."
 _UNSHIFTED = "Targets do not differ from their source."
 
@@ -135,37 +130,3 @@ def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
                 lines.append(f"{name}: {counted(normal, 'normal unit')} and {anomaly} anomalous")
     if lines:
         yield found("few-takes", _THIN, lines)
-
-
-def check_clips(rows: Rows) -> Iterator[Finding]:
-    def source(row: int) -> str:
-        return f"from {(rows.at('recording', row) or ['noise alone'])[0]}"
-
-    silent = np.minimum(rows.numbers("rms"), rows.numbers("signal_rms")) < silence_rms(rows.numbers("bits"))
-    yield from rows.finding("silent-clips", silent, "Clips have no machine sound", source)
-    below, weakest = _below_level_db(rows), np.nan_to_num(cue_column(rows, "weakest_channel_db"))
-
-    def quiet(row: int) -> str:
-        what, decibels = ("it", below[row]) if below[row] >= _QUIET_DB else ("a channel", below[row] - weakest[row])
-        return f"{what} is {decibels:.0f} dB below, {source(row)}"
-
-    problem = "Clips, or channels of them, are far below their machine's level"
-    yield from rows.finding("quiet-clips", (below - weakest >= _QUIET_DB) & ~silent, problem, quiet)
-    clipped = rows.numbers("signal_peak") >= (FULL_SCALE - 1) / FULL_SCALE
-    yield from rows.finding("clipped-clips", clipped, "Clips come from recordings that reach full scale", source)
-    scale = rows.numbers("peak_scale")
-    yield from rows.finding(
-        "scaled-clips",
-        scale < 1,
-        "Clips were scaled down to stay under full scale",
-        lambda row: f"by {-20 * np.log10(scale[row]):.2g} dB",
-    )
-
-
-def _below_level_db(rows: Rows) -> np.ndarray:
-    """How far each machine part is below its machine's median normal one, before any gain."""
-    levels, normal = 20 * np.log10(np.maximum(rows.numbers("signal_rms"), silence_rms(24))), rows.has("label", "normal")
-    below = np.full(len(rows), np.nan)
-    for own in groups(rows.codes("machine"), np.flatnonzero(rows.present("signal_rms"))):
-        below[own] = np.median(levels[own[normal[own]] if normal[own].any() else own]) - levels[own]
-    return below

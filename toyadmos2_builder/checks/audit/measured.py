@@ -9,13 +9,15 @@ from toyadmos2_builder.audio.cues import CODECS, CUE_NAMES, MAINS_HZ
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, LIKENESS_COLUMNS
 from toyadmos2_builder.checks.audit.cue import Category, Cue, Quantity, by_example
-from toyadmos2_builder.checks.audit.planned import LEAST_GAP_DB
+from toyadmos2_builder.checks.audit.planned import LEAST_GAP_DB, PLAIN_GAP_DB
 from toyadmos2_builder.checks.rows import Rows
 
 #: Resampling keeps this share of the band below the output's Nyquist frequency.
 _PASSED = 0.95
 #: Far under any margin, which is what keeps small offsets and hums from counting.
 _TINY = 1e-9
+#: A channel's power is taken from a sample, which may be off by this much.
+_LEAST_BALANCE_DB = 0.2
 
 
 def has_cues(rows: Rows) -> bool:
@@ -30,7 +32,7 @@ def cue_column(rows: Rows, name: str) -> np.ndarray:
 
 def measured_cues(rows: Rows) -> Iterator[Cue]:
     if has_cues(rows):
-        for cues in (_offsets, _hums, _edges, _samples, _files):
+        for cues in (_offsets, _hums, _edges, _samples, _balance, _files):
             yield from cues(rows)
     if set(LIKENESS_COLUMNS) <= set(rows.table.column_names):
         yield likeness_cue(*(np.nan_to_num(rows.numbers(name)) for name in LIKENESS_COLUMNS))
@@ -109,6 +111,24 @@ def _samples(rows: Rows) -> Iterator[Cue]:
         ("bits-in-use", "the number of bits in use", bits, 0.9, lambda row: f"{bits[row]:.3g} bits"),
     ):
         yield _bounded(code, name, values, values, values, gap, shown)
+
+
+def _balance(rows: Rows) -> Iterator[Cue]:
+    """A clip's level is that of all its channels, but most detectors hear the first alone."""
+
+    def cue(which: str) -> Cue:
+        decibels = np.nan_to_num(cue_column(rows, f"{which}_channel_db"))
+        return Quantity(
+            code="channel-balance",
+            name="the balance of the channels",
+            values=decibels,
+            applies=lambda part: bool(decibels[part].any()),
+            least_gap=_LEAST_BALANCE_DB,
+            plain_gap=PLAIN_GAP_DB,
+            effect=by_example(lambda row: f"its {which} channel at {decibels[row]:+.1f} dB"),
+        )
+
+    return map(cue, ("first", "weakest"))
 
 
 def _bits_written(rows: Rows) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 from toyadmos2_builder.base.errors import Fault, counted
 from toyadmos2_builder.checks.audit.chance import Sample, category_p, rank_p
 from toyadmos2_builder.checks.audit.cue import Category, Cue, Quantity
+from toyadmos2_builder.checks.audit.flaws import flaw_cues
 from toyadmos2_builder.checks.audit.measured import measured_cues
 from toyadmos2_builder.checks.audit.planned import planned_cues
 from toyadmos2_builder.checks.findings import Finding, found
@@ -113,6 +114,7 @@ def _cues(rows: Rows, cells: Sequence[Cell]) -> Iterator[Cue]:
         planned = planned_cues(rows, sorted({cell.snr for cell in cells}))
         yield from (cue for cue in planned if not (rows.is_imported and cue.code in OF_SOURCES))
         yield from measured_cues(rows)
+        yield from flaw_cues(rows)
 
 
 def _tested(cues: Iterable[Cue], scopes: dict[str, list[_Scope]]) -> list[tuple[Cue, list[_Scope]]]:

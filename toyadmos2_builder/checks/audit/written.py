@@ -16,6 +16,7 @@ from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX
 from toyadmos2_builder.benchmark.manifest.store import table_cells
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.checks.audit.cue import Cue, by_example
+from toyadmos2_builder.checks.audit.flaws import flaw_cues
 from toyadmos2_builder.checks.audit.measured import likeness_cue, measured_cues
 from toyadmos2_builder.checks.audit.shortcuts import check_cues
 from toyadmos2_builder.checks.findings import Finding
@@ -44,7 +45,7 @@ def audit_wavs(folder: Path, rows: Rows, spec: Spec | None) -> Iterator[Finding]
     for name in SoundCues._fields:
         columns[CUE_PREFIX + name] = pa.array([getattr(own, name) for own in heard], pa.float64())
     tests, cells = Rows(pa.table(columns)), table_cells(table, spec)
-    yield from check_cues(tests, cells, measured_cues(tests), tests.units)
+    yield from check_cues(tests, cells, [*measured_cues(tests), *flaw_cues(tests)], tests.units)
     # Whether a clip has a twin is settled take by take, however few the series are.
     yield from check_cues(tests, cells, _likeness(tests, prints), tests.key("machine", "take"))
 

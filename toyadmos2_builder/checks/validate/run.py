@@ -17,6 +17,7 @@ from toyadmos2_builder.benchmark.manifest.schema import COPY_OF
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit import design
+from toyadmos2_builder.checks.audit.flaws import check_clips
 from toyadmos2_builder.checks.audit.reach import Reach, audit_reach
 from toyadmos2_builder.checks.audit.run import audit_design
 from toyadmos2_builder.checks.findings import Checked, Finding, Kind, Skipped, Validation, found, found_in_error, gather
@@ -192,7 +193,7 @@ def _check_task(manifest: Manifest, rows: Rows, stored: Spec | None, *, is_audit
     yield from audit_design(rows, stored, is_whole=not withheld)
     # A tree's supplemental clips are one part of a mixture, and so rightly quieter than the rest.
     mixed = Rows(rows.table.filter(~rows.has("split", Split.SUPPLEMENTAL))) if manifest.is_imported else rows
-    yield from design.check_clips(mixed)
+    yield from check_clips(mixed)
 
 
 def _check_sources(
