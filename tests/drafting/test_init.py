@@ -84,6 +84,35 @@ def test_a_shift_that_would_thin_the_test_is_left_out(tmp_path):
     assert not any("audit" in note for note in result.notes)
 
 
+def notes_of(folder, *forms):
+    result = init(corpus_of(folder / "c", *forms, count=6, seconds=0.02), folder / "spec.yaml", workers=1)
+    return result.plan, " ".join(result.notes)
+
+
+def test_a_split_is_kept_or_else_said_not_to_be(tmp_path):
+    plan, notes = notes_of(
+        tmp_path / "a", "trainset/ok/{}.wav", "val/ok/{}.wav", "gear_fault/{}.wav", "trainset/bad/{}.wav"
+    )
+    assert {(it.split, it.signal.recordings[0][:3]) for it in plan.clips} == {
+        ("train", "tra"),
+        ("test", "val"),
+        ("test", "gea"),
+    }
+    assert "6 files, such as trainset/bad/0.wav" in notes.partition("Not used")[2]
+    assert "The folders are gear_fault." in notes
+    assert (
+        "own split, as in my_test/ok/, is not kept"
+        in notes_of(tmp_path / "b", "a/ok/{}.wav", "my_test/ok/{}.wav", "bad/{}.wav")[1]
+    )
+
+
+def test_microphones_that_share_no_take_are_told_of(tmp_path):
+    assert (
+        "No two microphones' files share"
+        in notes_of(tmp_path, "ok/mic1/1{}.wav", "ok/mic2/2{}.wav", "bad/mic1/{}.wav")[1]
+    )
+
+
 def test_lengths_and_rates_that_differ_by_label_are_evened(tmp_path):
     corpus_of(tmp_path / "c", "ok/{}.wav", seconds=2.5)
     for number in range(8):

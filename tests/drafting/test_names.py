@@ -51,6 +51,9 @@ def test_plain_words_tell_the_label_and_a_count_is_no_column(normal, anomaly):
     [
         (["Healthy/M1/{}.wav", "Propeller/M1/{}.wav"], ["Propeller"]),
         (["no_fault/{}.wav", "fault/{}.wav"], ["no_fault"]),
+        (["OK/{}.wav", "nOK/{}.wav", "defect/{}.wav"], ["nOK"]),
+        (["healthy/{}.wav", "no_bearing_fault/{}.wav", "bearing_fault/{}.wav"], ["no_bearing_fault"]),
+        (["no_3_ok/{}.wav", "ok_no_load/{}.wav", "fault_was_repaired/{}.wav"], ["fault_was_repaired"]),
         (["FaultFree/{}.wav", "fault/{}.wav"], ["FaultFree"]),
         (["ok/{}.wav", "not ok/{}.wav"], ["not ok"]),
         (["normal/{}.wav", "non-defective/{}.wav", "Ab-normal/{}.wav"], ["Ab-normal", "non-defective"]),
@@ -123,13 +126,26 @@ def test_conditions_faults_machines_and_noise_become_columns():
         ("series", "{label}/pump room {word}_part{other}.wav"),
         ("series", "{label}_run{one}_seg{other}.wav"),
         ("take", "{label}/run{one}_mic{other}.wav"),
+        ("series", "{label}/REC{one:03}_{other}0s-{end}0s.wav"),
+        ("series", "{label}/rec{one}_{other}0-{end}0.wav"),
+        ("series", "{label}/rec{one}_start{other}5.wav"),
+        ("series", "{label}/rec{one}_{other}0.wav"),
+        ("series", "{label}/pump room {word}_{other}0s.wav"),
+        ("take", "{label}/mic{other}/mic{other}_{one:03}.wav"),
+        ("take", "{label}/Mic {letter}/{one:03}_ch{other}.wav"),
+        ("take", "{label}/mic{other}/{letter}_{one}.wav"),
         ("take", "Mic {letter}/{label}/{one}.wav"),
     ],
 )
 def test_pieces_share_a_series_and_microphones_a_take(column, form):
     paths = {
         form.format(
-            label=label, one=one, other=other, word="xy z"[: one % 4 + 1] * (one + 1) + "q", letter="ABC"[other]
+            label=label,
+            one=one,
+            other=other,
+            end=other + 1,
+            word="xy z"[: one % 4 + 1] * (one + 1) + "q",
+            letter="ABC"[other],
         ): (
             label,
             one,
@@ -140,6 +156,23 @@ def test_pieces_share_a_series_and_microphones_a_take(column, form):
     }
     pairs = {(row[column], paths[path]) for path, row in described(list(paths)).items()}
     assert len(pairs) == len(dict(pairs)) == 16
+
+
+@pytest.mark.parametrize(
+    ("folders", "sides"),
+    [
+        (("train", "test/normal", "test/anomaly"), ("train", "test", "test")),
+        (("normal/Train", "normal/Test", "anomaly"), ("Train", "Test", "Test")),
+        (("train_data/ok", "test_data/ok", "test_data/bad"), ("train_data", "test_data", "test_data")),
+        (("train/ok", "val/ok", "val/bad"), ("train", "val", "val")),
+        (("ToyTrain/ok", "ToyTrain/bad", "test/ok"), (None, None, None)),
+    ],
+)
+def test_the_users_own_split_is_a_column(folders, sides):
+    found = described(
+        numbered(*(f"{it}/{{}}.wav" for it in folders)), **{"train": "normal"} if "train" in folders else {}
+    )
+    assert [row.get("split") for row in found.values()] == [side for side in sides for _ in range(12)]
 
 
 NAME = st.text("abXY019_- .()", min_size=1, max_size=8).filter(lambda name: name.strip(". ") == name)

@@ -3,16 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from math import isclose
 
 from toyadmos2_builder.corpus.model import COLUMNS, SPLIT
 from toyadmos2_builder.drafting.atoms import words_of
 from toyadmos2_builder.drafting.forms import PIECES, Form, Slot
+from toyadmos2_builder.drafting.sides import assign_split, side_of
 from toyadmos2_builder.task.evidence import SERIES
 
 #: A slot that counts the files of one sitting or condition, and one that names a sitting.
 COUNTER, ID = "(counter)", "(id)"
 MICROPHONE = "mic"
-TRAINING_NAMES, TEST_NAMES = {"train", "training"}, {"test", "testing"}
 
 
 def _words(text: str) -> set[str]:
@@ -28,14 +30,18 @@ _POSITIONS = _words("left right l r near far front back rear top bottom side")
 _SITTINGS = PIECES | _words("take rec recording run session sitting day date file sample clip trial series batch no")
 _CONDITIONS = _words("speed rpm hz load volt voltage v temp temperature pressure bar flow weight kg db snr")
 _SEVERITIES = _words("low mid medium high mild moderate severe light slight heavy minor major small large")
-_SPLITS = TRAINING_NAMES | TEST_NAMES | _words("val valid validation dev eval")
+_OFFSETS = _words("s sec secs second seconds ms min mins start end from to offset onset")
 
 _Group = list[tuple[Form, Slot]]
 
 
 def assign_uses(forms: Sequence[Form]) -> None:
     """Set the `use` of every open slot."""
-    names: Counter[str] = Counter()
+    assign_split(forms)
+    for form in forms:
+        for slot in _offsets(form):
+            slot.use, slot.word = COUNTER, "piece"
+    names = Counter({slot.use for form in forms for slot in form.slots})
     for group in _groups(forms):
         if name := _shared_name(group):
             names[name] += 1
@@ -44,6 +50,17 @@ def assign_uses(forms: Sequence[Form]) -> None:
     normal = {value for form in forms if form.label == "normal" for it in form.open_slots for value in it.distinct}
     for form in forms:
         _assign_own(form, normal)
+
+
+def microphones_of(form: Form) -> list[Slot]:
+    """The slots that tell the microphone. A path may do so twice, or name the recorder that goes with it."""
+    named = [slot for slot in form.slots if slot.use.rstrip("0123456789") == MICROPHONE]
+    keys = list(zip(*(slot.values for slot in named), strict=True))
+
+    def follows(slot: Slot) -> bool:
+        return slot.varies and slot.use != COUNTER and len(set(zip(keys, slot.values, strict=True))) == len(set(keys))
+
+    return [slot for slot in form.slots if slot in named or (named and follows(slot))]
 
 
 def machine_named(forms: Iterable[Form]) -> str | None:
@@ -65,6 +82,27 @@ def is_count(values: Iterable[str]) -> bool:
     return 3 * len(numbers) >= 2 * (max(numbers) - min(numbers) + 1)
 
 
+def _offsets(form: Form) -> list[Slot]:
+    """The numbers that end a name and say where a piece was cut, as in `a_10s`, `a_10-20`, or `a_0`, `a_10`, `a_20`."""
+    varying = [it for it in form.open_slots if it.varies and not it.in_folder and it.word not in _MICROPHONES]
+    last = list(takewhile(lambda it: it.kind == "number" and it.word not in _CONDITIONS, reversed(varying)))
+    if len(last) > 1 and _is_span(last[1].values, last[0].values):
+        return last[:2]
+    if last and last[0].word in _OFFSETS:
+        return list(takewhile(lambda it: it.word in _OFFSETS | {"m", "h"}, last))
+    if last and not last[0].word and _repeats(last[0]) and not is_count(last[0].distinct):
+        starts = sorted(map(float, last[0].distinct))
+        if len(starts) > 2 and all(isclose(start, number * starts[1]) for number, start in enumerate(starts)):
+            return last[:1]
+    return []
+
+
+def _is_span(starts: Sequence[str], ends: Sequence[str]) -> bool:
+    """Pieces are equally long, but for the last of a recording."""
+    lengths = Counter(round(float(end) - float(start), 6) for start, end in zip(starts, ends, strict=True))
+    return min(lengths) > 0 and 2 * max(lengths.values()) > len(starts) and 2 * len(set(starts)) <= len(starts)
+
+
 def _groups(forms: Sequence[Form]) -> list[_Group]:
     """The slots that say the same thing in different forms. Numbers go by word and place, and words by values."""
     numbers: dict[tuple[object, ...], _Group] = defaultdict(list)
@@ -73,7 +111,7 @@ def _groups(forms: Sequence[Form]) -> list[_Group]:
         seen: Counter[tuple[object, ...]] = Counter()
         free = list(words)
         # Later names are the likelier to be alike, since a fault's own folder comes early.
-        for slot in reversed(form.open_slots):
+        for slot in (slot for slot in reversed(form.open_slots) if not slot.use):
             if slot.kind == "number" or slot.word:
                 key = (slot.word, slot.in_folder and not slot.word)
                 seen[key] += 1
@@ -102,7 +140,7 @@ def _shared_name(group: _Group) -> str | None:
         return MICROPHONE
     if not normal or not anomalous or first.word in _SITTINGS:
         return None
-    if folded <= _SPLITS:
+    if all(map(side_of, values)):
         return SPLIT
     if first.word in _CONDITIONS:
         return first.word
@@ -145,8 +183,9 @@ def _assign_own(form: Form, normal: set[str]) -> None:
     """The slots that only this form has, or that name no condition. `normal` has all that normal paths say."""
     own = [slot for slot in form.open_slots if not slot.use]
     varying = [slot for slot in own if slot.varies or slot.word in PIECES]
-    if varying and not varying[-1].in_folder and (varying[-1].kind != "word" or not _repeats(varying[-1])):
-        varying[-1].use = COUNTER
+    last = varying[-1] if varying and all(slot.use != COUNTER for slot in form.slots) else None
+    if last and not last.in_folder and (last.kind != "word" or not _repeats(last)):
+        last.use = COUNTER
     for slot in (slot for slot in own if not slot.use):
         is_word = slot.kind == "word" and not any(map(str.isdigit, "".join(slot.distinct)))
         wanted = None if not slot.varies and slot.distinct <= normal else _own_column(form, slot, is_word)

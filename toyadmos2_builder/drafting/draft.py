@@ -17,8 +17,10 @@ from toyadmos2_builder.checks.findings import Finding
 from toyadmos2_builder.corpus.lengths import clips_in, with_lengths
 from toyadmos2_builder.corpus.model import SPLIT, Catalog
 from toyadmos2_builder.drafting import settings
+from toyadmos2_builder.drafting.columns import MICROPHONE
 from toyadmos2_builder.drafting.domains import Designer, Domains, target_name
 from toyadmos2_builder.drafting.published import published_domains
+from toyadmos2_builder.drafting.sides import sides_among, tells_of_a_test
 from toyadmos2_builder.drafting.sources import Described
 from toyadmos2_builder.drafting.supply import Stock
 from toyadmos2_builder.plan.clips import Plan
@@ -73,6 +75,8 @@ def draft_spec(name: str, described: Described, workers: Workers) -> SpecDraft:
     rows = rows.assign(_clips=clips_in(rows, seconds))
     kinds = settings.noise_kinds_by_machine(noise, sorted(rows["machine"].unique()))
     _write_settings(draft, rows, seconds, split, stacked=is_tree and (rows["_channels"] > 1).all())
+    if not is_tree:
+        _note_split(draft, rows, split)
     # Without noise, a target that differs in its noise alone would be no shift.
     most = max(map(len, kinds.values()))
     draft.data["mix"]["snr_db"] = [6, 0] if most > 1 and not is_tree else ["clean", 0] if most else ["clean"]
@@ -134,6 +138,33 @@ def _write_settings(draft: SpecDraft, rows: pd.DataFrame, seconds: float | None,
     draft.data["split_by"] = split
     is_forced = split == "take" and SERIES in rows and (rows[SERIES] != "").any()
     draft.comment(("split_by",), "There are too few series to keep them apart." if is_forced else _SPLITS[split])
+
+
+def _note_split(draft: SpecDraft, rows: pd.DataFrame, split: str) -> None:
+    """Say where the split is not the one that the user may expect."""
+    folders = {path.rpartition("/")[0] for path in rows["path"]}
+    tested = sorted(filter(tells_of_a_test, folders))
+    if split == SPLIT:
+        for machine, own in rows.groupby("machine"):
+            train, test = (own[SPLIT].isin(names) for names in sides_among(own[SPLIT]))
+            if unused := own["path"][~(test | (train & (own["label"] == "normal")))].unique().tolist():
+                text = f"Not used, being neither normal training files nor test files of {machine}"
+                draft.note(("split_by",), f"{text}: {counted(len(unused), 'file')}, such as {unused[0]}.")
+    elif (SPLIT in rows and rows[SPLIT].nunique() > 1) or 0 < len(tested) < len(folders):
+        draft.note(
+            ("split_by",),
+            f"The corpus's own split{''.join(f', as in {it}/,' for it in tested[:1])} is not kept: a new one is drawn "
+            "from all the files. To keep it, every machine needs normal files in a folder named train, and normal "
+            "files and anomalies in one named test, or those words in an index's column `split`.",
+        )
+    normals = rows[rows["label"] == "normal"]
+    has_several = MICROPHONE in rows and normals[MICROPHONE].nunique() > 1
+    if has_several and normals.groupby(["machine", "take"])[MICROPHONE].nunique().max() == 1:
+        draft.note(
+            ("split_by",),
+            "No two microphones' files share a `take`. If some were recorded together, give those one take, or "
+            "the same moment may be in both training and test.",
+        )
 
 
 def _audit(

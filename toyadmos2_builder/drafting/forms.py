@@ -18,6 +18,7 @@ PIECES = {"part", "piece", "seg", "segment", "chunk", "split", "slice", "cut", "
 #: A folder such as `speed3_load20` or `1400rpm` is taken apart. Any other is one value.
 _MEASURES = re.compile(r"(?:[^\W\d_]+[_ =-]?-?[\d.]+[^\W\d_]*[_ ,-]*)+|-?[\d.]+[_ ]?[^\W\d_]*")
 _PIECE = re.compile(rf"(.+?)([_ .-]+(?:{'|'.join(PIECES)})[_ -]?)(\d+)", re.IGNORECASE)
+_OFFSET = re.compile(r"(.+?)([_ .-]+(?:[\d.]+(?:s|sec|ms)?[_-])?[\d.]+(?:s|sec|ms))", re.IGNORECASE)
 _FIXED = ("label", "mark")
 
 
@@ -89,6 +90,8 @@ def _atoms(path: str, labelled: Labelled, whole_stems: bool) -> Iterator[Atom]:
             yield from atoms
         elif not telling and (piece := _PIECE.fullmatch(name)):
             yield from (Atom("text", piece[1]), *atoms_of(piece[2]), Atom("number", piece[3]))
+        elif not telling and (piece := _OFFSET.fullmatch(name)):
+            yield from (Atom("text", piece[1]), *atoms_of(piece[2]))
         else:
             for is_label, run in groupby(atoms, lambda atom: atom.kind == "label"):
                 yield Atom("label" if is_label else "text", "".join(atom.text for atom in run))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import reduce
+from itertools import takewhile
 from operator import and_
 from typing import NamedTuple
 
@@ -30,9 +31,11 @@ _WORDS = {
     }.items()
     for word in words.split()
 }
-#: These turn the word after them, or before them, into something that a person should read.
-_NEGATIONS = {"no", "not", "non", "un", "ab", "without", "wo", "pre", "before", "near", "semi", "maybe"}
-_DENIALS = {"free", "less", "none", "false", "removed", "fixed", "repaired"}
+#: These turn the word after them into something that a person should read.
+_PREFIXES = {"n", "un", "ab", "pre", "near", "semi", "非", "不"}
+#: These do so across other words too, as in `no_bearing_fault` and `fault_was_repaired`.
+_NEGATIONS = {"no", "not", "non", "never", "zero", "without", "wo", "free", "before", "maybe", "无", "無"}
+_DENIALS = {"free", "less", "none", "not", "false", "absent", "removed", "fixed", "repaired", "なし"}
 #: Beside any other word, `noise` may be a fault or a condition, as in `bearing_noise` and `with_noise`.
 _BESIDE_NOISE = {"env", "environment", "environmental", "factory", "only", "sound", "sounds", "audio", "data"}
 
@@ -165,20 +168,32 @@ def _read(path: str, said: Sequence[LabelWords]) -> Iterator[LabelWords]:
     explained = {(it.depth, at) for it in said for at in it.atoms}
     for depth, name in enumerate(names_in(path)):
         words = words_of(name)
-        texts = ["", *(word for _, word in words), ""]
+        texts = [word for _, word in words]
         for number, (at, word) in enumerate(words):
             if (label := _WORDS.get(word)) is None or (depth, at) in explained:
                 continue
-            before, after, atoms = texts[number], texts[number + 2], range(at, at + 1)
-            if before in _NEGATIONS:
-                label, atoms = MIXED, range(words[number - 1][0], at + 1)
-            elif after in _DENIALS:
-                label, atoms = MIXED, range(at, words[number + 1][0] + 1)
+            atoms = range(at, at + 1)
+            if (turning := _turning(words, number)) is not None:
+                label, atoms = MIXED, range(min(at, turning), max(at, turning) + 1)
             elif label == "noise" and any(it.isalpha() and it not in _BESIDE_NOISE | _WORDS.keys() for it in texts):
                 continue
             yield LabelWords(
                 label, "".join(atom.text for atom in atoms_of(name)[atoms.start : atoms.stop]), depth, atoms
             )
+
+
+def _turning(words: Sequence[tuple[int, str]], number: int) -> int | None:
+    """Where the word is that may turn the sense of `words[number]`. None reaches past a number, as in `no_3_normal`."""
+    before, after = (
+        list(takewhile(lambda it: it[1].isalpha(), run)) for run in (reversed(words[:number]), words[number + 1 :])
+    )
+    found = [
+        *(at for at, word in before[:1] if word in _PREFIXES),
+        *(at for at, word in before if word in _NEGATIONS),
+        *(at for at, word in after if word in _DENIALS),
+        *(at for at, word in after if (at, word) == words[-1] and word == "no"),
+    ]
+    return next(iter(found), None)
 
 
 def _without_common(read: dict[str, list[LabelWords]]) -> dict[str, list[LabelWords]]:

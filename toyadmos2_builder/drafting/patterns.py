@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from toyadmos2_builder.base.errors import CorpusError, SpecError
-from toyadmos2_builder.drafting.columns import COUNTER, ID, MICROPHONE, assign_uses, machine_named
+from toyadmos2_builder.drafting.columns import COUNTER, ID, assign_uses, machine_named, microphones_of
 from toyadmos2_builder.drafting.forms import PIECES, Form, Slot, forms_of
 from toyadmos2_builder.drafting.labels import SKIP, Labelled, is_label_word
+from toyadmos2_builder.drafting.sides import implied_side
 from toyadmos2_builder.spec.patterns import PathPattern
 from toyadmos2_builder.task.evidence import SERIES
 
@@ -48,7 +49,11 @@ def propose_patterns(labelled: Mapping[str, Labelled], machine: str) -> list[Pat
     for pin, may_set_aside in _TRIES:
         for forms in choices:
             named, together = machine_named(forms) or machine, _are_together(forms)
-            proposed = [it for form in forms for it in _patterns(form, pin, named, together)]
+            proposed = [
+                (pattern | implied_side(form, forms), meant)
+                for form in forms
+                for pattern, meant in _patterns(form, pin, named, together)
+            ]
             if len(proposed) <= MOST_PATTERNS and (patterns := _proven(proposed)) is not None:
                 compiled = list(map(PathPattern, patterns))
                 caught = [path for path in skipped if any(it.match(path) for it in compiled)]
@@ -63,8 +68,8 @@ def propose_patterns(labelled: Mapping[str, Labelled], machine: str) -> list[Pat
 def _are_together(forms: Sequence[Form]) -> bool:
     """Whether some files differ in their microphone alone, and so were recorded together."""
     return any(
-        len(set(zip(*(it.values for it in form.slots if it.use != MICROPHONE), strict=True))) < len(form.paths)
-        for form in forms
+        len(set(zip(*(it.values for it in form.slots if it not in microphones), strict=True))) < len(form.paths)
+        for form, microphones in zip(forms, map(microphones_of, forms), strict=True)
     )
 
 
@@ -77,22 +82,23 @@ def _patterns(
     for row in range(len(form.paths)):
         parts.setdefault(tuple(slot.values[row] for slot in pinned), []).append(row)
     columns = [slot for slot in form.slots if slot.use not in ("", COUNTER, ID)]
+    microphones = microphones_of(form)
     for rows in parts.values():
         meant = {form.paths[row]: {"label": form.label} | {it.use: it.values[row] for it in columns} for row in rows}
         fixed = {slot: slot.values[rows[0]] for slot in form.slots if not slot.varies or slot in pinned}
-        yield _pattern(form, fixed, machine, together), meant
+        yield _pattern(form, fixed, machine, microphones, together), meant
 
 
-def _pattern(form: Form, fixed: Mapping[Slot, str], machine: str, together: bool) -> Pattern:
+def _pattern(form: Form, fixed: Mapping[Slot, str], machine: str, microphones: list[Slot], together: bool) -> Pattern:
     uses = {slot.use for slot in form.slots}
     # Each of these is the path without some of its slots.
     made: dict[str, list[Slot]] = {}
-    if any(slot.use == ID and slot.in_folder for slot in form.slots):
-        made[SERIES] = [slot for slot in form.slots if slot.use == MICROPHONE or not slot.in_folder]
+    if any(slot.use == ID and slot.in_folder and slot not in microphones for slot in form.slots):
+        made[SERIES] = [slot for slot in form.slots if slot in microphones or not slot.in_folder]
     elif any(slot.use == COUNTER and (slot.word in PIECES or ID in uses) for slot in form.slots):
-        made[SERIES] = [slot for slot in form.slots if slot.use in (COUNTER, MICROPHONE)]
-    if together and MICROPHONE in uses:
-        made["take"] = [slot for slot in form.slots if slot.use == MICROPHONE]
+        made[SERIES] = [slot for slot in form.slots if slot.use == COUNTER or slot in microphones]
+    if together and microphones:
+        made["take"] = microphones
     spare = iter([*made, *(f"unused{number}" for number in range(1, len(form.slots) + 1))])
     texts: dict[Slot, str] = {}
     columns: Pattern = {}

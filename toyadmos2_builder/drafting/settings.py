@@ -6,7 +6,7 @@ import pandas as pd
 
 from toyadmos2_builder.corpus.lengths import clips_in, one_channel
 from toyadmos2_builder.corpus.model import SPLIT
-from toyadmos2_builder.drafting.columns import TEST_NAMES, TRAINING_NAMES
+from toyadmos2_builder.drafting.sides import sides_among
 from toyadmos2_builder.task.evidence import SERIES
 
 #: ToyADMOS2's recordings have 12 s, and DCASE's up to 18. Longer ones are cut.
@@ -63,6 +63,5 @@ def split_by(rows: pd.DataFrame) -> str:
 
 
 def _has_split(rows: pd.DataFrame) -> bool:
-    sides = rows[SPLIT].str.lower()
-    train, test = (set(rows["label"][sides.isin(names)]) for names in (TRAINING_NAMES, TEST_NAMES))
+    train, test = (set(rows["label"][rows[SPLIT].isin(names)]) for names in sides_among(rows[SPLIT]))
     return "normal" in train and len(test) == 2

@@ -9,10 +9,14 @@ from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.catalog import UndescribedError, read_catalog
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.drafting.atoms import names_in
 from toyadmos2_builder.drafting.labels import MEANINGS, SKIP, Labelled, label_paths
 from toyadmos2_builder.drafting.layouts import known_layout
 from toyadmos2_builder.drafting.patterns import SKIPPED, Pattern, propose_patterns
 from toyadmos2_builder.task.evidence import SERIES
+from toyadmos2_builder.task.words import natural
+
+_MOST_FOLDERS = 100
 
 
 class Described(NamedTuple):
@@ -65,8 +69,18 @@ def _label_notes(labelled: Mapping[str, Labelled]) -> list[str]:
     told: dict[tuple[str, str], list[str]] = {}
     for path, own in labelled.items():
         told.setdefault((own.label, own.name), []).append(path)
-    return [
-        f"{'Skipped' if label == SKIP else f'Taken as {label}'}, by the name {name!r}: "
-        f"{counted(len(paths), 'file')}, such as {paths[0]}."
-        for (label, name), paths in sorted(told.items(), key=lambda item: MEANINGS.index(item[0][0]))
-    ]
+    notes = []
+    for (label, name), paths in sorted(told.items(), key=lambda item: MEANINGS.index(item[0][0])):
+        folders = {
+            folder
+            for path in paths
+            for reading in labelled[path].readings
+            for folder in names_in(path)[:-1][reading.depth : reading.depth + 1]
+            if reading.name == name
+        }
+        named = f" The folders are {listing(sorted(folders, key=natural), _MOST_FOLDERS)}." if folders - {name} else ""
+        notes.append(
+            f"{'Skipped' if label == SKIP else f'Taken as {label}'}, by the name {name!r}: "
+            f"{counted(len(paths), 'file')}, such as {paths[0]}.{named}"
+        )
+    return notes

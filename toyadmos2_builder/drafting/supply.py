@@ -7,7 +7,8 @@ import pandas as pd
 
 from toyadmos2_builder.checks.audit.design import FEWEST_UNITS
 from toyadmos2_builder.corpus.model import SPLIT
-from toyadmos2_builder.drafting.columns import TEST_NAMES, TRAINING_NAMES, is_count
+from toyadmos2_builder.drafting.columns import is_count
+from toyadmos2_builder.drafting.sides import sides_among
 from toyadmos2_builder.task.evidence import SERIES, is_identifier
 from toyadmos2_builder.task.words import NO_FAULT, by_damage, natural
 
@@ -85,11 +86,8 @@ class Stock:
         """What selects the recordings for training, and those for the test."""
         if not self.is_split:
             return {}, {}
-        train, test = (
-            {SPLIT: tuple(value for value in self.values(SPLIT) if value.lower() in names)}
-            for names in (TRAINING_NAMES, TEST_NAMES)
-        )
-        return train, test
+        train, test = sides_among(self.values(SPLIT))
+        return {SPLIT: train}, {SPLIT: test}
 
     def supply(self, choice: Choice) -> Supply:
         rows = _chosen(self.rows, choice)
