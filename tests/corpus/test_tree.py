@@ -6,7 +6,8 @@ from tests.builders import hum, write_sound
 from tests.conftest import ROOT
 from tests.corpus.trees import sounds, zip_folder
 from tests.dcase.handmade import write_rows
-from toyadmos2_builder import BuilderError, build, catalog, dry_run, init, load_spec
+from toyadmos2_builder import BuilderError, build, catalog, dry_run, export, init, load_spec, validate
+from toyadmos2_builder.reporting.published import published_notes
 
 EXAMPLE = ROOT / "examples/dcase-harder.yaml"
 CLIPS = [
@@ -46,9 +47,28 @@ def test_the_ground_truth_labels_blind_clips(tree, tmp_path):
     assert list(rows["label"] + rows["domain"]) == ["normalsource", "anomalysource", "normaltarget", "anomalytarget"]
 
 
-def test_the_example_keeps_the_published_split(tree, tmp_path):
+@pytest.fixture(scope="module")
+def variant(tree, tmp_path_factory):
+    return build(EXAMPLE, tree, tmp_path_factory.mktemp("variant"), score=False, report=False, workers=1)
+
+
+def test_a_variant_knows_no_more_of_takes_than_its_tree_and_nor_does_its_export(variant, tmp_path):
+    export(variant.benchmark, tmp_path / "out", layout="audiofolder", snr=0)
+    for checked in (variant.validation, validate(tmp_path / "out", workers=1)):
+        assert "takes and series" in dict(checked.skipped)
+        assert checked.verdict != "sound"
+    assert "count each clip as independent" in " ".join(published_notes(variant.benchmark))
+    with pytest.raises(BuilderError, match="audiofolder, which is not read as a corpus"):
+        catalog(tmp_path / "out")
+
+
+def test_a_series_in_the_names_is_the_series(tmp_path):
+    assert catalog(sounds(tmp_path, CLIPS[0].replace("noise_1", "series_a"))).rows["series"].tolist() == ["a"]
+
+
+def test_the_example_keeps_the_published_split(variant):
     assert len(EXAMPLE.read_text().splitlines()) <= 10
-    clips = build(EXAMPLE, tree, tmp_path / "bench", score=False, report=False, workers=1).benchmark.clips
+    clips = variant.benchmark.clips
     assert (clips["split"] == clips["attr_split"]).all() and (clips["domain"] == clips["attr_domain"]).all()
     assert clips.query("snr_db == 0").groupby(["domain", "split"]).size().tolist() == [12, 6, 12, 3]
 
@@ -72,6 +92,14 @@ def test_init_states_the_published_domains(tree, tmp_path):
     assert all(
         (clip.split, clip.domain) == (clip.attributes["split"], clip.attributes["domain"]) for clip in plan.clips
     )
+
+
+def test_test_clips_that_tell_no_attributes_have_no_untrained_condition(tmp_path):
+    for path in CLIPS:
+        write_sound(
+            tmp_path / "c" / (path if "/train/" in path else path.partition("_noise")[0] + ".wav"), hum(path, 0.02)
+        )
+    assert "untrained-condition" not in " ".join(init(tmp_path / "c", tmp_path / "spec.yaml", workers=1).notes)
 
 
 def test_patterns_that_take_a_part_of_a_tree_take_only_that(tree):

@@ -42,6 +42,26 @@ def test_what_lies_above_a_machine_does_not_matter(above):
     assert not tree.strays
 
 
+@pytest.mark.parametrize(
+    ("trained", "tested", "layout"),
+    [
+        ("_spd_1", "test/section_00_source_test_normal_0000", "dcase2022"),
+        ("", "test/section_00_source_test_normal_0000", "dcase2022"),
+        ("_A1Spd28VMic1", "test/section_00_source_test_normal_0000", "dcase2021"),
+        ("_spd_1", "test/section_00_source_test_0000", "dcase2021"),
+        ("_spd_1", "source_test/section_00_source_test_normal_0000", "dcase2021"),
+    ],
+)
+def test_a_tree_is_of_2022_unless_something_tells_of_2021(trained, tested, layout):
+    tree = describe_tree([f"train/section_00_source_train_normal_0000{trained}.wav", f"{tested}.wav"], "fan")
+    assert tree.layout == published_layout(pd.DataFrame({"tree_path": [it.tree_path for it in tree.clips]})) == layout
+
+
+def test_machines_of_2021_and_2022_are_not_one_tree():
+    (fault,) = describe_tree([f"fan/{TEST}", "pump/source_test/section_00_source_test_normal_0000.wav"]).faults
+    assert "judged by different rules" in fault.text
+
+
 def test_other_folders_are_no_tree():
     assert describe_tree(["fan/train/0001.wav", "fan/section_00_0001.wav", "fan/supplemental/a.wav"]) is None
 

@@ -9,6 +9,7 @@ import pandas as pd
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import CorpusError, listing
 from toyadmos2_builder.base.workers import Workers
+from toyadmos2_builder.corpus.audiofolder import refuse_audiofolder
 from toyadmos2_builder.corpus.described import Entry, describe
 from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
 from toyadmos2_builder.corpus.index import INDEX_NAMES, files_named, find_indexes, read_index
@@ -62,6 +63,8 @@ def read_catalog(
         matched, audio = _match_patterns(corpus, audio, patterns, bool(indexes))
         entries += matched
         origins.append("patterns")
+    if not entries:
+        refuse_audiofolder(corpus)
     # An index leaves files out on purpose.
     left_out = [path for path in audio if corpus.root_of(path) in indexes] if indexes else []
     named = catalog_names(set(audio) - set(left_out) if left_out else audio, corpus=corpus)

@@ -1,14 +1,17 @@
 """An index: a table named `recordings` in a root folder, with a row per file."""
 
+import lzma
 import os
 import posixpath
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import CorpusError, TableError, listing
 from toyadmos2_builder.base.files import is_outside, stand_in
 from toyadmos2_builder.base.table_formats import check_table_size
@@ -41,17 +44,24 @@ def find_indexes(corpus: Corpus) -> dict[str, str]:
     return {name: paths[0] for name, paths in found.items()}
 
 
-def read_corpus_file(corpus: Corpus, path: str) -> bytes:
-    """One of the corpus's files, from an archive too. Raises `TableError` if it is unreadable, or too large for one."""
-    source = corpus.source(path)
+def read_bytes(source: Source) -> bytes:
+    """A whole file, from an archive too. Raises `TableError` if it cannot be read."""
     try:
-        check_table_size(str(source), size=corpus.size(path))
         with source.open() as file:
-            content = file.read()
+            return file.read()
     except OSError as error:
-        raise TableError(f"{source}: cannot read it ({error.strerror or error}). Check the corpus folder.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise TableError(f"{source}: cannot read it ({error.strerror or error}). Check its folder.") from None
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
         raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch or unpack it.") from None
+
+
+def read_corpus_file(corpus: Corpus, path: str) -> bytes:
+    """One of the corpus's tables, as bytes. Raises `TableError` if it is unreadable, or too large for one."""
+    source = corpus.source(path)
+    # Reading says why a file has no size.
+    with suppress(OSError):
+        check_table_size(str(source), size=corpus.size(path))
+    content = read_bytes(source)
     if content and (cause := stand_in(content[:64])):
         raise TableError(f"{source}: {cause}")
     return content

@@ -1,6 +1,5 @@
 """Catalog a published DCASE tree, so that a spec can make a variant of it."""
 
-import posixpath
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,15 @@ from toyadmos2_builder.corpus.described import Entry
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.index import read_corpus_file
 from toyadmos2_builder.corpus.model import COLUMNS, SPLIT
-from toyadmos2_builder.dcase.attributes import attributes_of
-from toyadmos2_builder.dcase.labelling import labelled
-from toyadmos2_builder.dcase.tree import Tree, TreeClip, describe_tree
+from toyadmos2_builder.dcase.ground_truth import has_ground_truth
+from toyadmos2_builder.dcase.reading import read_tree
+from toyadmos2_builder.dcase.tree import Tree, TreeClip, is_told, own_take
 from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import Split
 
 ORIGIN = "DCASE names"
 #: The columns that say where a clip was published.
 PLACE_COLUMNS = ("section", "domain", SPLIT)
-_GROUND_TRUTH = ("ground_truth_data", "eval_data_list.csv")
 
 
 def tree_entries(corpus: Corpus, paths: Sequence[str]) -> list[Entry]:
@@ -33,13 +31,13 @@ def tree_entries(corpus: Corpus, paths: Sequence[str]) -> list[Entry]:
         CorpusError: a file of the tree is misnamed or misplaced, or the ground truth is another tree's.
     """
     read, root = partial(read_corpus_file, corpus), corpus.roots.get("", Path())
-    tree = describe_tree(paths, root.stem if root.is_file() else root.name, lambda one, other: read(one) == read(other))
-    if tree is None:
+    found = read_tree(paths, root.stem if root.is_file() else root.name, read, partial(_ground_truth, corpus))
+    if found is None:
         return []
-    tree = _with_ground_truth(tree, corpus)
+    tree, described = found
     CorpusError.raise_any("The tree", tree.faults)
     entries, blind, clean = [], 0, 0
-    for clip, attributes in zip(tree.clips, attributes_of(tree, read), strict=True):
+    for clip, attributes in zip(tree.clips, described, strict=True):
         if clip.split == Split.SUPPLEMENTAL and clip.label != "noise":
             clean += 1
         elif not clip.label:
@@ -56,18 +54,20 @@ def tree_entries(corpus: Corpus, paths: Sequence[str]) -> list[Entry]:
     return entries
 
 
-def _with_ground_truth(tree: Tree, corpus: Corpus) -> Tree:
-    for root in corpus.roots.values():
-        if any((root / name).exists() for name in _GROUND_TRUTH) and any(not it.label for it in tree.clips):
-            return labelled(tree, root)
-    return tree
+def _ground_truth(corpus: Corpus, tree: Tree) -> Path | None:
+    is_blind = any(clip.split == Split.TEST and not clip.label for clip in tree.clips)
+    return next(filter(has_ground_truth, corpus.roots.values()), None) if is_blind else None
 
 
 def _columns(clip: TreeClip, attributes: dict[str, str]) -> dict[str, str]:
     """A take is named for its place in the tree, so that the plan is the same however the tree is packed."""
-    columns = {"machine": clip.machine, "label": clip.label, "take": posixpath.join(clip.folder, clip.stem)}
+    columns = {"machine": clip.machine, "label": clip.label, "take": own_take(clip.folder, clip.stem)}
     if clip.label == "noise":
         return columns | {"noise": Split.SUPPLEMENTAL.value}
-    taken = (*COLUMNS, *PLACE_COLUMNS, SERIES)
+    # The clips of a take that the ground truth names were mixed one by one, so here they are a series.
+    series, take = clip.series_and_take
+    if series or is_told(take):
+        columns[SERIES] = series or take
+    taken = (*COLUMNS, *PLACE_COLUMNS)
     own = {f"{name}_id" if name in taken else name: value for name, value in attributes.items()}
     return columns | dict(zip(PLACE_COLUMNS, (clip.section, clip.role, clip.split), strict=True)) | own

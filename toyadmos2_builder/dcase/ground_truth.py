@@ -136,6 +136,10 @@ def _revealed(path: Path, truths: Sequence[Truth]) -> list[tuple[ClipKey, str]]:
     return kept
 
 
+def has_ground_truth(folder: Path) -> bool:
+    return (folder / _DATA).exists() or (folder / _LIST_2020).exists()
+
+
 def _locate(path: Path) -> tuple[Path, Path | None]:
     """The folder of the ground truth, and its list if it has the format of 2020."""
     folder = path.absolute().parent if path.is_file() or path.absolute().name == _DATA else path

@@ -17,6 +17,7 @@ from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS
 from toyadmos2_builder.base.errors import BuilderError, Fault, Location
 from toyadmos2_builder.base.files import is_safe_path
 from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, parse_name, section_number
+from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import ROLES, Split
 
 DEVELOPMENT, EVALUATION = "dev_data", "eval_data"
@@ -27,6 +28,9 @@ FOLDERS = {
 }
 
 _SUPPLEMENTAL = re.compile(r"(?:section_([0-9]+))?(.*?)(?:_[0-9]+(?:_(.+))?)?", re.IGNORECASE)
+#: The take of a clip of which none is told, as `own_take` names it.
+_OWN_TAKE = re.compile(rf"clip (?:{'|'.join(FOLDERS)})/")
+_PAIRS = re.compile(r"[a-z][^_]*_[^_]+(?:_[a-z][^_]*_[^_]+)*", re.IGNORECASE)
 _ATTRIBUTE_FILE = re.compile(r"attributes?(_[0-9]+)?\.csv", re.IGNORECASE)
 #: What is published beside the clips.
 _EXPECTED = re.compile(
@@ -69,6 +73,12 @@ class TreeClip(NamedTuple):
     @property
     def stem(self) -> str:
         return posixpath.splitext(self.name)[0]
+
+    @property
+    def series_and_take(self) -> tuple[str, str]:
+        """The one that `unit` names, and "" for the other."""
+        kind, _, name = self.unit.partition("/")[2].partition(" ")
+        return (name, "") if kind == SERIES else ("", name)
 
     @property
     def tree_path(self) -> str:
@@ -125,6 +135,7 @@ def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str
     homes = {path: posixpath.dirname(path) for path, name in others if _ATTRIBUTE_FILE.fullmatch(name)}
     tables = {path: machines[home] for path, home in homes.items() if home in machines}
     strays = [Location(path).fault(_stray(name)) for path, name in others if not (path in tables or is_beside(path))]
+    faults += _mixed_years(clips)
     layout = "dcase2020" if by_id else _layout((clip.folder, clip.name) for clip in clips)
     return Tree(layout, sorted(clips, key=lambda clip: clip.tree_path), tables, faults, strays)
 
@@ -136,21 +147,52 @@ def published_layout(clips: pd.DataFrame) -> str | None:
     return _layout(path.split("/")[2:] for path in clips["tree_path"])
 
 
+def own_take(folder: str, stem: str) -> str:
+    """The name of a take that is no more than one clip, for want of knowing better. Exports pass it on."""
+    return f"clip {folder}/{stem}"
+
+
+def is_told(take: str) -> bool:
+    """Whether a take is a known stretch of time, and not one that `own_take` named."""
+    return bool(take) and not _OWN_TAKE.match(take)
+
+
 def is_beside(path: str) -> bool:
     """Whether a file is one that trees come with, such as a licence or the ground truth."""
     return not _is_audio(path) and _EXPECTED.search(path) is not None
 
 
 def _layout(places: Iterable[Sequence[str]]) -> str:
-    """Of some folders and names. Only test clips tell 2021 from later years."""
-    tested = set()
-    for folder, text in places:
-        if folder != Split.SUPPLEMENTAL and (name := _parsed(text)):
-            if name.layout == "dcase2020":
-                return name.layout
-            if folder != Split.TRAIN:
-                tested.add(name.layout if folder == Split.TEST else "dcase2021")
-    return max(tested, default="dcase2022")
+    """Of some folders and names. A tree is of 2022 unless something tells of 2021."""
+    names = [(folder, name) for folder, text in places if folder != Split.SUPPLEMENTAL and (name := _parsed(text))]
+    if any(name.layout == "dcase2020" for _, name in names):
+        return "dcase2020"
+    if told := {_told_layout(folder, name) for folder, name in names} - {None}:
+        return max(map(str, told))
+    # NTT's baseline wants the test clips of 2021 in one folder. Then only the training clips tell the year: by
+    # attributes that are free text, or by three shots beside a thousand clips.
+    trained = [name for folder, name in names if folder == Split.TRAIN]
+    roles = Counter(name.role for name in trained)
+    is_free = any(stated(name.attributes) and not _PAIRS.fullmatch(name.attributes) for name in trained)
+    has_three_shots = roles["target"] > 0 and round(1000 * roles["target"] / max(1, roles["source"])) == 3
+    return "dcase2021" if len(trained) < len(names) and (is_free or has_three_shots) else "dcase2022"
+
+
+def _told_layout(folder: str, name: ClipName) -> str | None:
+    """The layout that a clip is of for certain. A labelled name without attributes in test/ may be of either."""
+    if folder == Split.TRAIN or (folder == Split.TEST and name.label and name.layout == "dcase2021"):
+        return None
+    return name.layout if folder == Split.TEST else "dcase2021"
+
+
+def _mixed_years(clips: Sequence[TreeClip]) -> Iterator[Fault]:
+    tests = ((clip, _parsed(clip.name)) for clip in clips if clip.split == Split.TEST)
+    told = {_told_layout(clip.folder, name): clip.path for clip, name in tests if name}
+    if {"dcase2021", "dcase2022"} <= told.keys():
+        yield Fault(
+            f"{told['dcase2021']} is laid out as in 2021, and {told['dcase2022']} as in 2022 or later. Those years "
+            "are judged by different rules. Give one tree at a time"
+        )
 
 
 def _is_audio(name: str) -> bool:

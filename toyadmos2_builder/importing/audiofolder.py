@@ -11,19 +11,14 @@ from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.base.errors import Fault, Location, listing
 from toyadmos2_builder.base.files import is_safe_path, safe_name
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
+from toyadmos2_builder.corpus.audiofolder import REQUIRED, TABLE
 from toyadmos2_builder.corpus.files import is_audio
+from toyadmos2_builder.corpus.index import read_bytes
 from toyadmos2_builder.dcase.tree import TreeError, is_beside
-from toyadmos2_builder.importing.clips import ListedClip, read_bytes
+from toyadmos2_builder.importing.clips import ListedClip
 from toyadmos2_builder.task.words import CLIP_LABELS, LABELS, ROLES, UNKNOWN, Split
 
 LAYOUT = "audiofolder"
-_TABLE = "metadata.parquet"
-_REQUIRED = ("file_name", "machine", "section", "domain", "role", "label")
-
-
-def tables_in(files: Mapping[str, Source]) -> list[str]:
-    """The paths of the splits' tables."""
-    return [path for path in files if path.split("/")[-2:] in ([split, _TABLE] for split in Split)]
 
 
 def read_audiofolder(
@@ -50,9 +45,9 @@ def read_audiofolder(
     strays = []
     for path in (path for path in files if path not in seen and not is_beside(path)):
         if is_audio(path) and posixpath.dirname(path) in folders:
-            faults.append(Location(path).fault(f"{_TABLE} has no row, and so no label, for it. Move it away"))
+            faults.append(Location(path).fault(f"{TABLE} has no row, and so no label, for it. Move it away"))
         else:
-            strays.append(Location(path).fault(f"no {_TABLE} lists it"))
+            strays.append(Location(path).fault(f"no {TABLE} lists it"))
     return clips, faults, strays
 
 
@@ -61,7 +56,7 @@ def _rows(path: str, source: Source) -> list[dict[str, Any]]:
         table = pq.read_table(pa.BufferReader(read_bytes(source)))
     except pa.ArrowException as error:
         raise TreeError(f"{path} cannot be read as Parquet ({error}). Export it again.") from None
-    if missing := [name for name in _REQUIRED if name not in table.column_names]:
+    if missing := [name for name in REQUIRED if name not in table.column_names]:
         raise TreeError(
             f"{path} lacks the columns {listing(missing)}, so `toyadmos2 export` did not write it. For other "
             "recordings, run `toyadmos2 init`."
@@ -71,7 +66,7 @@ def _rows(path: str, source: Source) -> list[dict[str, Any]]:
 
 def _row_faults(row: Mapping[str, Any], split: str, exists: bool, is_repeated: bool) -> Iterator[str]:
     name = row["file_name"]
-    for column in _REQUIRED:
+    for column in REQUIRED:
         if not (isinstance(row[column], str) and row[column]):
             yield f"{column} of {name} is {row[column]!r}; expected text"
     labels = LABELS if split == Split.SUPPLEMENTAL else CLIP_LABELS
@@ -100,5 +95,5 @@ def _listed(row: Mapping[str, Any], split: str, path: str, source: Source) -> Li
         place=f"{safe_name(row['machine'])}/{tree_path}",
         split=split,
         attributes={name: text for name, text in conditions.items() if text} | attributes,
-        **{name: texts.get(name, "") for name in (*_REQUIRED[1:], "take", "damage")},
+        **{name: texts.get(name, "") for name in (*REQUIRED[1:], "take", "damage")},
     )

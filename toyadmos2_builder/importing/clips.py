@@ -1,14 +1,10 @@
 """A clip as a tree of any layout lists it."""
 
-import lzma
-import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.benchmark.layout import AUDIO
-from toyadmos2_builder.dcase.tree import TreeError
 from toyadmos2_builder.task.snr import CLEAN
 
 
@@ -37,12 +33,3 @@ class ListedClip(NamedTuple):
     def path(self) -> str:
         """No noise is added to a published clip, so it lies where clean ones do."""
         return f"{AUDIO}/{CLEAN.folder}/{self.place}"
-
-
-def read_bytes(source: Source) -> bytes:
-    """A file of a tree, whole. Raises `TreeError` if it cannot be read."""
-    try:
-        with source.open() as file:
-            return file.read()
-    except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise TreeError(f"{source} cannot be read ({error}). Fetch it again.") from None

@@ -19,6 +19,7 @@ from toyadmos2_builder.benchmark.manifest.schema import (
 )
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.dcase.names import clip_stem
+from toyadmos2_builder.dcase.tree import is_told, own_take
 from toyadmos2_builder.importing.clips import ListedClip
 from toyadmos2_builder.importing.hearing import HeardClip
 from toyadmos2_builder.importing.listing import ListedTree
@@ -27,8 +28,6 @@ from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import SIDE, Split
 
 _Row = dict[str, Any]
-#: Starts the name of a take that is no more than one clip, and those with the same samples.
-_OWN = "clip "
 
 
 def manifest_of(tree: ListedTree, heard: Sequence[HeardClip]) -> Manifest:
@@ -52,7 +51,7 @@ def manifest_of(tree: ListedTree, heard: Sequence[HeardClip]) -> Manifest:
 
 def _tells_unit(clip: ListedClip) -> bool:
     """An export of an import has takes that are only its clips' names. Noise alone has no take to tell."""
-    return SERIES in clip.attributes or clip.label == "noise" or bool(clip.take and not clip.take.startswith(_OWN))
+    return SERIES in clip.attributes or clip.label == "noise" or is_told(clip.take)
 
 
 def _settings(tree: ListedTree, heard: Sequence[HeardClip]) -> Any:
@@ -70,7 +69,7 @@ def _rows(clips: Sequence[tuple[ListedClip, HeardClip]]) -> list[_Row]:
     rows, takes = [], dict[tuple[str, str], str]()
     for clip, own in clips:
         # A name may be in several folders. Clips of digital silence are all alike without being one take.
-        name = f"{_OWN}{clip.tree_path.split('/')[-2]}/{clip_stem(clip.tree_path)}"
+        name = own_take(clip.tree_path.split("/")[-2], clip_stem(clip.tree_path))
         take = clip.take or (takes.setdefault((SIDE[clip.split], own.sha256), name) if own.peak else name)
         rows.append(_row(clip, own, take))
     heard = [own for _, own in clips]

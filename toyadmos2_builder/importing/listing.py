@@ -10,12 +10,13 @@ from toyadmos2_builder.base.errors import Fault, counted
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.benchmark.layout import MANIFEST
 from toyadmos2_builder.corpus.archives import why_packed
+from toyadmos2_builder.corpus.audiofolder import tables_in
 from toyadmos2_builder.corpus.files import Corpus
-from toyadmos2_builder.dcase.attributes import attributes_of
-from toyadmos2_builder.dcase.labelling import labelled
-from toyadmos2_builder.dcase.tree import Tree, TreeClip, TreeError, describe_tree
+from toyadmos2_builder.corpus.index import read_bytes
+from toyadmos2_builder.dcase.reading import read_tree
+from toyadmos2_builder.dcase.tree import TreeClip, TreeError
 from toyadmos2_builder.importing import audiofolder
-from toyadmos2_builder.importing.clips import ListedClip, read_bytes
+from toyadmos2_builder.importing.clips import ListedClip
 from toyadmos2_builder.spec.rules import MAX_ROWS
 from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import UNKNOWN
@@ -52,15 +53,16 @@ def list_tree(given: Sequence[StrPath], ground_truth: StrPath | None) -> ListedT
     """
     roots = list(dict.fromkeys(map(_root, given)))
     shown, files = " and ".join(os.fspath(each) for each in given), _files(roots)
-    if tables := audiofolder.tables_in(files):
+    if tables := tables_in(files):
         if ground_truth is not None:
             raise TreeError(f"{shown} is an audiofolder, which carries its labels. Leave the ground truth out.")
         clips, faults, strays = audiofolder.read_audiofolder(tables, files)
         listed = ListedTree(shown, roots, audiofolder.LAYOUT, clips, strays)
     else:
-        tree = _described(shown, roots, files)
-        tree = tree if ground_truth is None else labelled(tree, Path(ground_truth))
-        attributes = attributes_of(tree, lambda path: read_bytes(files[path]))
+        truth = None if ground_truth is None else Path(ground_truth)
+        if not (found := read_tree(files, _name(roots[0]), lambda path: read_bytes(files[path]), lambda _: truth)):
+            raise _no_tree(shown, files)
+        tree, attributes = found
         clips = [_listed(clip, files[clip.path], own) for clip, own in zip(tree.clips, attributes, strict=True)]
         listed, faults = ListedTree(shown, roots, tree.layout, clips, tree.strays, tree.absent), list(tree.faults)
     refuse_faults(shown, faults)
@@ -100,14 +102,9 @@ def _files(roots: Sequence[Path]) -> dict[str, Source]:
     return dict(sorted(files.items(), key=lambda item: item[1].member is not None))
 
 
-def _described(shown: str, roots: Sequence[Path], files: Mapping[str, Source]) -> Tree:
-    def same(one: str, other: str) -> bool:
-        return read_bytes(files[one]) == read_bytes(files[other])
-
-    if tree := describe_tree(files, _name(roots[0]), same):
-        return tree
+def _no_tree(shown: str, files: Mapping[str, Source]) -> NoTreeError:
     packed = next((f" It has {path}, but {why}" for path in files if (why := why_packed(path))), "")
-    raise NoTreeError(
+    return NoTreeError(
         f"{shown} has no clips named as DCASE names them, such as fan/train/section_00_source_train_normal_0000.wav "
         f"or fan/test/normal_id_00_00000000.wav.{packed} Give a tree's root, or one machine's folder. For recordings "
         "that are not split yet, run `toyadmos2 init`."
@@ -117,7 +114,7 @@ def _described(shown: str, roots: Sequence[Path], files: Mapping[str, Source]) -
 def _listed(clip: TreeClip, source: Source, attributes: Mapping[str, str]) -> ListedClip:
     role = clip.role or UNKNOWN
     # The ground truth of our own exports names each clip's unit and noise take.
-    kind, _, unit = clip.unit.partition("/")[2].partition(" ")
+    series, take = clip.series_and_take
     return ListedClip(
         file=clip.path,
         source=source,
@@ -130,7 +127,7 @@ def _listed(clip: TreeClip, source: Source, attributes: Mapping[str, str]) -> Li
         role=role,
         split=clip.split,
         label=clip.label or UNKNOWN,
-        attributes={SERIES: unit, **attributes} if kind == SERIES else attributes,
-        take="" if kind == SERIES else unit,
+        attributes={SERIES: series, **attributes} if series else attributes,
+        take=take,
         noise_take=clip.noise.partition("/")[2],
     )

@@ -21,6 +21,7 @@ from toyadmos2_builder.corpus.index import files_named
 from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.corpus.sources import SourceKey, find_sources, recorded_hashes, verify_sources
+from toyadmos2_builder.dcase.tree import is_told
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.level import levels_of
 from toyadmos2_builder.plan.noise import replace_silent
@@ -30,6 +31,8 @@ from toyadmos2_builder.render.jobs import library_versions
 from toyadmos2_builder.render.reader import Recording
 from toyadmos2_builder.render.renderer import Rendered, render
 from toyadmos2_builder.render.store import Store
+from toyadmos2_builder.task.evidence import SERIES_COLUMN
+from toyadmos2_builder.task.words import SIDE
 
 
 class Made(NamedTuple):
@@ -86,6 +89,7 @@ def render_plan(plan: Plan, catalog: Catalog, store: Store, workers: Workers) ->
         "libraries": library_versions(spec.resampler),
     }
     metadata |= {"copies": joins.described()} if joins.takes else {}
+    metadata |= {"units_untold": untold} if catalog.is_tree and (untold := _untold_sides(rendered.table)) else {}
     if plan.rooms:
         used = {effect.response for _, effect in effects_in(rendered.table)}
         metadata[ROOMS] = {sha256: wav for sha256, wav in plan.rooms.items() if sha256 in used}
@@ -124,6 +128,13 @@ def render_manifest(manifest: Manifest, corpus: Corpus, store: Store, workers: W
             f"such as {changed[0]}. {_likely_cause(manifest)} No benchmark was written."
         )
     return Made(manifest, rendered.keys, rendered.made)
+
+
+def _untold_sides(table: pa.Table) -> list[str]:
+    """The sides of the split that have clips of a tree which tells neither their take nor their series."""
+    rows = table.filter(table[SERIES_COLUMN].is_null()) if SERIES_COLUMN in table.column_names else table
+    pairs = zip(rows["split"].to_pylist(), rows["take"].to_pylist(), strict=True)
+    return sorted({SIDE[split] for split, take in pairs if take and not is_told(take)})
 
 
 def _is_simulated(table: pa.Table, catalog: Catalog) -> bool:

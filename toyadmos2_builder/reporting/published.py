@@ -14,8 +14,8 @@ def blind_count(benchmark: Benchmark) -> int:
 
 
 def published_notes(benchmark: Benchmark) -> Iterator[str]:
-    """Sentences, with commands in backticks. A benchmark that was built has none."""
-    if not benchmark.manifest.is_imported:
+    """Sentences, with commands in backticks. A benchmark that was built has none, unless its corpus was a tree."""
+    if not benchmark.manifest.is_imported and benchmark.manifest.tells_units(Split.TEST):
         return
     if blind := blind_count(benchmark):
         yield (
@@ -29,7 +29,7 @@ def published_notes(benchmark: Benchmark) -> Iterator[str]:
             "The tree tells no takes, so intervals count each clip as independent. If clips share takes, the intervals "
             "are too narrow."
         )
-    if benchmark.spec.data["tree"] == "dcase2022":
+    if benchmark.spec.data.get("tree") == "dcase2022":
         yield (
             "Each AUC sets a domain's normals against its own anomalies. DCASE's official score, since 2022, sets them "
             "against those of both domains: `toyadmos2 evaluate` gives it."

@@ -35,7 +35,7 @@ class Manifest:
 
     The metadata has `format_version`, `origin`, `spec`, `libraries`, `levels` (per machine: `rms` and `origin`),
     `content_id` and `checksum`. A release without some split also has `withheld`, the list of those splits.
-    An import has `units_untold`, the sides of the split whose takes are not known.
+    An import, or a build from a tree, has `units_untold`: the sides of the split whose takes are not known.
     """
 
     table: pa.Table

@@ -10,6 +10,7 @@ from toyadmos2_builder.base.errors import Fault, listing
 from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, groups
+from toyadmos2_builder.dcase.tree import is_told
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.evidence import is_identifier
@@ -54,8 +55,10 @@ def check_conditions(rows: Rows, cells: Sequence[Cell], spec: Spec | None) -> It
     meant = {rows.column_of(name) for name in spec.split_by} if spec else set()
     one_sided, untrained = [], []
     of_sources = {} if rows.is_imported else {"channel": everywhere, "noise_kind": everywhere}
+    # A tree leaves some attributes untold, and so does a benchmark that was built from one.
+    has_take = rows.tested("take", np.arange(len(rows)), is_told) & (not rows.is_imported)
     for column, machines in (of_sources | condition_columns(rows, noisiest)).items():
-        key, told = rows.key(column), rows.present(column) | (not rows.is_imported)
+        key, told = rows.key(column), rows.present(column) | has_take
         for cell in (cell for cell in cells if cell.snr == noisiest and cell.machine in machines):
             pairs = (("normals", cell.normal, cell.anomaly), ("anomalies", cell.anomaly, cell.normal))
             for label, own, other in pairs if cell.complete and not rows.is_imported else ():
@@ -74,7 +77,7 @@ def _lacked(rows: Rows, column: str, odd: np.ndarray, cell: Cell, phrase: str) -
     if not len(odd):
         return []
     firsts = odd[np.unique(rows.key(column)[odd], return_index=True)[1]]
-    values = listing((shown_value(rows.at(column, row)) for row in firsts), 6)
+    values = listing(("left empty" if (it := rows.at(column, row)) is None else shown_value(it) for row in firsts), 6)
     name = "" if column == "channel" else f"{column.removeprefix(ATTRIBUTE_PREFIX)} "
     return [Fault(f"{cell.machine}, {cell.domain}: {phrase} {name}{values}", examples=(rows.at("path", odd[0]),))]
 

@@ -17,11 +17,15 @@ _NO_SOURCES = "a tree has only the mixtures, and does not tell their recordings,
 _NO_DESIGN = "names tell only some conditions, and not which of them were planned"
 
 
-def check_untold(manifest: Manifest, rows: Rows) -> Iterator[Checked]:
+def check_units_told(manifest: Manifest) -> Iterator[Checked]:
+    """A benchmark that was built from a tree knows no more of its takes than the tree does."""
     if not (manifest.tells_units(Split.TRAIN) and manifest.tells_units(Split.TEST)):
         yield Skipped("takes and series", _NO_TAKES)
     if not manifest.tells_units(Split.TEST):
         yield Skipped(INDEPENDENCE, _NO_TAKES)
+
+
+def check_untold(manifest: Manifest, rows: Rows) -> Iterator[Checked]:
     yield from (Skipped(check, _NO_SOURCES) for check in ("recording-leak", "noise-leak", *OF_SOURCES, "gains"))
     yield from (Skipped(check, _NO_DESIGN) for check in ("no-shift", "one-label-condition"))
     test, machine = rows.on_side(Split.TEST), rows.codes("machine")

@@ -185,6 +185,7 @@ def _check_task(manifest: Manifest, rows: Rows, stored: Spec | None, *, is_audit
     if withheld := manifest.withheld:
         checks = ("leakage", "counts", *(("audit",) if "test" in withheld else ()))
         yield from _skip(checks, f"this release withholds its {' and '.join(withheld)} split")
+    yield from published.check_units_told(manifest)
     if manifest.is_imported:
         yield from published.check_untold(manifest, rows)
     if not is_auditable:

@@ -21,7 +21,7 @@ SPLITS = (Split.TRAIN.value, Split.TEST.value)
 #: A draw of 128 bits may start with zeros. One in 65,536 is below this, which is still too many seeds to try.
 _SMALLEST_SEED = 1 << 112
 #: Only metadata that is known to say nothing of single clips is passed on.
-_KEPT_METADATA = ("origin", "libraries", "levels", "simulated")
+_KEPT_METADATA = ("origin", "libraries", "levels", "simulated", "units_untold")
 #: `accept` and `corpus` hold free text and paths. The seeds would plan the withheld split again.
 _DROPPED_KEYS = ("seed", "train_seed", "accept", "corpus")
 _NAMING_COLUMNS = ("path", "take")
