@@ -34,6 +34,8 @@ def teams(tmp_path):
     for name, skill, seed in (("a/1", 0, 1), ("a/2", 3, 2), ("b/1", 1.5, 3), ("c/1", 1.5, 3)):
         enter(tmp_path / "teams" / name, skill, seed)
     (tmp_path / "teams/a/report.pdf").write_bytes(b"%PDF")
+    (tmp_path / "teams/a/readme.txt").write_text("Run it on a.wav")
+    (tmp_path / "teams/b/notes.txt").write_text("Our second try")
     return tmp_path / "teams"
 
 
@@ -53,7 +55,7 @@ def test_the_command_ranks_and_draws_once(teams, cli, monkeypatch):
     monkeypatch.setattr(rules, "Bootstrap", lambda *given: made.append(1) or bootstrap(*given))
     run = cli("evaluate", *sorted(teams.glob("*/*")))
     assert len(made) == 1
-    assert "report.pdf" in run.stderr
+    assert "report.pdf" in run.stderr and "notes.txt" in run.stderr
     assert [line.split()[0] for line in run.stdout.splitlines() if str(teams) in line] == ["1", "2", "2", "4"]
     result = json.loads(cli("evaluate", teams / "*/*", "--json", "--rule", "2020").stdout)
     assert result["ranked_by"] == "mean AUC"
@@ -71,6 +73,14 @@ def test_every_faulty_system_is_named(teams):
     write_rows(teams / "c/1/anomaly_score_fan_section_00_test.csv", [(name, "nan") for name in NAMES])
     with pytest.raises(BuilderError, match=r"(?s)2 of the 4 systems.*b/1.*without a score.*c/1.*not finite"):
         evaluate(teams / "*/*")
+
+
+def test_the_first_system_is_blamed_for_the_clip_that_it_lacks(teams):
+    write_rows(teams / "a/1/anomaly_score_fan_section_00_test.csv", [(name, 1) for name in NAMES[1:]])
+    with pytest.raises(BuilderError, match=r"(?s)1 of the 4 systems.*a/1.*without a score"):
+        evaluate(teams / "*/*")
+    with pytest.raises(BuilderError, match=r"(?s)^\S*a/1.*without a score"):
+        evaluate(teams / "a/1", teams / "a/2")
 
 
 @pytest.mark.parametrize("name", ["dcase2023", "DCASE2026", "DCASE 2024", "2025", 2022])

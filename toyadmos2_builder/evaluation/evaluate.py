@@ -1,7 +1,9 @@
 """Evaluate anyone's scores by DCASE's rules or by Table 4's, with error bars."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.dcase.names import clip_stem
 from toyadmos2_builder.dcase.score_rows import ScoreError, Submission
+from toyadmos2_builder.dcase.tree import is_told
 from toyadmos2_builder.evaluation.benchmark_labels import from_benchmark
 from toyadmos2_builder.evaluation.labels import Answers, GroundTruth, from_names, match
 from toyadmos2_builder.evaluation.model import Evaluation
@@ -64,30 +67,23 @@ def evaluate(
     if as_list(snr) and judged is None:
         raise BuilderError("Only a benchmark has SNRs to choose from. Give the benchmark too, or no SNR.")
     labels = judged or (None if ground_truth is None else GroundTruth(Path(ground_truth)))
-    test = _Test(labels, rule, as_names(snr), as_names(machine), as_names(section))
-    whole: list[Results] = []
-    standings, faults = [], []
-    for system in systems:
-        try:
-            results = test.results(system)
-        except (ScoreError, TableError) as error:
-            if len(systems) <= 2:
-                raise
-            examples = tuple(f"{it.text} {listing(it.examples, 2)}".strip() for it in error.faults[:3])
-            faults.append((Fault(str(error.summary), examples=examples), error.step))
-            continue
-        whole += [results] * (len(whole) < 2)
-        standings += [Standing.of(results)] if len(systems) > 1 else []
-    if faults:
-        steps = " ".join(dict.fromkeys([*(step for _, step in faults if step), "Mend them, or leave them out."]))
-        summary = f"{len(faults):,} of the {len(systems):,} systems cannot be ranked:"
-        raise ScoreError(summary, (fault for fault, _ in faults), steps, shown=20)
+    new_test = partial(_Test, labels, rule, as_names(snr), as_names(machine), as_names(section))
+    try:
+        whole, standings = _judge_all(test := new_test(), systems)
+    except ScoreError:
+        # Names alone do not list the test, and it may be the first system that lacks some clips.
+        if labels is not None or len(systems) == 1 or (usual := _most_usual(systems)) is systems[0]:
+            raise
+        test = new_test()
+        with suppress(ScoreError, TableError):
+            test.results(usual)
+        whole, standings = _judge_all(test, systems)
+    # An export of a tree has takes that are only its clips' names.
+    has_takes = all(it.unit and is_told(it.unit.rpartition("/take ")[2]) for it in test.answers.truths)
     return Evaluation(
         test.judge.rule,
         test.answers.source,
-        "takes"
-        if test.answers.truths[0].unit and (judged is None or judged.manifest.tells_units(Split.TEST))
-        else "clips",
+        "takes" if has_takes and (judged is None or judged.manifest.tells_units(Split.TEST)) else "clips",
         whole[0],
         whole[1] if len(systems) == 2 else None,
         subtract(*whole) if len(systems) == 2 else None,
@@ -174,6 +170,37 @@ class _Test:
             )
         stated = self._labels.spec.stated if isinstance(self._labels, Benchmark) and rule == TABLE_4 else {}
         return Judge(rule, _rows(answers), stated)
+
+
+def _judge_all(test: _Test, systems: Sequence[System]) -> tuple[list[Results], list[Standing]]:
+    """The whole results of the first two systems, and the standings of all, if there are several."""
+    whole: list[Results] = []
+    standings, faults = [], []
+    for system in systems:
+        try:
+            results = test.results(system)
+        except (ScoreError, TableError) as error:
+            if len(systems) <= 2:
+                raise
+            examples = tuple(f"{it.text} {listing(it.examples, 2)}".strip() for it in error.faults[:3])
+            faults.append((Fault(str(error.summary), examples=examples), error.step))
+            continue
+        whole += [results] * (len(whole) < 2)
+        standings += [Standing.of(results)] if len(systems) > 1 else []
+    if faults:
+        steps = " ".join(dict.fromkeys([*(step for _, step in faults if step), "Mend them, or leave them out."]))
+        summary = f"{len(faults):,} of the {len(systems):,} systems cannot be ranked:"
+        raise ScoreError(summary, (fault for fault, _ in faults), steps, shown=20)
+    return whole, standings
+
+
+def _most_usual(systems: Sequence[System]) -> System:
+    """The first system with the clips that most systems have. Of equally usual lists, the longest counts."""
+    having: dict[frozenset[Hashable], list[System]] = {}
+    for system in systems:
+        with suppress(ScoreError, TableError):
+            having.setdefault(frozenset(from_names(system.read()).keys), []).append(system)
+    return having[max(having, key=lambda keys: (len(having[keys]), len(keys)))][0] if having else systems[0]
 
 
 def _check_labels(results: Results, answers: Answers) -> None:

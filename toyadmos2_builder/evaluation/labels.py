@@ -10,9 +10,9 @@ import numpy as np
 from toyadmos2_builder.dcase.ground_truth import Truth, read_ground_truth, read_revealed_names
 from toyadmos2_builder.dcase.names import ClipKey, clip_key, clip_stem, parse_name, section_number
 from toyadmos2_builder.dcase.score_rows import ScoreError, ScoreRow, Submission, refuse
+from toyadmos2_builder.dcase.tree import FOLDERS
 from toyadmos2_builder.task.choosing import choose_among
 
-_SPLIT_FOLDERS = ("train", "test", "source_test", "target_test")
 _COMPLETE = "Give each test clip exactly one score."
 _NARROW = " To evaluate a part, use --machine or --section."
 _OTHER_EXPORT = (
@@ -168,7 +168,7 @@ def _machine(row: ScoreRow) -> str:
     if row.machine:
         return row.machine
     folders = _folders(row.path)
-    if folders and folders[-1] in _SPLIT_FOLDERS:
+    if folders and folders[-1] in FOLDERS:
         folders.pop()
     return folders[-1] if folders else ""
 

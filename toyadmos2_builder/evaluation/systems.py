@@ -1,6 +1,7 @@
 """Find the systems that are to be evaluated, and read each one's scores when its turn comes."""
 
 import glob
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +20,10 @@ from toyadmos2_builder.dcase.score_rows import ScoreError, Submission
 from toyadmos2_builder.evaluation.score_table import SCORE_COLUMN, read_score_table
 
 #: What lies beside the systems in a challenge's folders, and so what `teams/*/*` matches too.
-_PAPERS = (".pdf", ".md", ".yaml", ".yml")
+_PAPERS = re.compile(r"(readme|licen[cs]e).*|.*\.(pdf|md|ya?ml)", re.IGNORECASE)
+#: These may be meant as scores whatever they hold, so their faults are reported.
+_MEANT = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".zip", ".gz", ".tgz", ".tar", ".7z")
+_CLIP = re.compile(rb"\.wav|(section|id)_[0-9]+_", re.IGNORECASE)
 
 
 class System(NamedTuple):
@@ -48,7 +52,7 @@ def find_systems(
         BuilderError: a path names nothing, the columns or benchmarks do not pair off, or results are another's.
     """
     paths = [path for each in given for path in _expanded(Path(each))]
-    if len(paths) > 1 and (papers := [it for it in paths if it.suffix.lower() in _PAPERS and it.is_file()]):
+    if len(paths) > 1 and (papers := [it for it in paths if _is_paper(it)]):
         log.warning("Passed over, since they hold no scores: %s.", listing(papers, 3))
         paths = [path for path in paths if path not in papers]
     if not (paths := list(map(_locate, paths))):
@@ -72,6 +76,16 @@ def find_systems(
 def _expanded(path: Path) -> list[Path]:
     matches = [] if path.exists() else sorted(glob.glob(str(path)))
     return [*map(Path, matches)] or [path]
+
+
+def _is_paper(path: Path) -> bool:
+    """Whether a file is a paper by its name, or else is not named as a table and starts with no clip's name."""
+    if not path.is_file() or path.suffix.lower() in _MEANT:
+        return False
+    if _PAPERS.fullmatch(path.name):
+        return True
+    with path.open("rb") as file:
+        return not _CLIP.search(file.read(4096).replace(b"\0", b""))
 
 
 def _locate(path: Path) -> Path:
