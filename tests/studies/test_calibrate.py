@@ -48,10 +48,10 @@ def test_remixed_clips_are_those_of_a_build(corpus, tmp_path, snr_db, changes):
     assert (built.clips.peak_scale < 1).any() == (snr_db < 0)
 
 
-def test_fresh_draws_have_the_auc_on_each_machine(corpus, tmp_path, cli):
+def test_fresh_draws_have_the_auc_on_each_machine(corpus, tmp_path, cli, undrawn):
     spec = small_spec(("Pump", "Fan"))
     source = spec["machines"]["Fan"]["source"]
-    spec["machines"]["Fan"] = {"source": source | {"snr_offset_db": 9}}
+    spec["machines"] = {"Pump": {"source": source}, "Fan": {"source": source | {"snr_offset_db": 9}}}
     (tmp_path / "spec.json").write_text(json.dumps(spec))
     run = cli(
         "calibrate", tmp_path / "spec.json", "--corpus", corpus, "--auc", 0.8, "--draws", 5, "--json", "--workers", 1

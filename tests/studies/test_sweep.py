@@ -38,12 +38,6 @@ def swept(corpus, tmp_path_factory):
     return tb.sweep(SPEC, corpus, tmp_path_factory.mktemp("swept"), **ASKED)
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Figures take most of a small sweep's time."""
-    monkeypatch.setattr("toyadmos2_builder.studies.outputs.draw_sweep", lambda *arguments: None)
-
-
 def files_of(folder):
     files = (file for file in folder.rglob("*") if file.is_file() and ".toyadmos2" not in file.parts)
     return {file.relative_to(folder): file.read_bytes() for file in files}
