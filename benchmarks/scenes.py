@@ -28,6 +28,8 @@ def floor_clip(responses, out, paths):
     import soxr
     from scipy.signal import oaconvolve
 
+    # As the build does, keep the allocator from giving freed arrays back.
+    np.empty(30 * 2**20, np.uint8)
     sounds = []
     for path, response in zip(paths, responses, strict=True):
         pcm = soundfile.read(path, dtype="int16")[0]

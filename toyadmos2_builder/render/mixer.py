@@ -13,6 +13,7 @@ from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, silenc
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
+from toyadmos2_builder.base.memory import keep_freed_memory
 from toyadmos2_builder.render.chains import Responses, misfit
 from toyadmos2_builder.render.reader import Part, Reader
 from toyadmos2_builder.render.sounds import NO_CUES, Frame, Settings, Sound, Studio, steady
@@ -81,6 +82,7 @@ def render_jobs(settings: Settings, folder: str, batch: Batch) -> tuple[dict[str
     Raises:
         AudioError: a recording is damaged, is silent where it must be brought to a level, or needs more bits.
     """
+    keep_freed_memory()
     jobs = batch.jobs
     # Jobs with one excerpt are next to each other, and then it is read and resampled once.
     fits = [(job.noises, job.frame) for job in jobs]

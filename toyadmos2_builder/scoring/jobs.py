@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.memory import keep_freed_memory
 from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.benchmark.wavs import read_pcm
 from toyadmos2_builder.detectors.base import Backend, Clip, Company, Detector, DetectorError, Supplemental, TrainingClip
@@ -113,7 +114,7 @@ def run_job(job: Job) -> dict[str, Outcome]:
         DetectorError: a detector fails, or gives a score that is not a finite number.
         AudioError: a WAV is missing, or is not what the manifest says.
     """
-    _keep_freed_memory()
+    keep_freed_memory()
     store, first = kept(job.folder), job.entrants[0].choice
     train = [row for group in job.groups for row in group.train]
     test = [row for group in job.groups for row in group.test]
@@ -152,7 +153,7 @@ def run_job(job: Job) -> dict[str, Outcome]:
 
 def train_company(jobs: Sequence[Job]) -> None:
     """Train the models of jobs that have one company, and store them for `run_job`. Raises as that does."""
-    _keep_freed_memory()
+    keep_freed_memory()
     backends, clips = [job.entrants[0].choice.make(job.seed) for job in jobs], []
     for job, backend in zip(jobs, backends, strict=True):
         backend.model.course = job.course
@@ -202,14 +203,6 @@ def _one_gpu(job: Job) -> Iterator[None]:
             yield
         finally:
             torch.cuda.empty_cache()
-
-
-def _keep_freed_memory() -> None:
-    """glibc gives a clip's arrays back to the system as they are freed, and the page faults then take half the time.
-
-    Once it has seen a block of up to 32 MB freed, it keeps up to twice as much. See M_MMAP_THRESHOLD in mallopt(3).
-    """
-    np.empty(30 * 2**20, np.uint8)
 
 
 @contextmanager
