@@ -1,5 +1,7 @@
 """A published tree as a corpus."""
 
+import re
+
 import pytest
 
 from tests.builders import hum, write_sound
@@ -115,7 +117,9 @@ def test_a_misplaced_clip_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("year", range(2020, 2025))
 def test_real_names_are_catalogued(data, tmp_path, year):
-    paths = (data / f"dcase-names/{year}.txt").read_text().split()
+    names = (data / f"dcase-names/{year}.txt").read_text().split()
+    # One of each form. The tests of `describe_tree` read them all.
+    paths = list({re.sub(r"\d+", "", name): name for name in names}.values())
     labelled = [path for path in paths if "normal" in path or "anomaly" in path]
     assert sorted(catalog(sounds(tmp_path, *paths)).rows["path"]) == sorted(labelled)
 

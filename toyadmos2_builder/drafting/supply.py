@@ -1,6 +1,7 @@
 """What one machine's recordings can give a domain, in units of evidence and in clips."""
 
 from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,6 +15,7 @@ from toyadmos2_builder.task.words import NO_FAULT, by_damage, natural
 
 #: Each column's values, as text.
 Choice = Mapping[str, tuple[str, ...]]
+_Condition = tuple[str, tuple[str, ...]]
 
 
 class Supply(NamedTuple):
@@ -41,6 +43,8 @@ class Stock:
             units = units.where(rows[SERIES] == "", rows[SERIES])
         self.rows = rows.assign(channel=rows["channel"].astype(str), _unit=units)
         self.is_split = split_by == SPLIT
+        # A design asks about the same few choices for each set of counts that it tries.
+        self._chosen, self._supply = lru_cache(8)(self._choose), cache(self._count)
         normals, takes = self.rows[self.rows["label"] == "normal"], self.rows["take"].nunique()
         varied = [
             column
@@ -64,18 +68,18 @@ class Stock:
 
     def values(self, column: str, choice: Choice | None = None) -> list[str]:
         """A column's values among the chosen rows, in the order of their numbers or else of their names."""
-        values = list(_chosen(self.rows, choice or {})[column].unique())
+        values = list(self._chosen(*(choice or {}).items())[column].unique())
         return sorted(values, key=float if is_measure(values) else natural)
 
     def units(self, choice: Choice) -> set[str]:
-        return set(_chosen(self.rows, choice)["_unit"].unique())
+        return set(self._chosen(*choice.items())["_unit"].unique())
 
     def repeated(self, choice: Choice) -> list[str]:
         """The conditions whose combinations mostly have two normal units, and so could be both trained and tested on.
 
         Those with the most values come first. Of equals, a unit of a model is the likeliest to be a mere repeat.
         """
-        normals = _chosen(self.rows, {**choice, "label": ("normal",)})
+        normals = self._chosen(*choice.items(), ("label", ("normal",)))
         columns = [column for column in self.conditions if normals[column].nunique() > 1]
         columns.sort(key=lambda column: (-normals[column].nunique(), column == "unit"))
         while len(columns) > 1 and normals.groupby(columns)["_unit"].nunique().median() < 2:
@@ -90,8 +94,16 @@ class Stock:
         return {SPLIT: train}, {SPLIT: test}
 
     def supply(self, choice: Choice) -> Supply:
-        rows = _chosen(self.rows, choice)
-        train, tests = (_chosen(rows, side) for side in self.sides())
+        return self._supply(*choice.items())
+
+    def _choose(self, *choice: _Condition) -> pd.DataFrame:
+        rows = self.rows
+        for column, values in choice:
+            rows = rows[rows[column].isin(values)]
+        return rows
+
+    def _count(self, *choice: _Condition) -> Supply:
+        train, tests = (self._chosen(*choice, *side.items()) for side in self.sides())
         if self.levels:
             tests = tests[(tests["label"] == "normal") | tests["damage"].isin(self.levels)]
         narrowed: dict[str, tuple[str, ...]] = {}
@@ -129,12 +141,6 @@ class Stock:
 
 def is_measure(values: list[str]) -> bool:
     return all(value.removeprefix("-").replace(".", "", 1).isdecimal() and value.isascii() for value in values)
-
-
-def _chosen(rows: pd.DataFrame, choice: Choice) -> pd.DataFrame:
-    for column, values in choice.items():
-        rows = rows[rows[column].isin(values)]
-    return rows
 
 
 def _settles(rows: pd.DataFrame, one: str, other: str) -> bool:
