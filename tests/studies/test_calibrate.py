@@ -10,6 +10,7 @@ import pytest
 import toyadmos2_builder as tb
 from tests.builders import small_spec
 from tests.render.helpers import quick_build
+from toyadmos2_builder.api.calibrate import _bits_for
 from toyadmos2_builder.benchmark.wavs import wavs_of
 from toyadmos2_builder.spec.load import load_spec
 from toyadmos2_builder.studies.calibration import Calibration
@@ -84,6 +85,20 @@ def test_the_lines_move_each_machine_to_its_own_snr():
     assert (changed.snr_db, changed.bits) == ((40.1,), 24)
     assert [str(domain.snr_offset_db) for domain in changed.domains] == ["0.0", "0.0", "-3.1", "-4.1 to -2.1"]
     assert calibration.lines.startswith("audio: {bits: 24}\nmix:\n  snr_db: [40.1]\nmachines:\n")
+
+
+def test_the_lines_reach_a_machine_of_any_name():
+    spec = load_spec(small_spec(("a=b", "a[0]")))
+    machines = {name: Crossing("found", snr, snr, snr, ()) for name, snr in (("a=b", 1.0), ("a[0]", 3.0))}
+    changed = load_spec(spec, overrides=Calibration(spec, 0.8, "knn", 10, machines, False, False).overrides)
+    assert [domain.snr_offset_db for domain in changed.domains] == [0, 0, 2, 2]
+
+
+def test_the_lines_keep_the_overrides_and_ask_for_24_bits_where_noise_is_faint(corpus):
+    given = ["machines.Pump.target=null", "mix.level=clip"]
+    found = tb.calibrate(small_spec(), corpus, auc=0.8, draws=3, overrides=given, workers=1)
+    assert found.overrides[:2] == given and "level: clip" in found.lines
+    assert [_bits_for(found.spec, 0.001, snr_db) for snr_db in (24, 48)] == [16, 24]
 
 
 @pytest.mark.parametrize(

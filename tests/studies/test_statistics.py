@@ -94,6 +94,14 @@ def test_a_detector_that_failed_to_learn_once_gets_no_mean():
     assert np.isnan(table.auc["a"])
 
 
+def test_a_member_that_lacks_a_domain_gets_no_mean_over_all():
+    pump, fan, figures = Extent("Pump", domain="source"), Extent("Fan", domain="source"), np.full((2, 1), 0.7)
+    extents = {"0": [fan, Extent()], "4": [pump, fan, Extent()]}
+    summary = summarise_draws(((value,), 0, {"a": dict.fromkeys(own, figures)}) for value, own in extents.items())
+    assert (("0",), Extent()) not in summary and summary[("4",), Extent()]["a"].change is None
+    assert summary[("4",), fan]["a"].change.value == 0
+
+
 def searched(auc_of, aim, draws=10):
     """Run the search on `auc_of(snr)`, which gives every draw's AUC. Also gives how many draws were scored."""
     aucs = {snr: auc_of(snr)[:2] for snr in SURVEY_DB}

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -49,8 +50,8 @@ def hashes(member, split):
 
 def test_a_member_is_what_its_spec_builds_and_scores_by_itself(swept, corpus, tmp_path):
     assert [str(it.relative_to(swept.folder)) for it in swept.members[1:3]] == [
-        "members/train-4/draw-0",
-        "members/train-0/draw-1",
+        "members/Pump-target-train-4/draw-0",
+        "members/Pump-target-train-0/draw-1",
     ]
     for number, member in enumerate(swept.members):
         alone = quick_build(member / "spec.yaml", corpus, tmp_path / str(number)).benchmark
@@ -128,7 +129,7 @@ def test_changing_or_deleting_a_member_harms_no_other_and_the_sweep_mends_it(cor
     shared.write_bytes(shared.read_bytes()[:-2] + b"\1\2")
     assert [it.code for it in tb.validate(first, workers=1).errors] == ["wav-changed"]
     assert tb.sweep(SPEC, corpus, tmp_path, **asked | {"vary": {SHOTS: [0, 1]}}).rendered == 1
-    assert "left as they are: members/train-2/draw-0" in caplog.text
+    assert "left as they are: members/Pump-target-train-2/draw-0" in caplog.text
     assert tb.validate(first, workers=1).errors == ()
 
 
@@ -138,9 +139,13 @@ def test_a_killed_sweep_ends_with_the_same_files(swept, corpus, tmp_path):
     command = ("-m", "toyadmos2_builder", "sweep", tmp_path / "spec.json", "--corpus", corpus, "--out", out)
     options = ("--vary", f"{SHOTS}=[0, 4]", "--draws", 2, "--detector", "knn", "--detector", "twfr-gmm", "--seeds", 2)
     with running(sys.executable, *command, *options, "--workers", 1) as process:
-        wait_until(lambda: any(out.glob("members/train-4/draw-1/.toyadmos2/staged/*")) or process.poll() is not None)
+        wait_until(
+            lambda: (
+                any(out.glob("members/Pump-target-train-4/draw-1/.toyadmos2/staged/*")) or process.poll() is not None
+            )
+        )
     assert not (out / "sweep.csv").exists()
-    (out / "members/train-0/draw-0/results/.0123456789ab.part").touch()
+    (out / "members/Pump-target-train-0/draw-0/results/.0123456789ab.part").touch()
     assert tb.sweep(SPEC, corpus, out, **ASKED).rendered <= 4
     assert files_of(out) == files_of(swept.folder)
 
@@ -159,6 +164,10 @@ def test_training_alone_is_redrawn_with_the_test_and_the_level_held(corpus, tmp_
     result = tb.sweep(SPEC, corpus, tmp_path, overrides=changes, workers=1, **asked)
     assert len({frozenset(hashes(member, "test")) for member in result.members}) == 1
     assert len({frozenset(hashes(member, "train")) for member in result.members}) == 4
+
+
+def test_a_test_that_moved_between_draws_is_told(swept):
+    assert any("not the same in all draws" in it for it in replace(swept, redraw="train").cautions)
 
 
 def test_members_that_cannot_be_met_are_named_before_anything_is_built(corpus, tmp_path):
@@ -194,6 +203,7 @@ def test_so_is_one_that_copies_leave_short(tmp_path):
         ({"vary": "machines.*.goal*.train=[1]"}, "matches no domain"),
         ({"vary": "seed=[1, 2]"}, "Use --draws"),
         ({"vary": {SHOTS: range(40), "mix.snr_db": np.arange(40)}}, "3,200 members; the limit is 1,000"),
+        ({"vary": "baseline.epochs=[1, 2]"}, "would be scored alike"),
         ({"detectors": "kn"}, "Did you mean 'knn'"),
         ({"vary": "machines.Pump.*.train=[0, 2]"}, "train=0, draws 0, 1: No machine has training clips"),
     ],

@@ -13,7 +13,7 @@ import pandas as pd
 from toyadmos2_builder.api.build import refuse_leaks
 from toyadmos2_builder.audio.mix import noise_ratio, step_of
 from toyadmos2_builder.base.arguments import as_list
-from toyadmos2_builder.base.errors import BuilderError
+from toyadmos2_builder.base.errors import BuilderError, SpecError
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.model import Benchmark
@@ -31,6 +31,7 @@ from toyadmos2_builder.scoring.groups import groups_of
 from toyadmos2_builder.scoring.jobs import Job
 from toyadmos2_builder.scoring.selection import Named, select
 from toyadmos2_builder.scoring.training import Training
+from toyadmos2_builder.spec.changes import KeyChange, spec_changes
 from toyadmos2_builder.spec.load import load_spec
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.studies.calibration import Calibration
@@ -91,11 +92,23 @@ def calibrate(
         while any((wanted := {it: wanted_snrs(trials.curve(it), auc, draws) for it in machines}).values()):
             trials.run("Scoring all draws near the aim", wanted, draws)
     crossings = {machine: crossing_of(trials.curve(machine), auc, draws) for machine in machines}
-    faint = (
-        trials.faintest[name] * noise_ratio(1, 1, it.snr_db) for name, it in crossings.items() if it.snr_db is not None
-    )
-    needs_24_bits = stated.bits < 24 and any(noise < LEAST_NOISE_STEPS * step_of(stated.bits) for noise in faint)
-    return Calibration(stated, auc, choice.name, draws, crossings, needs_24_bits, trials.simulated)
+    found = ((trials.faintest[name], it.snr_db) for name, it in crossings.items() if it.snr_db is not None)
+    needs_24_bits = any(_bits_for(stated, *each) > stated.bits for each in found)
+    given = as_list(overrides), _changed_by_overrides(spec, stated)
+    return Calibration(stated, auc, choice.name, draws, crossings, needs_24_bits, trials.simulated, *given)
+
+
+def _bits_for(spec: Spec, noise_rms: float, snr_db: float) -> int:
+    """What a build needs at an SNR, given the RMS of its faintest noise at 0 dB."""
+    return 24 if noise_rms * noise_ratio(1, 1, snr_db) < LEAST_NOISE_STEPS * step_of(spec.bits) else spec.bits
+
+
+def _changed_by_overrides(source: SpecSource, stated: Spec) -> list[KeyChange]:
+    try:
+        written = load_spec(source).data
+    except SpecError:
+        written = {}
+    return spec_changes(written, stated.data)
 
 
 def _choice(detector: Named, options: Mapping[str, object], spec: Spec) -> Choice:
@@ -168,9 +181,8 @@ class _Trials:
                     for snr in sorted(
                         {it for name in machines for it in wanted[name] if draw not in self._aucs[name][it]}
                     ):
-                        remix = Remix(
-                            job.folder, rendering.pairs, snr, self.stated.bits, self.stated.gain == "balanced"
-                        )
+                        bits = _bits_for(self.stated, min(self.faintest[name] for name in machines), snr)
+                        remix = Remix(job.folder, rendering.pairs, snr, bits, self.stated.gain == "balanced")
                         tried[task := replace(job, mixed=remix)] = draw, snr
                         yield task
                 advance(1)

@@ -79,8 +79,7 @@ def sweep(
     with quietly():
         members = members_of(spec, as_list(overrides), varied, draws, redraw)
     asked = _Asked([detectors] if isinstance(detectors, str | type) else detectors, options or {}, seeds)
-    for member in members:
-        asked.lineup(member)
+    asked.check(members)
     folder = Path(out or "").absolute()
     if out is not None:
         check_sweep_out(folder, members, sources.roots.values())
@@ -131,6 +130,18 @@ class _Asked:
     #: Until they are open, no device is chosen.
     workers: Workers | None = None
     _lineups: dict[str, Lineup] = field(default_factory=dict)
+
+    def check(self, members: Sequence[SweepMember]) -> None:
+        """Raise unless the detectors suit every member, and no value of a varied `baseline` is passed over."""
+        seen: dict[str, str] = {}
+        for member in (it for it in members if it.draw == 0):
+            scored = [(choice.name, choice.options) for choice in self.lineup(member).detectors]
+            key = repr(({**member.spec.data, "baseline": None}, scored))
+            if (twin := seen.setdefault(key, member.setting)) != member.setting:
+                raise BuilderError(
+                    f"{twin} and {member.setting} would be scored alike, because --detector or --option replaces "
+                    "what varies. Leave that out."
+                )
 
     def lineup(self, member: SweepMember) -> Lineup:
         if (baseline := repr(member.spec.baseline)) not in self._lineups:

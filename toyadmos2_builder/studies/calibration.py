@@ -1,10 +1,13 @@
 """What `calibrate` gives: each machine's SNR, and the change to the spec that puts every machine at its own."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from toyadmos2_builder.spec.changes import KeyChange
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.spec.syntax import write_yaml
 from toyadmos2_builder.spec.values import Between, Drawn, OneOf
@@ -23,6 +26,9 @@ class Calibration:
     #: Whether noise is so faint at these SNRs that rounding to the spec's bits would move them.
     needs_24_bits: bool
     simulated: bool
+    #: The overrides that `spec` was read with, and the keys that they changed. The SNRs hold only with them.
+    given: Sequence[str] = ()
+    given_changes: Sequence[KeyChange] = ()
 
     def __repr__(self) -> str:
         snrs = {name: it.snr_db for name, it in self.machines.items()}
@@ -49,19 +55,20 @@ class Calibration:
 
     @property
     def overrides(self) -> list[str]:
-        """The changes as `build` takes them with `--set`."""
-        return [f"{'.'.join(keys)}={json.dumps(value)}" for keys, value in self.changes.items()]
+        """The given overrides and the changes, as `build` takes them with `--set`."""
+        if not (changes := self.changes):
+            return []
+        if any(re.search(r"[=\[.]|^\s|\s$", name) for keys in changes for name in keys):
+            # No key can spell such a name, so the machines are given whole.
+            machines = _merged({"machines": self.spec.data["machines"]}, changes)["machines"]
+            changes = {keys: it for keys, it in changes.items() if keys[0] != "machines"} | {("machines",): machines}
+        return [*self.given, *(f"{'.'.join(keys)}={json.dumps(value)}" for keys, value in changes.items())]
 
     @property
     def lines(self) -> str:
-        """The changes as YAML, to merge into the spec."""
-        tree: dict[str, Any] = {}
-        for (*parents, last), value in self.changes.items():
-            branch = tree
-            for key in parents:
-                branch = branch.setdefault(key, {})
-            branch[last] = value
-        return write_yaml(tree) if tree else ""
+        """The same as YAML, to merge into the spec."""
+        given = {change.keys: change.after for change in self.given_changes}
+        return write_yaml(_merged(_merged({}, given), self.changes)) if self.changes else ""
 
     def finding(self, machine: str) -> str:
         """One machine's result, as a sentence."""
@@ -102,6 +109,16 @@ class Calibration:
             "overrides": self.overrides,
             "lines": self.lines,
         }
+
+
+def _merged(tree: dict[str, Any], changes: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:
+    tree = json.loads(json.dumps(tree))
+    for (*parents, last), value in changes.items():
+        branch = tree
+        for key in parents:
+            branch = branch.setdefault(key, {})
+        branch[last] = deepcopy(value)
+    return tree
 
 
 def _shifted(offset: Drawn, shift: float) -> Any:

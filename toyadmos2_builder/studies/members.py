@@ -108,8 +108,8 @@ def _title(varied: Sequence[Varied], values: Values) -> str:
 
 
 def _folders(varied: Sequence[Varied], combinations: Sequence[Values]) -> dict[Values, str]:
-    """A folder is named by its values and not by its place, so that a sweep with further values finds it again."""
-    words = [each.key.rpartition(".")[2] for each in varied]
+    """A folder is named by its keys and values: a sweep with further values finds it, and another key leaves it."""
+    words = [each.key.removeprefix("machines.").replace(".", "-") for each in varied]
     names = {values: "_".join(map("-".join, zip(words, values, strict=True))) for values in combinations}
     uses = Counter(name.casefold() for name in names.values())
     return {

@@ -53,7 +53,7 @@ def arrange(summary: Summary, varied: Sequence[Varied]) -> Arrangement:
     snrs = sorted({extent.snr for _, extent in summary if extent.snr})
     domains = list(dict.fromkeys(extent for _, extent in summary if extent.domain is not None and not extent.snr))
     settings = list(dict.fromkeys(values[1:] for values, _ in summary))
-    extents = [*domains, Extent()] if len(domains) > 1 else domains
+    extents = [*domains, Extent()] if len(domains) > 1 and any(it == Extent() for _, it in summary) else domains
     if is_cut := len(settings) * len(extents) > MAX_PANES:
         extents = extents[-1:]
 

@@ -178,6 +178,12 @@ class SweepResult:
                 for caution in (it for name, pooled in detectors.items() for it in _cautions(name, pooled)):
                     places.setdefault(caution, []).append(f"{extent.machine} {extent.domain}{_at(values)}")
         cautions = [f"{caution} on {listing(own, _SHOWN)}." for caution, own in places.items()]
+        tests = {(each.member.values, each.digests.clips) for each in self.finished}
+        if self.redraw == "train" and len(tests) > len(self.finished) // self.draws:
+            cautions.append(
+                "The test clips are not the same in all draws, so the spread is not that of the training clips alone. "
+                "Copies or silent noise made some members draw again: remove those from the corpus."
+            )
         if self.redraw == "train" and self.draws > 1 and (unmoved := self._unmoved_domains()):
             cautions.append(
                 f"Every draw trains {listing(unmoved, _SHOWN)} on the same takes, because the test leaves no others. "

@@ -82,10 +82,17 @@ def areas_of(results: Results) -> Areas:
 def summarise_draws(runs: Iterable[tuple[Values, int, Mapping[str, Areas]]]) -> Summary:
     """Pool members' figures, which come with their values and their draw, by detector."""
     gathered: dict[tuple[Values, Extent], dict[str, dict[int, np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
+    runs = list(runs)
+    domains: dict[Values, set[Extent]] = defaultdict(set)
+    for values, _, measured in runs:
+        domains[values[1:]] |= _domains(measured)
     for values, draw, measured in runs:
+        # A mean over some of the domains is not to be set beside a mean over all.
+        is_whole = _domains(measured) == domains[values[1:]]
         for name, areas in measured.items():
             for extent, figures in areas.items():
-                gathered[values, extent][name][draw] = figures
+                if is_whole or extent.domain is not None:
+                    gathered[values, extent][name][draw] = figures
     start = next(iter(gathered))[0][:1] if gathered else ()
     summary: Summary = {}
     for (values, extent), detectors in gathered.items():
@@ -103,6 +110,10 @@ def summarise_draws(runs: Iterable[tuple[Values, int, Mapping[str, Areas]]]) -> 
 def summary_table(summary: Summary, keys: Sequence[str]) -> pd.DataFrame:
     """The rows of `summary.csv`."""
     return pd.DataFrame(_rows(summary, keys), columns=[*keys, *COLUMNS])
+
+
+def _domains(measured: Mapping[str, Areas]) -> set[Extent]:
+    return {it for areas in measured.values() for it in areas if it.domain is not None and it.snr is None}
 
 
 def _pooled(
