@@ -89,3 +89,15 @@ def test_a_dry_run_says_what_the_plan_can_tell_and_a_build_skips_no_sources(corp
     thin = cli(*command, "--dry-run", "--set", "machines.Pump.source.test.normal=2")
     assert (thin.exit_code, "[few-takes]" in thin.stderr) == (0, True)
     assert "skipped sources" not in cli(*command, "--out", bench.folder, "--no-score", "--no-report").stdout
+
+
+def test_a_detector_that_failed_at_one_snr_takes_that_snr_from_no_other(bench):
+    class Picky(tb.Detector):
+        def fit(self, clips):
+            self.learned = clips[0].noise_take is None
+
+        def score(self, clip):
+            return float(clip.samples.std())
+
+    alone, beside = (ranked(tb.score(bench, detector, workers=1)) for detector in ("knn", Picky))
+    assert beside[["detector", "auc"]].equals(alone[["detector", "auc"]])

@@ -157,8 +157,10 @@ def default_catalog():
 @pytest.mark.parametrize("name", shipped_names())
 def test_the_default_corpus_meets_every_shipped_spec_with_lower_counts(default_catalog, name):
     counts = ("train=12", "test.normal=12", "test.anomaly=12")
-    overrides = [f"machines.{machine}.source.{count}" for machine in ("ToyCar", "ToyTrain") for count in counts]
+    overrides = [f"machines.{machine}.source.{count}" for machine in load_spec(name).machines for count in counts]
     spec = load_spec(name, overrides=overrides)
     cells = make_plan(spec, default_catalog).cells()
-    assert [cell.clips for cell in cells if cell.split == "test"] == [12] * 4 * len(spec.domains)
+    assert [cell.clips for cell in cells if cell.split == "test"] == [12] * sum(
+        1 + (len(it.damage) or 1) for it in spec.domains
+    )
     assert (len(default_catalog.rows), default_catalog.unmatched) == (4888, ())

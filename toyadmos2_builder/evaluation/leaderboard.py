@@ -18,13 +18,13 @@ COLUMNS = (
 
 
 def leaderboard(measured: Collection[Results]) -> pd.DataFrame:
-    """A row of `COLUMNS` for each detector that has an AUC, best first.
+    """A row of `COLUMNS` for each detector that has an AUC and learned everywhere, best first.
 
     `auc` and `pauc` are means of Table 4's `avg` rows over machines, SNRs and domains: those that every detector has.
     `gap` is how far a detector is behind the first, with the interval of that paired difference. Of equals, a
     control comes last.
     """
-    measured = [each for each in measured if each.cells]
+    measured = [each for each in measured if each.cells and not each.unlearned]
     first = measured[0].cells if measured else ()
     shared = [cell for cell in first if cell.damage is None and all(cell in each.cells for each in measured)]
 
