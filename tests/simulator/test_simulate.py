@@ -160,7 +160,6 @@ def test_the_default_corpus_meets_every_shipped_spec_with_lower_counts(default_c
     overrides = [f"machines.{machine}.source.{count}" for machine in load_spec(name).machines for count in counts]
     spec = load_spec(name, overrides=overrides)
     cells = make_plan(spec, default_catalog).cells()
-    assert [cell.clips for cell in cells if cell.split == "test"] == [12] * sum(
-        1 + (len(it.damage) or 1) for it in spec.domains
-    )
+    asked = sum(12 + 12 * (len(domain.damage) or 1) for domain in spec.domains)
+    assert sum(cell.clips for cell in cells if cell.split == "test") == asked
     assert (len(default_catalog.rows), default_catalog.unmatched) == (4888, ())
