@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import wave
+from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
 
@@ -24,33 +25,38 @@ def _taps(path):
     return np.ascontiguousarray(soundfile.read(path)[0].T)
 
 
-def floor_clip(responses, out, paths):
+def floor_group(responses, out, group):
     import soxr
     from scipy.signal import oaconvolve
 
+    def convolved(path, response):
+        pcm, taps = soundfile.read(path, dtype="int16")[0], _taps(response)
+        hashlib.sha256(pcm).hexdigest()
+        return oaconvolve(np.pad(pcm / 32768, (taps.shape[1] - 1, 0), "reflect")[None], taps, "valid", axes=1)
+
+    def finished(sound):
+        return soxr.resample(sound.T * (LEVEL / sound[0].std()), RATE, 16000, "VHQ")
+
     # As the build does, keep the allocator from giving freed arrays back.
     np.empty(30 * 2**20, np.uint8)
-    sounds = []
-    for path, response in zip(paths, responses, strict=True):
-        pcm = soundfile.read(path, dtype="int16")[0]
-        hashlib.sha256(pcm).hexdigest()
-        taps = _taps(response)
-        sounds.append(oaconvolve(np.pad(pcm / 32768, (taps.shape[1] - 1, 0), "reflect")[None], taps, "valid", axes=1))
-    machine, noise = (
-        soxr.resample(it.T * (LEVEL / it[0].std()), RATE, 16000, "VHQ") for it in (sounds[0], sum(sounds[1:]))
-    )
-    for snr in SNRS:
-        pcm = np.rint(32768 * (machine + noise / 10 ** (snr / 20))).astype(np.int16, order="C")
-        hashlib.sha256(pcm).hexdigest()
-        with wave.open(f"{out}/{Path(paths[0]).stem}_{snr}.wav", "wb") as file:
-            file.setparams((2, 2, 16000, len(pcm), "NONE", ""))
-            file.writeframesraw(pcm)
+    noise = finished(sum(map(convolved, group[0], responses[1:])))
+    for path in group[1]:
+        machine = finished(convolved(path, responses[0]))
+        for snr in SNRS:
+            pcm = np.rint(32768 * (machine + noise / 10 ** (snr / 20))).astype(np.int16, order="C")
+            hashlib.sha256(pcm).hexdigest()
+            with wave.open(f"{out}/{Path(path).stem}_{snr}.wav", "wb") as file:
+                file.setparams((2, 2, 16000, len(pcm), "NONE", ""))
+                file.writeframesraw(pcm)
 
 
 def floor(responses, clips, out):
-    """On every core: decode, hash and convolve each part, resample the two sums, then mix, hash and write."""
+    """On every core: decode, hash, convolve and resample each machine and each set of noises once; mix; write."""
+    groups = defaultdict(list)
+    for machine, *noises in clips:
+        groups[tuple(noises)].append(machine)
     with multiprocessing.Pool(CORES) as pool:
-        pool.map(partial(floor_clip, responses, out), clips, chunksize=4)
+        pool.map(partial(floor_group, responses, out), groups.items(), chunksize=1)
 
 
 def lhotse(responses, clips, out):
@@ -78,7 +84,9 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=int, default=600)
-    clips = parser.parse_args().clips
+    parser.add_argument("--no-lhotse", action="store_true", help="it takes most of the time")
+    options = parser.parse_args()
+    clips = options.clips
     with tempfile.TemporaryDirectory() as scratch:
         corpus, out, jobs = (Path(scratch, name) for name in ("corpus", "out", "jobs.json"))
         file = training_corpus(corpus, write_sound, ".wav", clips, noises=clips // 2)
@@ -118,8 +126,9 @@ def main():
             flush=True,
         )
         print(f"  peak memory of a process: {ours.peak_mb:.0f} MB")
-        theirs = rival("lhotse", planned)
-        print(f"  lhotse {theirs:.1f} s: {theirs / ours.seconds:.1f} x the build")
+        if not options.no_lhotse:
+            theirs = rival("lhotse", planned)
+            print(f"  lhotse {theirs:.1f} s: {theirs / ours.seconds:.1f} x the build")
 
 
 if __name__ == "__main__":
