@@ -24,7 +24,7 @@ from toyadmos2_builder.render.loop import render_plan
 from toyadmos2_builder.render.shelf import Shelf
 from toyadmos2_builder.render.store import open_store
 from toyadmos2_builder.scoring.jobs import Job, kept
-from toyadmos2_builder.scoring.score import MAX_SEEDS, score
+from toyadmos2_builder.scoring.score import check_seeds, score
 from toyadmos2_builder.scoring.selection import Lineup, Named, select
 from toyadmos2_builder.scoring.training import duration
 from toyadmos2_builder.spec.model import SpecSource
@@ -73,8 +73,7 @@ def sweep(
     """
     if out is None and not dry_run:
         raise BuilderError("A sweep needs a folder to write to. Give `out`, or ask for a dry run.")
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
+    check_seeds(seeds)
     varied, sources = read_varied(vary), Corpus.open(corpus)
     with quietly():
         members = members_of(spec, as_list(overrides), varied, draws, redraw)

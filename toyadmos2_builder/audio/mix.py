@@ -45,6 +45,11 @@ def noise_ratio(level_rms: Any, noise_rms: Any, snr_db: Any) -> Any:
     return level_rms / noise_rms / 10 ** (snr_db / 20)
 
 
+def balanced_share(ratio: float) -> float:
+    """What `mix.gain: balanced` multiplies a mixture by, given Eq. 1's k."""
+    return 1 / (1 + ratio)
+
+
 def peak(samples: np.ndarray) -> float:
     """The largest magnitude of whole or floating-point samples, at full scale 1.0."""
     return float(np.abs(as_float(np.array([samples.min(), samples.max()]), np.float64)).max())

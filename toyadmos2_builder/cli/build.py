@@ -8,7 +8,14 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.workers import open_workers
-from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, scheduler_option, workers_option
+from toyadmos2_builder.cli.common import (
+    PATH,
+    corpus_option,
+    echo_table,
+    require_folders,
+    scheduler_option,
+    workers_option,
+)
 from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
 from toyadmos2_builder.cli.validate import echo_findings, echo_verdict
 
@@ -36,10 +43,7 @@ def command(
     SPEC is a shipped name such as table3, a YAML or JSON file, a workbook of the official mixer, or a manifest to
     rebuild. Run the same command again to finish a build that was stopped.
     """
-    if not corpus:
-        raise click.UsageError("Missing option '--corpus'.")
-    if out is None and not dry_run:
-        raise click.UsageError("Missing option '--out'.")
+    require_folders(corpus, out, dry_run)
     workers, scheduler = options.pop("workers"), options.pop("scheduler")
     with open_workers(workers, None if dry_run else scheduler) as pool:
         pool.preload("toyadmos2_builder.render.mixer")

@@ -14,6 +14,14 @@ workers_option = click.option("--workers", type=click.IntRange(min=1), help="Loc
 scheduler_option = click.option("--scheduler", metavar="URL", help="A Dask scheduler, in place of local processes.")
 
 
+def require_folders(corpus: Sequence[str], out: Path | None, dry_run: bool) -> None:
+    """A command that builds needs a corpus and, unless it is a dry run, a folder to write to."""
+    if not corpus:
+        raise click.UsageError("Missing option '--corpus'.")
+    if out is None and not dry_run:
+        raise click.UsageError("Missing option '--out'.")
+
+
 def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
     """Print aligned columns, never wrapped or cut. The first `text_columns` align left, and the rest right."""
     lines = [list(header), *([str(cell) for cell in row] for row in rows)]

@@ -12,7 +12,14 @@ from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.workers import open_workers
-from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, scheduler_option, workers_option
+from toyadmos2_builder.cli.common import (
+    PATH,
+    corpus_option,
+    echo_table,
+    require_folders,
+    scheduler_option,
+    workers_option,
+)
 from toyadmos2_builder.cli.score import options_option
 
 if TYPE_CHECKING:
@@ -59,10 +66,7 @@ def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool,
     Writes sweep.csv, summary.csv, LaTeX tables, figures and sweep.html. The members are ordinary benchmark folders,
     which share what is the same. Run the same command again to finish a sweep that was stopped.
     """
-    if not corpus:
-        raise click.UsageError("Missing option '--corpus'.")
-    if out is None and not dry_run:
-        raise click.UsageError("Missing option '--out'.")
+    require_folders(corpus, out, dry_run)
     workers, scheduler = options.pop("workers"), options.pop("scheduler")
     with open_workers(workers, None if dry_run else scheduler) as pool:
         if not dry_run:

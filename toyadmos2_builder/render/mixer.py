@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toyadmos2_builder.audio.fingerprint import Fingerprint
-from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, silence_rms, step_of
+from toyadmos2_builder.audio.mix import balanced_share, headroom_scale, mix, noise_ratio, silence_rms, step_of
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import pcm_sha256, write_wav
 from toyadmos2_builder.base.errors import AudioError
@@ -173,5 +173,5 @@ def _gains(output: Output, signal: Sound | None, noise: Sound | None, settings: 
     levelling = (
         output.level_rms / signal.source_rms if signal and settings.level_each_clip and output.level_rms else 1.0
     )
-    share = 1 / (1 + ratio) if settings.balanced else 1.0
+    share = balanced_share(ratio) if settings.balanced else 1.0
     return levelling * share, ratio * share

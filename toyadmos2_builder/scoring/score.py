@@ -86,8 +86,7 @@ def score(
         before_wait: a build's. The quick detector is then scored beside the controls. If the detectors' training will
             be long, those results are written first, and this is called.
     """
-    if not 1 <= seeds <= MAX_SEEDS:
-        raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
+    check_seeds(seeds)
     if layout is not None and layout not in SUBMISSION_LAYOUTS:
         raise BuilderError(f"There is no layout {layout!r}. {suggest(layout, SUBMISSION_LAYOUTS)}")
     benchmark = load(benchmark)
@@ -134,6 +133,12 @@ def score(
     metrics = _metrics([measured[name] for name in own], benchmark.content_id)
     ranking = leaderboard(measured.values())
     return ScoreResult(benchmark, own, metrics, ranking, tuple(files), tuple(cautions(measured, own)), measured)
+
+
+def check_seeds(seeds: int) -> None:
+    """Raise `BuilderError` unless this is a number of trainings that `score` takes."""
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise BuilderError(f"seeds is {seeds}; expected 1 to {MAX_SEEDS:,}. It counts trainings, and is not a seed.")
 
 
 def check_detector(name: str, options: Mapping[str, object]) -> None:

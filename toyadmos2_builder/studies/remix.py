@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toyadmos2_builder.audio.mix import headroom_scale, mix, noise_ratio, step_of
+from toyadmos2_builder.audio.mix import balanced_share, headroom_scale, mix, noise_ratio, step_of
 from toyadmos2_builder.audio.wav import HEADER_BYTES
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.cache import uncached
@@ -50,7 +50,7 @@ class Remix:
 
     def __call__(self, row: ClipFacts) -> np.ndarray:
         pair, louder = self.pairs[row.path], noise_ratio(1, 1, self.snr_db)
-        share = 1 / (1 + pair.ratio * louder) if self.balanced else 1.0
+        share = balanced_share(pair.ratio * louder) if self.balanced else 1.0
         # The noise is the noisy WAV less the clean one.
         mixture = self._read(row.path, row.frames, share * louder / pair.noisy_scale)
         if pair.clean:
