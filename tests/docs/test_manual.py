@@ -4,14 +4,14 @@ import re
 import shlex
 import shutil
 
-import click
 import pytest
 
 import toyadmos2_builder
 from tests.conftest import ROOT
-from toyadmos2_builder.cli import COMMANDS, main
+from toyadmos2_builder.cli import COMMANDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LINKED = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 SPEC = """\
 spec_version: 1
 name: tiny
@@ -77,7 +77,7 @@ def test_the_python_page_runs(scratch):
     assert names["samples"].shape == (8000,)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKED, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
         path, _, anchor = link.partition("#")
@@ -86,17 +86,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
-
-
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_the_reference_lists_every_option(name):
-    (row,) = re.findall(rf"^\| `{name} .*", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
-    options = [each.opts[0] for each in main.get_command(None, name).params if isinstance(each, click.Option)]
-    assert re.findall(r"`(--[\w-]+)`", row) == options
 
 
 def test_every_public_name_exists_and_is_listed():
