@@ -49,10 +49,14 @@ def data():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run the command in this process. An exception that would show a traceback fails the test."""
+    """Run the command in this process. An exception that would show a traceback fails the test.
 
-    def run(*arguments, **options):
-        return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False, **options)
+    Lines are not wrapped, so that a test finds its phrase whole.
+    """
+
+    def run(*arguments, terminal_width=10_000, **options):
+        words = [str(argument) for argument in arguments]
+        return CliRunner().invoke(main, words, catch_exceptions=False, terminal_width=terminal_width, **options)
 
     return run
 
