@@ -72,8 +72,8 @@ def test_a_points_moment_is_the_moment_that_its_sound_holds(tmp_path):
             6, abs=0.03
         )
     sound, start = excerpt.sound(16000)
-    (tmp_path / "a.flac").write_bytes(sound)
-    heard = soundfile.read(tmp_path / "a.flac")[0]
+    (tmp_path / "a.wav").write_bytes(sound)
+    heard = soundfile.read(tmp_path / "a.wav")[0]
     assert start + np.abs(heard).argmax() / 16000 == pytest.approx(6, abs=0.02)
     assert np.abs(heard).max() > 0.5
 
@@ -121,10 +121,10 @@ def test_a_second_run_replaces_its_own_files_and_no_others(scored, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     page = inspect(scored, tmp_path, points=200, clips=2).page
     assert len(list(tmp_path.glob("sounds/*"))) == len(page_data(page)["clips"]) == 24
-    (tmp_path / "sounds" / "mine.flac").write_text("mine")
-    with pytest.raises(BuilderError, match=r"`inspect` did not make.*sounds/mine\.flac"):
+    (tmp_path / "sounds" / "mine.wav").write_text("mine")
+    with pytest.raises(BuilderError, match=r"`inspect` did not make.*sounds/mine\.wav"):
         inspect(scored, tmp_path)
-    assert (tmp_path / "notes.txt").read_text() == (tmp_path / "sounds" / "mine.flac").read_text() == "mine"
+    assert (tmp_path / "notes.txt").read_text() == (tmp_path / "sounds" / "mine.wav").read_text() == "mine"
 
 
 @pytest.mark.parametrize(

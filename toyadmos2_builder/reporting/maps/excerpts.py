@@ -18,7 +18,7 @@ from toyadmos2_builder.base.errors import AudioError, listing
 from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Place
-from toyadmos2_builder.reporting.sound import doublings, first_channel, flac
+from toyadmos2_builder.reporting.sound import doublings, first_channel, wav
 
 Kind = Literal["train", "normal", "anomaly", "external"]
 
@@ -56,12 +56,12 @@ class Snippet:
         return start, start + length
 
     def sound(self, rate: int) -> tuple[bytes, float]:
-        """The stretch with a margin, amplified, as FLAC; and the second of the clip at which that begins."""
+        """The stretch with a margin, amplified, as WAV; and the second of the clip at which that begins."""
         samples = self.read()
         start, end = self.stretch(len(samples) / rate)
         first = max(0, round((start - LEAD_SECONDS) * rate))
         samples = samples[first : round((end + TAIL_SECONDS) * rate)]
-        return flac(samples, rate, doublings(np.abs(samples).max(), rms(samples))), first / rate
+        return wav(samples, rate, doublings(np.abs(samples).max(), rms(samples))), first / rate
 
 
 def random_for(*identity: object) -> np.random.Generator:

@@ -57,7 +57,7 @@ def write_page(folder: Path, benchmark: Benchmark, fits: Sequence[Fit], snr: Snr
 
 def _clip(folder: Path, number: int, excerpt: Snippet, rate: int) -> dict[str, Any]:
     sound, starts_at = excerpt.sound(rate)
-    file = f"{SOUNDS}/{number:05}.flac"
+    file = f"{SOUNDS}/{number:05}.wav"
     (folder / file).write_bytes(sound)
     kind, place, outside = excerpt.group
     about = [short(place.machine), place.title] if place else [short(outside)]
