@@ -1,18 +1,13 @@
 import csv
 import shutil
-from contextlib import contextmanager
 
 import pytest
 from sklearn.decomposition import PCA
 
 from tests.builders import small_corpus, small_spec, write_index
+from tests.reporting.browsers import opened, opened_in_each, opened_in_firefox  # noqa: F401
 from tests.reporting.hostile import ATTRIBUTE, DAMAGE, DOMAIN, MACHINE
 from toyadmos2_builder import build, inspect, score
-
-FLAGS = (
-    *("--disable-background-networking", "--disable-component-update"),
-    *("--disable-sync", "--disable-quic", "--no-first-run"),
-)
 
 
 @pytest.fixture(scope="session")
@@ -46,31 +41,6 @@ def hostile(tmp_path_factory):
     target = {"extends": "source", "select": {"speed": ATTRIBUTE}, "train": 3}
     spec = {**small_spec(), "mix": {}, "description": DOMAIN, "machines": {MACHINE: {"source": source, DOMAIN: target}}}
     return build(spec, root, root.parent / "bench", report=False, workers=1).benchmark
-
-
-@pytest.fixture(scope="module")
-def opened():
-    """Open a file. Leaving the block fails on any console error, dialog, or request to the network."""
-    if (executable := shutil.which("chromium")) is None:
-        pytest.skip("needs chromium")
-    from playwright.sync_api import sync_playwright
-
-    @contextmanager
-    def open_page(file, width=1280):
-        page, faults = chromium.new_page(viewport={"width": width, "height": 900}), []
-        page.set_default_timeout(60_000)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-        page.goto(file.as_uri())
-        yield page
-        page.close()
-        assert faults == []
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=executable, args=list(FLAGS))
-        yield open_page
 
 
 @pytest.fixture(scope="module")

@@ -36,7 +36,7 @@ def text(markup):
 
 def sounds(page):
     """Each sample's title, clip name and samples."""
-    pattern = r'(?s)<figcaption>(.*?)\s*<small>.*?src="data:audio/flac;base64,([^"]*)".*?<small>(.*?)</small>'
+    pattern = r'(?s)<figcaption>(.*?)\s*<small>.*?src="data:audio/wav;base64,([^"]*)".*?<small>(.*?)</small>'
     for title, sound, name in re.findall(pattern, section(page, "listen")):
         yield title, name, soundfile.read(io.BytesIO(base64.b64decode(sound)))[0]
 

@@ -17,7 +17,7 @@ from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import MAX_DOMAINS, PLACE, Outline, Place, by_machine
 from toyadmos2_builder.reporting.pages import data_url
 from toyadmos2_builder.reporting.performance import Performance
-from toyadmos2_builder.reporting.sound import doublings, first_channel, flac
+from toyadmos2_builder.reporting.sound import MEDIA_TYPE, doublings, first_channel, wav
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
@@ -139,7 +139,7 @@ def _sample(clip: _Heard, spectrum: np.ndarray, doubled: int, top_db: float, sha
     while True:
         columns = spectrum[: max(1, len(spectrum) * frames // len(clip.samples))]
         picture = data_url("image/png", _picture(columns, top_db))
-        sound = data_url("audio/flac", flac(clip.samples[:frames], rate, doubled))
+        sound = data_url(MEDIA_TYPE, wav(clip.samples[:frames], rate, doubled))
         size = len(picture) + len(sound)
         if size <= share or frames == 1:
             return Example(clip.title, clip.row, frames / rate, picture, sound)

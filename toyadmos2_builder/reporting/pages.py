@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
 
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.text import printable
@@ -41,12 +40,6 @@ def short(text: object, limit: int = NAME_CHARACTERS) -> str:
     return f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}" if len(text) > limit else text
 
 
-def with_code(text: str) -> Markup:
-    """Escape a sentence, and set what it has between backticks as code."""
-    parts = enumerate(text.split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -58,7 +51,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "short": short,
-        "with_code": with_code,
         "counted": counted,
         "policy_hash": policy_hash,
         "thousands": "{:,}".format,

@@ -67,17 +67,21 @@ class Performance:
         return self.clips.groupby([*PLACE, "snr"], observed=True).indices
 
 
-def read_performance(benchmark: Benchmark, clips: pd.DataFrame, detector: str | None) -> Performance | None:
+def read_performance(
+    benchmark: Benchmark, clips: pd.DataFrame, detector: str | None, measured: Mapping[str, Results] | None = None
+) -> Performance | None:
     """The results of `detector`, or else of the spec's baseline, or else of the first detector that is no control.
 
     Results of another content id are passed over: they are not about these clips. Every figure is measured
-    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in.
+    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in. `measured` saves that
+    work, if it is of the same detectors as the folder's results.
 
     Raises:
         ManifestError: `detector` has no results here, or a result file is damaged.
     """
     found = read_scores(benchmark.folder, benchmark.content_id)
-    measured = measure(benchmark, found.values())
+    if measured is None or measured.keys() != found.keys():
+        measured = measure(benchmark, found.values())
     names = sorted(measured, key=lambda name: (not measured[name].cells, name))
     if detector is not None and detector not in names:
         step = suggest(detector, names) if names else "Run `toyadmos2 score` first."

@@ -4,6 +4,7 @@ import html
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.benchmark.results import score_files
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.reporting import charts, listening
 from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.design import designs
@@ -71,18 +73,20 @@ def write_report(
     audio: bool = True,
     detector: str | None = None,
     training: str | None = None,
+    measured: Mapping[str, Results] | None = None,
 ) -> Path:
     """As `report`, given the quick checks.
 
     Args:
         training: a detector whose results are still to come.
+        measured: the figures of the results that the folder now holds, by detector, if the caller has them.
     """
     validation = _without_folder(validation, benchmark.folder)
     manifest = benchmark.manifest
     benchmark = replace(benchmark, manifest=replace(manifest, table=manifest.table.drop_columns(_UNSHOWN_LISTS)))
     clips, shown = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"])), outline(benchmark)
     brief = clips[_CLIP_COLUMNS]
-    performance = read_performance(benchmark, brief, detector)
+    performance = read_performance(benchmark, brief, detector, measured)
     page = render(
         "report.html",
         style=asset("base.css", "report.css"),
