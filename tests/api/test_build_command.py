@@ -22,7 +22,7 @@ def root(tmp_path_factory):
 def test_one_command_builds_validates_scores_and_reports(root, cli, tmp_path):
     result = cli("build", root / "spec.json", "--corpus", root / "corpus", "--out", tmp_path, "--workers", 1)
     assert result.exit_code == 0
-    for words in ("WAVs: 98 (98 rendered", "Content id: v1:", "Passed", "ae on Pump: AUC", "pAUC", "report.html"):
+    for words in ("98 WAVs (98 rendered", "Content id: v1:", "Verdict: ", "Leaderboard", "Next: ", "report.html"):
         assert words in result.stdout
     assert "Rendering" in result.stderr
     files = {"manifest.parquet", "spec.yaml", "report.html", "results/metrics.csv"}

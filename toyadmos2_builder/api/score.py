@@ -3,10 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from toyadmos2_builder.base.errors import ManifestError, suggest
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.layout import REPORT
 from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.benchmark.results import read_scores
+from toyadmos2_builder.detectors.registry import CONTROLS
+from toyadmos2_builder.evaluation.cautions import cautions
+from toyadmos2_builder.evaluation.leaderboard import leaderboard
+from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.scoring import score as scoring
 from toyadmos2_builder.scoring.score import ScoreResult
 from toyadmos2_builder.scoring.selection import Named
@@ -62,3 +68,29 @@ def score(
     from toyadmos2_builder.reporting.report import refresh
 
     return replace(result, report=refresh(result.benchmark))
+
+
+def stored_scores(benchmark: Benchmark, detector: str | None = None) -> ScoreResult | None:
+    """The results in a benchmark's folder, as `score` would give them. Nothing is trained or written.
+
+    Its own detectors are `detector`, or else all but the controls. None if nothing was scored.
+
+    Raises:
+        ManifestError: `detector` has no results here, or a result file is damaged.
+    """
+    found = read_scores(benchmark.folder, benchmark.content_id)
+    if detector is not None and detector not in found:
+        step = suggest(detector, found) if found else "Run `toyadmos2 score` first."
+        raise ManifestError(f"{benchmark.folder} has no results of the detector {detector!r}. {step}")
+    if not found:
+        return None
+    names = [detector] if detector else [name for name in found if name not in CONTROLS] or list(found)
+    measured = measure(benchmark, found.values())
+    return ScoreResult(
+        benchmark,
+        {name: found[name] for name in names},
+        metrics_table((measured[name] for name in names), benchmark.content_id),
+        leaderboard(measured.values()),
+        cautions=tuple(cautions(measured, names)),
+        measured=measured,
+    )

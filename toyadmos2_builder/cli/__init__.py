@@ -16,6 +16,7 @@ import click
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.version import VERSION
+from toyadmos2_builder.cli.text import echo, wrapped
 
 COMMANDS = (
     "demo",
@@ -54,20 +55,28 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BuilderError as error:
-            raise click.ClickException(str(error)) from None
+        except click.UsageError as error:
+            raise click.UsageError(_as_error(error.format_message()), error.ctx) from None
+        except (BuilderError, click.ClickException) as error:
+            raise click.ClickException(_as_error(str(error))) from None
         except BrokenPipeError:
             raise
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             step = "Free some space" if full else "Check the path and its permissions"
-            raise click.ClickException(f"{place}{error.strerror or error}. {step}, then run this again.") from None
+            message = f"{place}{error.strerror or error}. {step}, then run this again."
+            raise click.ClickException(_as_error(message)) from None
+
+
+def _as_error(message: str) -> str:
+    """Wrapped for the word that Click puts before it."""
+    return "\n".join(wrapped(f"Error: {message}")).removeprefix("Error:").removeprefix(" ")
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
+        echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,26 +1,30 @@
 """`toyadmos2 build`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import toyadmos2_builder as tb
+from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import (
     PATH,
     corpus_option,
-    echo_table,
+    full_option,
     require_folders,
     scheduler_option,
     workers_option,
 )
-from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
-from toyadmos2_builder.cli.validate import echo_findings, echo_verdict
+from toyadmos2_builder.cli.summary import echo_summary
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
     from toyadmos2_builder.api.build import BuildResult
+    from toyadmos2_builder.benchmark.model import Benchmark
     from toyadmos2_builder.plan.clips import Plan
 
 
@@ -33,6 +37,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Print each cell's size and margin of error; write nothing.")
 @click.option("--no-score", is_flag=True, help="Do not train the baseline.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
+@full_option
 @workers_option
 @scheduler_option
 def command(
@@ -44,51 +49,42 @@ def command(
     rebuild. Run the same command again to finish a build that was stopped.
     """
     require_folders(corpus, out, dry_run)
-    workers, scheduler = options.pop("workers"), options.pop("scheduler")
+    workers, scheduler, full = map(options.pop, ("workers", "scheduler", "full"))
     with open_workers(workers, None if dry_run else scheduler) as pool:
         pool.preload("toyadmos2_builder.render.mixer")
         if dry_run:
             _echo_plan(tb.dry_run(spec, corpus, workers=pool, **options))
         else:
-            echo_build(tb.build(spec, corpus, out, score=not no_score, report=not no_report, workers=pool, **options))
+            built = tb.build(spec, corpus, out, score=not no_score, report=not no_report, workers=pool, **options)
+            echo_build(built, full=full)
 
 
-def echo_build(result: "BuildResult") -> None:
-    """Print the verdict and the cautions first, and then what was built, what validation found, and the scores."""
+def echo_build(result: "BuildResult", *, full: bool) -> None:
+    benchmark, count = result.benchmark, len(result.benchmark.manifest.table)
+    wavs = f"{counted(count, 'WAV')} ({result.rendered:,} rendered, {count - result.rendered:,} reused)"
+    title, notes = f"Built {benchmark.spec.name} {benchmark.spec.version}: {wavs}", list(manifest_notes(benchmark))
+    echo_summary(title, benchmark, result.validation, result.scores, result.report, full=full, notes=notes)
+
+
+def manifest_notes(benchmark: "Benchmark") -> Iterator[str]:
+    """What a build did that its spec did not ask for."""
     import pyarrow.compute as pc
 
     from toyadmos2_builder.reporting.copies import joined_copies
 
-    benchmark, table = result.benchmark, result.benchmark.manifest.table
-    click.secho(f"Built {benchmark.spec.name} {benchmark.spec.version} in {benchmark.folder}", bold=True)
-    echo_verdict(result.validation)
-    if result.scores is not None:
-        echo_cautions(result.scores)
-    click.echo(f"\nWAVs: {len(table):,} ({result.rendered:,} rendered, {len(table) - result.rendered:,} reused)")
-    if scaled := pc.sum(pc.less(table["peak_scale"], 1)).as_py():
-        click.echo(f"Scaled down to stay under full scale: {scaled:,} (see peak_scale and the gains in the manifest)")
+    if scaled := pc.sum(pc.less(benchmark.manifest.table["peak_scale"], 1)).as_py():
+        yield f"Scaled down to stay under full scale: {scaled:,} (see peak_scale and the gains in the manifest)"
     if copies := joined_copies(benchmark.manifest):
-        click.echo(copies)
-    click.echo(f"Content id: {benchmark.content_id}")
-    if benchmark.manifest.metadata.get("simulated"):
-        click.echo("The audio is simulated.")
-    echo_findings(result.validation)
-    if result.scores is not None:
-        echo_scores(result.scores)
-        echo_leaderboard(result.scores)
-    if result.report is not None:
-        click.echo(f"\nReport: {result.report}")
+        yield copies
 
 
 def _echo_plan(plan: "Plan") -> None:
     rows = [(*cell[:5], f"{cell.clips:,}", f"{cell.takes:,}") for cell in plan.cells()]
     echo_table(("machine", "domain", "split", "label", "damage", "clips", "takes"), rows, text_columns=5)
     snrs = ", ".join(map(str, plan.spec.snrs))
-    click.echo(
-        f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}."
-    )
+    echo(f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}.")
     _echo_foresight(plan)
-    click.echo("\nNothing was written. Silence and copies are looked for only by a build.")
+    echo("\nNothing was written. Silence and copies are looked for only by a build.")
 
 
 def _echo_foresight(plan: "Plan") -> None:
@@ -97,7 +93,7 @@ def _echo_foresight(plan: "Plan") -> None:
 
     if not (foreseen := foresee(plan.table({}), plan.spec.stated)):
         return
-    click.echo(f"\nWhat the test clips could show, around an AUC of {TYPICAL_AUC}")
+    echo(f"\nWhat the test clips could show, around an AUC of {TYPICAL_AUC}")
     rows = [
         (
             *((cell.machine, cell.domain, cell.damage or "avg") if cell else ("leaderboard", "", "")),
@@ -107,8 +103,8 @@ def _echo_foresight(plan: "Plan") -> None:
         for cell, normal, anomalous, best, worst in foreseen
     ]
     echo_table(("machine", "domain", "damage", "units", "95% margin", "least gap"), rows, text_columns=3)
-    click.echo(
-        "Units are normal + anomalous series, or else takes. The least gap ranks two detectors whose errors are\n"
+    echo(
+        "Units are normal + anomalous series, or else takes. The least gap ranks two detectors whose errors are "
         "unrelated. A range runs from clips that vary freely to units whose clips all score alike."
     )
 

@@ -1,7 +1,6 @@
 """`toyadmos2 calibrate`."""
 
 import json
-import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,8 +8,11 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.workers import open_workers
-from toyadmos2_builder.cli.common import corpus_option, echo_table, workers_option
+from toyadmos2_builder.cli.common import corpus_option, workers_option
 from toyadmos2_builder.cli.score import options_option
+from toyadmos2_builder.cli.summary import SIMULATED
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo, shown_command
 
 if TYPE_CHECKING:
     from toyadmos2_builder.studies.calibration import Calibration
@@ -47,7 +49,7 @@ def command(spec: str, corpus: tuple[str, ...], in_json: bool, workers: int | No
 
 def _echo_calibration(result: "Calibration") -> None:
     for machine, crossing in result.machines.items():
-        click.secho(printable(f"{machine}: {result.finding(machine)}"), bold=True)
+        echo(printable(f"{machine}: the mean AUC of {result.detector} at each SNR"))
         rows = (
             (
                 f"{snr_db:g}",
@@ -59,11 +61,13 @@ def _echo_calibration(result: "Calibration") -> None:
             for snr_db, auc, draws in crossing.curve
         )
         echo_table(("SNR (dB)", "mean AUC", "95% interval", "sd of one draw", "draws"), rows, text_columns=0)
-        click.echo()
+        echo()
+    for machine in result.machines:
+        echo(printable(f"{machine}: {result.finding(machine)}"), bold=True)
     if result.changes:
-        click.echo("Put these values in the spec:\n")
-        click.echo("".join(f"    {printable(line)}\n" for line in result.lines.splitlines()))
-        click.echo(printable(f"Or build with: {' '.join(f'--set {shlex.quote(it)}' for it in result.overrides)}"))
-        click.echo(f"This difficulty is for {result.detector}, and is a mean: one draw's AUC will differ from it.")
+        echo("\nPut these values in the spec:\n")
+        echo("".join(f"    {printable(line)}\n" for line in result.lines.splitlines()))
+        echo(shown_command("Or build with:", [word for it in result.overrides for word in ("--set", it)]))
+        echo(f"This difficulty is for {result.detector}, and is a mean: one draw's AUC will differ from it.")
     if result.simulated:
-        click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")
+        echo(SIMULATED)

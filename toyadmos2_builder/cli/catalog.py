@@ -9,7 +9,9 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table
+from toyadmos2_builder.cli.common import PATH, corpus_option
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 from toyadmos2_builder.task.words import LABELS
 
 if TYPE_CHECKING:
@@ -51,22 +53,22 @@ def command(
         raise click.ClickException(f"{csv} exists, and would be lost. Give --csv the name of a new file.")
     found = tb.catalog([*roots, *corpus], spec=spec)
     limit = None if everything else _SHOWN
-    click.echo(f"{found.rows['path'].nunique():,} recordings, from {found.origin}.")
+    echo(f"{found.rows['path'].nunique():,} recordings, from {found.origin}.")
     if found.simulated:
-        click.echo("The audio is simulated.")
+        echo("The audio is simulated.")
     audio, note = _audio(found, clip_seconds)
     for summary in summarise_catalog(found):
-        click.echo()
+        echo()
         own = [audio.get((summary.machine, label)) for label in LABELS]
-        lines = ([*map(printable, line)] for line in _lines(summary, own, limit))
-        echo_table([printable(summary.machine) or "Noise for every machine", "", *LABELS], lines, text_columns=2)
-    click.echo(f"\nCounts below 'takes' are takes. {note}")
+        lines = _lines(summary, own, limit)
+        echo_table([summary.machine or "Noise for every machine", "", *LABELS], lines, text_columns=2)
+    echo(f"\nCounts below 'takes' are takes. {note}")
     if found.unmatched:
-        click.echo(f"\nAudio files that matched nothing ({len(found.unmatched):,}):")
+        echo(f"\nAudio files that matched nothing ({len(found.unmatched):,}):")
         for path in found.unmatched[:limit]:
-            click.echo(f"  {printable(path)}")
+            echo(f"  {printable(path)}")
         if more := len(found.unmatched) - len(found.unmatched[:limit]):
-            click.echo(f"  and {more:,} more; --all lists them")
+            echo(f"  and {more:,} more; --all lists them")
     if csv is not None:
         write_csv(csv, list(found.rows.columns), found.rows.itertuples(index=False))
 

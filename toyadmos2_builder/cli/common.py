@@ -1,6 +1,6 @@
-"""Options and output that several commands share."""
+"""Options that several commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -12,6 +12,7 @@ corpus_option = click.option(
 )
 workers_option = click.option("--workers", type=click.IntRange(min=1), help="Local processes.  [default: every core]")
 scheduler_option = click.option("--scheduler", metavar="URL", help="A Dask scheduler, in place of local processes.")
+full_option = click.option("--full", is_flag=True, help="Print every finding and every table before the summary.")
 
 
 def require_folders(corpus: Sequence[str], out: Path | None, dry_run: bool) -> None:
@@ -20,15 +21,3 @@ def require_folders(corpus: Sequence[str], out: Path | None, dry_run: bool) -> N
         raise click.UsageError("Missing option '--corpus'.")
     if out is None and not dry_run:
         raise click.UsageError("Missing option '--out'.")
-
-
-def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
-    """Print aligned columns, never wrapped or cut. The first `text_columns` align left, and the rest right."""
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        cells = (
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)

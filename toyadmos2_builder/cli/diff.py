@@ -10,6 +10,7 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.cli.common import PATH
+from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
     from toyadmos2_builder.checks.diff.compare import Diff
@@ -38,7 +39,7 @@ def command(a: Path, b: Path, check: bool, in_json: bool) -> None:
         # An import has no spec to set a version in.
         version = [] if later.manifest.is_imported else [_version(result)]
         for line in (*_clips(result), *_causes(result), *_scores(result), *version):
-            click.echo(printable(line))
+            echo(printable(line))
     if check and not result.version_ok:
         raise click.exceptions.Exit(1)
 

@@ -7,9 +7,10 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
-from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, workers_option
-from toyadmos2_builder.cli.validate import echo_validation
+from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
+from toyadmos2_builder.cli.findings import echo_validation
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 
 @click.command("download")
@@ -34,22 +35,22 @@ def command(record: str, out: Path, **options: Any) -> None:
         raise click.UsageError("--sandbox and --server each name a server. Give one of them.")
 
     result = tb.download(record, out, **options)
-    click.echo(f"Record {result.record}: {result.title}" + (f" (DOI {result.doi})" if result.doi else ""))
+    echo(f"Record {result.record}: {result.title}" + (f" (DOI {result.doi})" if result.doi else ""))
     if result.benchmark and result.validation:
-        click.echo(f"Benchmark: {out}\nContent id: {result.benchmark.content_id}")
+        echo(f"Benchmark: {out}\nContent id: {result.benchmark.content_id}")
         echo_validation(result.validation)
         if result.left_out and result.left_out.recipe_only:
             imported = f"Import its tree into this folder: toyadmos2 import TREE --out {out}"
             rebuilt = "To rebuild it, run this again with --corpus DIR."
-            click.echo(f"The record has no audio. {imported if result.benchmark.manifest.is_imported else rebuilt}")
+            echo(f"The record has no audio. {imported if result.benchmark.manifest.is_imported else rebuilt}")
         if not result.validation.ok:
             raise click.exceptions.Exit(1)
     elif result.layout:
-        click.echo(f"Unpacked {len(result.fetched)} zips into {out}. It is a challenge in the layout {result.layout}.")
-        click.echo("To score it, make it a benchmark with `toyadmos2 import`.")
+        echo(f"Unpacked {len(result.fetched)} zips into {out}. It is a challenge in the layout {result.layout}.")
+        echo("To score it, make it a benchmark with `toyadmos2 import`.")
     elif options["files"]:
-        click.echo(f"Fetched {len(result.fetched)} files into {out}. All that match are there, checked by md5.")
+        echo(f"Fetched {len(result.fetched)} files into {out}. All that match are there, checked by md5.")
     else:
-        echo_table(("file", "size"), ((printable(file.key), human_bytes(file.size)) for file in result.files))
+        echo_table(("file", "size"), ((file.key, human_bytes(file.size)) for file in result.files))
         total = human_bytes(sum(file.size for file in result.files))
-        click.echo(f"{len(result.files)} files, {total}. This is no benchmark release: choose some with --files GLOB.")
+        echo(f"{len(result.files)} files, {total}. This is no benchmark release: choose some with --files GLOB.")

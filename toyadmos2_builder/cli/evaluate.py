@@ -1,6 +1,7 @@
 """`toyadmos2 evaluate`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +9,13 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, echo_table
+from toyadmos2_builder.cli.common import PATH
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
     from toyadmos2_builder.evaluation.model import Evaluation
-    from toyadmos2_builder.evaluation.results import Figure, Results
+    from toyadmos2_builder.evaluation.results import Figure, Mean, Results
     from toyadmos2_builder.evaluation.tables import FigureTable
 
 
@@ -68,36 +71,52 @@ def command(scores: tuple[Path, ...], as_json: bool, latex: bool, **options: Any
 def _echo(evaluation: "Evaluation") -> None:
     from toyadmos2_builder.evaluation.tables import ranking_table
 
-    click.echo("\n".join(evaluation.notes))
+    echo("\n".join(evaluation.notes))
     if len(evaluation.ranking) > 2:
-        click.echo()
+        echo()
         _echo_figures(ranking_table(evaluation.ranking, evaluation.ranked_by), "")
-        click.echo("\nGaps are paired. One whose interval includes 0 may be chance.")
+        echo("\nGaps are paired. One whose interval includes 0 may be chance.")
         return
     for results in filter(None, (evaluation.results, evaluation.other, evaluation.difference)):
-        click.secho(f"\n{printable(results.name)}", bold=True)
+        echo(f"\n{printable(results.name)}", bold=True)
         _echo_results(results, "+" if results is evaluation.difference else "")
 
 
 def _echo_results(results: "Results", sign: str) -> None:
     from toyadmos2_builder.evaluation.tables import cell_table
 
-    _echo_figures(cell_table(results), sign)
+    _echo_figures(cell_table(_without_repeats(results)), sign)
     if len(results.official_by_snr) > 1:
         for at, estimate in results.official_by_snr.items():
-            click.echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6)}")
+            echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6)}")
     if results.official is not None:
         scope = " over all SNRs" if len(results.official_by_snr) > 1 else ""
-        click.echo(f"Official score{scope}: {_figure(results.official, sign, 6)}")
+        echo(f"Official score{scope}: {_figure(results.official, sign, 6)}")
     if results.seeds > 1:
         spread = (
             "" if results.seed_sd is None else f" The official score's standard deviation is {results.seed_sd:.6f}."
         )
-        click.echo(f"Figures are means over {results.seeds} training seeds.{spread}")
+        echo(f"Figures are means over {results.seeds} training seeds.{spread}")
+
+
+def _without_repeats(results: "Results") -> "Results":
+    """Without the means that have only one row to average, or the same rows as a machine's mean."""
+    domains = [cell for cell in results.cells if cell.damage is None]
+    repeating = {cell for cell in domains if len(cell.named_levels) == 1}
+
+    def says_more(mean: "Mean") -> bool:
+        own = [cell for cell in domains if cell.snr == mean.snr and mean.machine in (None, cell.machine)]
+        return len(own) > 1 and (mean.machine is not None or len({cell.machine for cell in own}) > 1)
+
+    return replace(
+        results,
+        cells={cell: figures for cell, figures in results.cells.items() if cell not in repeating},
+        means={mean: figures for mean, figures in results.means.items() if says_more(mean)},
+    )
 
 
 def _echo_figures(table: "FigureTable", sign: str) -> None:
-    rows = ([*map(printable, text), *(_figure(it, sign) for it in figures)] for text, figures in table.rows)
+    rows = ([*text, *(_figure(it, sign) for it in figures)] for text, figures in table.rows)
     echo_table(table.header, rows, text_columns=table.text_columns)
 
 

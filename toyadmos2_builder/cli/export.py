@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 import toyadmos2_builder as tb
-from toyadmos2_builder.cli.common import PATH, echo_table
+from toyadmos2_builder.cli.common import PATH
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 DCASE_LAYOUTS = [f"dcase{year}" for year in range(2020, 2027)]
 attribute_option = click.option(
@@ -54,9 +56,9 @@ def command(benchmark: Path, out: Path, layout: str, **options: Any) -> None:
     counts = result.files["split"].value_counts()
     further = f", and {counts['supplemental']:,} supplemental ones," if "supplemental" in counts else ""
     clips = f"{counts.get('train', 0):,} training and {counts.get('test', 0):,} test clips{further}"
-    click.echo(f"Exported {clips} at SNR {result.snr} to {result.folder}.")
+    echo(f"Exported {clips} at SNR {result.snr} to {result.folder}.")
     if result.blind:
-        click.echo(f"Blind, in eval_data: {', '.join(result.blind)}.")
+        echo(f"Blind, in eval_data: {', '.join(result.blind)}.")
     if result.ground_truth is not None:
         advice = " Keep it private and safe: the order of the clips cannot be made again." if result.blind else ""
-        click.echo(f"The ground truth is in {result.ground_truth}.{advice}")
+        echo(f"The ground truth is in {result.ground_truth}.{advice}")

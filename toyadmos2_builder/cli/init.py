@@ -1,6 +1,5 @@
 """`toyadmos2 init`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,9 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, corpus_option, echo_table, workers_option
+from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo, shown_command, shown_path
 
 if TYPE_CHECKING:
     from toyadmos2_builder.api.init import InitResult
@@ -45,12 +46,13 @@ def command(roots: tuple[str, ...], corpus: tuple[str, ...], out: Path, label: t
             raise click.UsageError(f"--label is {text!r}; expected one meaning for a name, as in Propeller=anomaly.")
     result = _asking(given, out, labels, options)
     for note in result.notes:
-        click.echo(printable(note))
-    click.echo()
-    rows = ([*map(printable, it[:5]), it.clips, it.takes] for it in result.plan.cells())
+        echo(printable(note))
+    echo()
+    rows = ([*it[:5], it.clips, it.takes] for it in result.plan.cells())
     echo_table(["machine", "domain", "split", "label", "damage", "clips", "takes"], rows, text_columns=5)
     build = ["toyadmos2", "build", str(out), *(it for root in given for it in ("--corpus", root)), "--out", "bench"]
-    click.echo(f"\nWrote {out}. Read it, and then run:\n  {shlex.join(build)}")
+    echo(f"\nWrote {shown_path(out)}.")
+    echo(shown_command("Read it, and then run:", build))
 
 
 def _asking(roots: list[str], out: Path, labels: dict[str, str], options: dict[str, Any]) -> "InitResult":
@@ -64,7 +66,8 @@ def _asking(roots: list[str], out: Path, labels: dict[str, str], options: dict[s
             if not _can_ask() or len(names) > _MOST_QUESTIONS or names & {REST, *labels}:
                 raise
             for question in error.questions:
-                labels[question.name] = click.prompt(f"{question}\n  These are", type=click.Choice(MEANINGS), err=True)
+                echo(str(question), err=True)
+                labels[question.name] = click.prompt("  These are", type=click.Choice(MEANINGS), err=True)
 
 
 def _can_ask() -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 import click
 
 import toyadmos2_builder as tb
-from toyadmos2_builder.cli.common import PATH, echo_table
+from toyadmos2_builder.cli.common import PATH
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 
 @click.command("inspect")
@@ -57,12 +59,12 @@ def command(benchmark: Path, out: Path | None, **options: Any) -> None:
 
     result = tb.inspect(benchmark, out, **options)
     for (features, stack), maps in result.measures.groupby(["features", "stack"], sort=False):
-        click.echo(f"{short(features)}, stacks of {stack}")
+        echo(f"{short(features)}, stacks of {stack}")
         rows = [
             [short(row.machine) or "all", short(row.section), short(row.domain)]
             + ["-" if math.isnan(number) else f"{number:.2f}" for number in (row.sep, row.dsup, row.shift)]
             for row in maps.itertuples()
         ]
         echo_table(["machine", "section", "domain", "SEP", "DSUP", "shift"], rows, text_columns=3)
-        click.echo()
-    click.echo(f"Open {result.page}")
+        echo()
+    echo(f"Open {result.page}")

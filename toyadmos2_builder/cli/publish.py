@@ -7,8 +7,10 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
-from toyadmos2_builder.cli.common import PATH, echo_table
+from toyadmos2_builder.cli.common import PATH
 from toyadmos2_builder.cli.export import DCASE_LAYOUTS, attribute_option, section_option
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
     from toyadmos2_builder.exchange.publish import Publication
@@ -76,25 +78,25 @@ def _echo_release(release: "Release") -> None:
     echo_table(
         ("file", "size"), ((name, human_bytes((release.folder / name).stat().st_size)) for name in release.files)
     )
-    click.echo(f"\nRelease: {release.folder} ({len(release.files)} files, {human_bytes(release.size)})")
-    click.echo(f"Content id: {release.content_id}")
+    echo(f"\nRelease: {release.folder} ({len(release.files)} files, {human_bytes(release.size)})")
+    echo(f"Content id: {release.content_id}")
     audio = "included" if release.has_audio else f"none, the release is the recipe alone: {release.no_audio_because}"
-    click.echo(f"Audio: {audio}")
-    click.echo(f"Withheld: {', '.join(release.withheld) or 'nothing'}")
+    echo(f"Audio: {audio}")
+    echo(f"Withheld: {', '.join(release.withheld) or 'nothing'}")
     if release.ground_truth is not None:
-        click.echo(f"The ground truth is in {release.ground_truth}. Keep it private and safe: it cannot be made again.")
+        echo(f"The ground truth is in {release.ground_truth}. Keep it private and safe: it cannot be made again.")
 
 
 def _echo_outcome(result: "Publication") -> None:
     if result.status == "dry-run":
-        click.echo("Nothing was uploaded. Look through the folder, then run this without --dry-run.")
+        echo("Nothing was uploaded. Look through the folder, then run this without --dry-run.")
         return
     if result.status == "unchanged":
-        click.echo(f"Already published, and unchanged: {result.url}")
+        echo(f"Already published, and unchanged: {result.url}")
     else:
-        click.echo(f"Uploaded {len(result.uploaded)} of {len(result.release.files)} files.")
-        click.echo(f"{'Draft' if result.status == 'draft' else 'Published'}: {result.url}")
+        echo(f"Uploaded {len(result.uploaded)} of {len(result.release.files)} files.")
+        echo(f"{'Draft' if result.status == 'draft' else 'Published'}: {result.url}")
     if result.status == "draft":
-        click.echo("It is not public. Look at it, then run this with --submit.")
+        echo("It is not public. Look at it, then run this with --submit.")
     elif result.doi:
-        click.echo(f"DOI: {result.doi}")
+        echo(f"DOI: {result.doi}")

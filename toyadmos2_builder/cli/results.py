@@ -1,30 +1,42 @@
-"""Print scores: the paper's Table 4, and the leaderboard."""
+"""Print a benchmark's tables: its clips, the paper's Table 4, and the leaderboard."""
 
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import echo_table
+from toyadmos2_builder.cli.screen import Part, table_parts
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from toyadmos2_builder.benchmark.model import Benchmark
     from toyadmos2_builder.scoring.score import ScoreResult
 
+_LEADERBOARD = "Leaderboard: means over machines, SNRs and domains"
+_OVERALL = ("detector", "AUC (95% interval)", "source", "target", "pAUC")
 
-def echo_cautions(result: "ScoreResult") -> None:
-    for caution in result.cautions:
-        click.secho(printable(caution), fg="yellow", bold=True)
+
+def echo_counts(benchmark: "Benchmark") -> None:
+    """An import's clips, by machine and section."""
+    clips = benchmark.clips
+    kinds = clips["label"].where(clips["split"] == "test", clips["split"])
+    counts = clips.groupby(["machine", "section", kinds]).size().unstack(fill_value=0)
+    titles = {"train": "training", "supplemental": "supplemental", "normal": "test normal"}
+    titles |= {"anomaly": "test anomalous", "unknown": "test blind"}
+    counts = counts[[kind for kind in titles if kind in counts]]
+    echo_table(
+        ["machine", "section", *(titles[kind] for kind in counts)],
+        ([*place, *(f"{it:,}" for it in own)] for place, *own in counts.itertuples()),
+        text_columns=2,
+    )
 
 
 def echo_scores(result: "ScoreResult") -> None:
     """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
-    from toyadmos2_builder.reporting.published import published_notes
-
     manifest = result.benchmark.manifest
     echo_grid = partial(_echo_grid, is_imported=manifest.is_imported)
     for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
@@ -38,41 +50,61 @@ def echo_scores(result: "ScoreResult") -> None:
             title = f"{detector} on {machine}: the AUC's standard deviation over {seeds} training seeds"
             echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
     if len(result.metrics) and manifest.tells_units("test"):
-        click.echo(
-            "\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none."
-        )
-    if notes := list(published_notes(result.benchmark)):
-        click.echo("\n".join(["", *notes]))
-    if manifest.metadata.get("simulated"):
-        click.echo("The audio is simulated, so these figures say nothing of real machines or of the paper's.")
+        echo("\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none.")
 
 
 def echo_leaderboard(result: "ScoreResult") -> None:
-    """Every detector that has results for the benchmark, best first, and the weights of the call's ensemble."""
-    from toyadmos2_builder.detectors.registry import ENSEMBLE
-
+    """Every detector that has results for the benchmark, best first."""
     if result.leaderboard.empty:
         return
-    click.echo("\nLeaderboard: means over machines, SNRs and domains")
+    echo(f"\n{_LEADERBOARD}")
     echo_table(
-        ("detector", "AUC (95% interval)", "source", "target", "pAUC", "seeds", "seed sd", "behind the first"),
+        (*_OVERALL, "seeds", "seed sd", "behind the first"),
         (
-            (
-                row.detector + " (control)" * row.control,
-                _with_interval(row),
-                *map(_figure, (row.source_auc, row.target_auc, row.pauc)),
-                row.seeds,
-                _figure(row.auc_seed_sd),
-                _with_interval(row, "gap", " to ") if rank else "",
-            )
+            (*_overall(row), row.seeds, _figure(row.auc_seed_sd), _with_interval(row, "gap", " to ") if rank else "")
             for rank, row in enumerate(result.leaderboard.itertuples())
         ),
     )
-    if ENSEMBLE in result.scores:
-        settings = result.scores[ENSEMBLE].settings
-        origin = "searched on the development benchmark" if settings["development"] else "equal"
-        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in settings["weights"].items())
-        click.echo(f"The ensemble's weights are {origin}: {weights}.")
+
+
+def unlearned(result: "ScoreResult") -> list[str]:
+    """The detectors that are not ranked, because one of their models did not learn."""
+    return [name for name, results in result.measured.items() if results.unlearned]
+
+
+def leaderboard_parts(result: "ScoreResult", room: int) -> list[Part]:
+    """The leaderboard in about `room` lines. One of the call's own detectors and the controls are always in it."""
+    from toyadmos2_builder.detectors.registry import CONTROLS
+
+    rows = {row.detector: _overall(row) for row in result.leaderboard.itertuples()}
+    rows |= {name: [name, "did not learn", "-", "-", "-"] for name in unlearned(result)}
+    if not rows:
+        return [Part(), Part("There is no AUC, because no domain has scores for both normal and anomalous test clips.")]
+    others = sorted((name for name in rows if name not in CONTROLS), key=lambda name: name not in result.scores)
+    for count in range(len(others), min(1, len(others)) - 1, -1):
+        shown = [row for name, row in rows.items() if name not in others[count:]]
+        title = _LEADERBOARD + f" ({len(shown)} of {len(rows)} detectors)" * (len(shown) < len(rows))
+        lines = table_parts(_OVERALL, shown)
+        if len(lines) + 2 <= room:
+            break
+    return [Part(), Part(title), *lines]
+
+
+def ensemble_notes(result: "ScoreResult") -> list[str]:
+    """The weights of the call's ensemble, if it has one."""
+    from toyadmos2_builder.detectors.registry import ENSEMBLE
+
+    if ENSEMBLE not in result.scores:
+        return []
+    settings = result.scores[ENSEMBLE].settings
+    origin = "searched on the development benchmark" if settings["development"] else "equal"
+    weights = ", ".join(f"{name} {weight:.2f}" for name, weight in settings["weights"].items())
+    return [printable(f"The ensemble's weights are {origin}: {weights}.")]
+
+
+def _overall(row: Any) -> list[str]:
+    figures = map(_figure, (row.source_auc, row.target_auc, row.pauc))
+    return [row.detector + " (control)" * row.control, _with_interval(row), *figures]
 
 
 def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str], *, is_imported: bool) -> None:
@@ -84,7 +116,7 @@ def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str], *, 
     for row in rows.itertuples():
         place = tuple(getattr(row, name) or "(none)" for name in names)
         grid.setdefault((row.average, place), {})[Snr.of(row.snr_db)] = cell(row)
-    click.echo(f"\n{title}")
+    echo(f"\n{printable(title)}")
     lines = ((*place, *(cells.get(snr, "-") for snr in columns)) for (_, place), cells in grid.items())
     echo_table(
         [*names, *("as published" if is_imported else snr.title for snr in columns)], lines, text_columns=len(names)

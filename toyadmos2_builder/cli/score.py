@@ -6,8 +6,11 @@ from typing import Any
 import click
 
 import toyadmos2_builder as tb
-from toyadmos2_builder.cli.common import PATH, scheduler_option, workers_option
-from toyadmos2_builder.cli.results import echo_cautions, echo_leaderboard, echo_scores
+from toyadmos2_builder.base.errors import counted, listing
+from toyadmos2_builder.cli.common import PATH, full_option, scheduler_option, workers_option
+from toyadmos2_builder.cli.results import ensemble_notes
+from toyadmos2_builder.cli.summary import echo_summary
+from toyadmos2_builder.cli.text import shown_path
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -51,19 +54,21 @@ options_option = click.option(
     type=click.Choice([f"dcase{year}" for year in range(2020, 2027)]),
     help="The names in the submission files, as `export` gives them.  [default: dcase2022, or an import's own]",
 )
+@full_option
 @workers_option
 @scheduler_option
-def command(benchmark: Path, **options: Any) -> None:
+def command(benchmark: Path, full: bool, **options: Any) -> None:
     """Train detectors on BENCHMARK's training clips, score its test clips, and rank them.
 
     The results go to BENCHMARK/results/, and into its report. Finished work is reused, so a stopped call goes on
     where it was.
     """
+    from toyadmos2_builder.checks.validate.run import validate_benchmark
+
     result = tb.score(benchmark, **options)
-    echo_cautions(result)
-    echo_scores(result)
-    echo_leaderboard(result)
+    notes = ensemble_notes(result)
     if submission := options["submission"]:
-        click.echo(f"\nWrote {len(result.submission):,} submission files under {submission}.")
-    if result.report:
-        click.echo(f"\nReport: {result.report}")
+        notes.insert(0, f"Wrote {counted(len(result.submission), 'submission file')} under {shown_path(submission)}.")
+    spec, validation = result.benchmark.spec, validate_benchmark(result.benchmark, hash_audio=False)
+    title = f"Scored {listing(result.scores, 4)} on {spec.name} {spec.version}"
+    echo_summary(title, result.benchmark, validation, result, result.report, full=full, notes=notes)

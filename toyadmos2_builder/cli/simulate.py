@@ -8,6 +8,7 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.cli.common import PATH, workers_option
+from toyadmos2_builder.cli.text import echo
 
 
 @click.command("simulate")
@@ -29,4 +30,4 @@ def command(out: Path, **options: Any) -> None:
     """
     result = tb.simulate(out, **{name: value for name, value in options.items() if value not in (None, ())})
     kept = f", of which {result.files - result.written:,} were there already" if result.written < result.files else ""
-    click.echo(f"{result.folder}: {result.files:,} simulated recordings ({human_bytes(result.size_bytes)}){kept}.")
+    echo(f"{result.folder}: {result.files:,} simulated recordings ({human_bytes(result.size_bytes)}){kept}.")

@@ -15,12 +15,17 @@ from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import (
     PATH,
     corpus_option,
-    echo_table,
+    full_option,
     require_folders,
     scheduler_option,
     workers_option,
 )
+from toyadmos2_builder.cli.findings import COLOURS, foremost
 from toyadmos2_builder.cli.score import options_option
+from toyadmos2_builder.cli.screen import Part, echo_screen, spare_lines, table_parts
+from toyadmos2_builder.cli.summary import CAUTION
+from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.text import echo, shown_path, width
 
 if TYPE_CHECKING:
     from toyadmos2_builder.studies.forecast import Forecast
@@ -58,9 +63,10 @@ _COUNT = click.IntRange(min=1)
 @click.option("--seeds", type=_COUNT, default=1, show_default=True, help="Train this many times on each member.")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec of every member.")
 @click.option("--dry-run", is_flag=True, help="Plan every member, and print the count, the disk and the time.")
+@full_option
 @workers_option
 @scheduler_option
-def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool, **options: Any) -> None:
+def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool, full: bool, **options: Any) -> None:
     """Build, validate and score SPEC at every combination of the varied values, in each draw.
 
     Writes sweep.csv, summary.csv, LaTeX tables, figures and sweep.html. The members are ordinary benchmark folders,
@@ -72,40 +78,40 @@ def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool,
         if not dry_run:
             pool.preload("toyadmos2_builder.studies.bundles")
         result = tb.sweep(spec, corpus, out, dry_run=dry_run, workers=pool, **options)
-    (_echo_forecast if dry_run else _echo_sweep)(result)
+    if dry_run:
+        _echo_forecast(result)
+        return
+    if full:
+        _echo_tables(result)
+    _echo_summary(result, full=full)
 
 
 def _echo_forecast(forecast: "Forecast") -> None:
     from toyadmos2_builder.scoring.training import duration
 
-    click.echo(f"Members: {forecast.members:,}, and the corpus can meet them all.")
-    click.echo(f"WAVs: {forecast.wavs:,}, of which at most {forecast.distinct_wavs:,} are distinct.")
-    click.echo(f"Disk: {human_bytes(forecast.size_bytes)}, where the filesystem has hard links.")
-    click.echo(f"Time: about {duration(forecast.seconds)} with {counted(forecast.workers, 'worker')}.")
-    click.echo("\nNothing was written. Silence and copies were not looked for.")
+    echo(f"Members: {forecast.members:,}, and the corpus can meet them all.")
+    echo(f"WAVs: {forecast.wavs:,}, of which at most {forecast.distinct_wavs:,} are distinct.")
+    echo(f"Disk: {human_bytes(forecast.size_bytes)}, where the filesystem has hard links.")
+    echo(f"Time: about {duration(forecast.seconds)} with {counted(forecast.workers, 'worker')}.")
+    echo("\nNothing was written. Silence and copies were not looked for.")
 
 
-def _echo_sweep(result: "SweepResult") -> None:
+def _echo_tables(result: "SweepResult") -> None:
     from toyadmos2_builder.studies import panes
-    from toyadmos2_builder.studies.outputs import PAGE
 
     shown = result.arrangement
 
     def table(title: str, say: Callable[[Any], str], *, overall: bool = True, controls: bool = False) -> None:
-        click.echo("\n" + printable(f"{title}. Columns: {shown.axis}"))
+        echo(printable(f"{title}. Columns: {shown.axis}"))
         rows = (
-            map(printable, ("" if number else pane.title, panes.detector_title(name), *map(say, line)))
+            ("" if number else pane.title, panes.detector_title(name), *map(say, line))
             for pane in shown.panes
             if pane.is_overall or not overall
             for number, (name, line) in enumerate((pane.lines if controls else pane.detectors).items())
         )
-        echo_table(["domain", "detector", *map(printable, shown.steps)], map(list, rows), text_columns=2)
+        echo_table(["domain", "detector", *shown.steps], rows, text_columns=2)
+        echo()
 
-    click.secho(f"Swept {counted(len(result.finished), 'member')} in {result.folder}", bold=True)
-    click.echo(result.verdicts)
-    for caution in result.cautions:
-        click.secho(printable(caution), fg="yellow", bold=True)
-    click.echo(f"\nWAVs: {result.wavs:,} ({result.rendered:,} rendered, {result.wavs - result.rendered:,} reused)")
     table("AUC (95% interval)", panes.in_words, overall=False, controls=True)
     if result.varied and len(shown.steps) > 1:
         table(f"The AUC's change from {shown.steps[0]}", partial(panes.in_words, figure="change"), overall=False)
@@ -115,5 +121,57 @@ def _echo_sweep(result: "SweepResult") -> None:
         table("The AUC's sd due to the draw / the training seed (the draw's share)", panes.spread_in_words)
     elif result.draws > 1:
         table("The AUC's sd over draws (--seeds 2 tells the training seed's part apart)", panes.spread_in_words)
-    click.echo("\n" + "\n".join(result.notes))
-    click.echo(f"\nPage: {result.folder / PAGE}")
+    echo("\n".join(map(printable, [*result.notes, *result.cautions, ""])))
+
+
+def _echo_summary(result: "SweepResult", *, full: bool) -> None:
+    from toyadmos2_builder.studies.outputs import PAGE
+
+    wavs = f"{counted(result.wavs, 'WAV')} ({result.rendered:,} rendered, {result.wavs - result.rendered:,} reused)"
+    head = [Part(f"Swept {counted(len(result.finished), 'member')}: {wavs}", style={"bold": True})]
+    head.append(Part(result.verdicts, least=2, style={"fg": COLOURS.get(result.verdict), "bold": True}))
+    head += [Part(printable(text), 0 if number else 1, 2, CAUTION) for number, text in enumerate(result.cautions)]
+    foot = [Part(text, None if "simulated" in text else 0, 3) for text in result.notes]
+    gravest = (each.validation for each in result.finished if each.validation.verdict == result.verdict)
+    if finding := next(filter(None, map(foremost, gravest)), None):
+        step = f"Start with [{finding.code}]. {finding.remedy}"
+    else:
+        step = "Open the page. The tables and figures for a paper are in its folder."
+    foot += [Part(), Part(f"Next: {step}", least=2, rank=1)]
+    if not full:
+        rest = f", with {counted(len(result.cautions), 'caution')}" * bool(result.cautions)
+        foot.append(Part(f"Full tables{rest}: run this again with --full. No member is built or trained twice."))
+    foot.append(Part(f"Page: {shown_path(result.folder / PAGE)}"))
+    echo_screen([*head, *_overall_parts(result, spare_lines([*head, *foot]) - 1), *foot])
+
+
+def _overall_parts(result: "SweepResult", room: int) -> list[Part]:
+    """The mean over all domains at each step, in `room` lines. A long axis is shown by steps from end to end."""
+    from toyadmos2_builder.detectors.registry import CONTROLS
+    from toyadmos2_builder.studies import panes
+
+    shown = result.arrangement
+    if not (overall := [pane for pane in shown.panes if pane.is_overall]):
+        return []
+    rows = [(pane, step) for pane in overall for step in range(len(shown.steps))]
+    found = dict.fromkeys(name for pane in overall for name in pane.lines)
+    controls, detectors = ([name for name in found if (name in CONTROLS) == it] for it in (True, False))
+
+    def parts(count: int, names: list[str]) -> list[Part]:
+        picked = [rows[round(n * (len(rows) - 1) / max(count - 1, 1))] for n in range(count)]
+        cells = [
+            [
+                "; ".join([*pane.setting, shown.steps[step]]),
+                *(panes.in_words(pane.lines[name][step]) if name in pane.lines else "-" for name in names),
+            ]
+            for pane, step in picked
+        ]
+        cut = [f"{count} of {len(rows)} rows"] * (count < len(rows))
+        cut += [f"{len(names)} of {len(found)} detectors"] * (len(names) < len(found))
+        title = printable(f"AUC (95% interval) on {overall[0].place}") + f" ({', '.join(cut)})" * bool(cut)
+        return [Part(), Part(title), *table_parts([shown.axis, *map(panes.detector_title, names)], cells)]
+
+    # Each column takes about 21 of the width, and the steps take one more.
+    names = [*detectors[: max(1, width() // 21 - 1 - len(controls))], *controls]
+    tables = (parts(count, names) for count in range(min(len(rows), room), 0, -1))
+    return next((it for it in tables if sum(part.height for part in it) <= room), [])

@@ -6,12 +6,9 @@ from typing import Any
 
 import click
 
-from toyadmos2_builder.base.errors import counted
-from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.checks.findings import Validation, as_json
+from toyadmos2_builder.checks.findings import as_json
 from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
-
-_COLOURS = {"error": "red", "warning": "yellow", "broken": "red", "shortcut": "yellow", "sound": "green"}
+from toyadmos2_builder.cli.findings import echo_validation
 
 ground_truth_option = click.option(
     "--ground-truth", type=PATH, metavar="DIR", help="The evaluator's folder, which labels a tree's blind test clips."
@@ -68,38 +65,3 @@ def command(paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, i
         click.echo(json.dumps(as_json(validations), indent=2))
     if not all(validation.ok for validation in validations):
         raise click.exceptions.Exit(1)
-
-
-def echo_validation(validation: Validation) -> None:
-    echo_findings(validation)
-    echo_verdict(validation)
-
-
-def echo_verdict(validation: Validation) -> None:
-    click.secho(f"Verdict: {validation.verdict}", fg=_COLOURS.get(validation.verdict), bold=True)
-    for sentence in validation.grounds:
-        click.echo(f"  {sentence}")
-
-
-def echo_findings(validation: Validation, *, closing: bool = True) -> None:
-    """Print each finding with its examples and remedy, then the skipped checks, and in `closing` whether all passed."""
-    for finding in validation.findings:
-        title = click.style(f"{finding.severity} [{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
-        click.echo(f"{title} {finding.message}")
-        for example in finding.examples:
-            click.echo(f"  - {example}")
-        if finding.examples and finding.count > len(finding.examples):
-            click.echo(f"  - and {finding.count - len(finding.examples):,} more")
-        click.echo(f"  Remedy: {finding.remedy}" if finding.accepted is None else f"  Accepted: {finding.accepted}")
-    reasons: dict[str, list[str]] = {}
-    for skipped in validation.skipped:
-        reasons.setdefault(skipped.reason, []).append(skipped.check)
-    for reason, checks in reasons.items():
-        click.echo(f"skipped {', '.join(checks)}: {reason}.")
-    if not closing:
-        return
-    accepted = sum(warning.accepted is not None for warning in validation.warnings)
-    tally = f"{counted(len(validation.errors), 'error')}, {counted(len(validation.warnings), 'warning')}"
-    status = "Passed" if validation.ok else "Failed" if validation.errors else "Failed under --strict"
-    line = f"{status}: {printable(validation.path)} has {tally}{f' ({accepted} accepted)' if accepted else ''}."
-    click.secho(line, fg=None if validation.ok else "red", bold=not validation.ok)
