@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOCK := dev-constraints.txt
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -rs
 
-.PHONY: demo test coverage lint benchmarks lock
+.PHONY: demo test coverage lint docs site benchmarks lock
 
 demo: $(VENV)/core-installed
 	$(BIN)/toyadmos2 demo out/demo
@@ -23,6 +23,18 @@ lint: $(VENV)/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(MAKE) site
+
+docs: $(VENV)/dev-installed
+	$(BIN)/python -m manual
+	$(MAKE) site
+
+# Builds the pages as they are, so that `make lint` does not refresh a stale one before the tests see it.
+# A broken link or anchor fails it.
+site: $(VENV)/dev-installed
+	rm -rf out/site
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir manual . out/site
+	@echo "The manual is at out/site/index.html."
 
 benchmarks: $(VENV)/dev-installed
 	$(BIN)/python -m benchmarks

@@ -1,4 +1,4 @@
-"""The manual's commands run, its links lead somewhere, and its references are complete."""
+"""The manual's commands run, and its links lead somewhere in a clone."""
 
 import re
 import shlex
@@ -8,7 +8,6 @@ import pytest
 
 import toyadmos2_builder
 from tests.conftest import ROOT
-from toyadmos2_builder.cli import COMMANDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LINKED = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -86,14 +85,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
-
-
-def test_every_public_name_exists_and_is_listed():
-    names = set(toyadmos2_builder.__all__) - {"__version__"}
-    assert names >= {"import_tree" if name == "import" else name for name in COMMANDS}
-    for name in names:
-        assert getattr(toyadmos2_builder, name).__doc__
-        assert f"`{name}`" in (ROOT / "docs/python.md").read_text()
 
 
 def test_the_readmes_spec_is_the_example(tmp_path):

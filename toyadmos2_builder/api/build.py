@@ -59,21 +59,31 @@ def build(
     workers: int | Workers | None = None,
     scheduler: str | None = None,
 ) -> BuildResult:
-    """Make a benchmark in `out`. WAVs that an earlier or stopped build left there are reused.
+    """Make a benchmark: choose its clips, write the WAV files, validate it, score it and write its report.
+
+    WAV files that an earlier or interrupted build left in `out` are reused.
 
     Args:
-        spec: a shipped name, a YAML or JSON file, a mapping, a workbook, or a manifest to rebuild.
-        corpus: a folder, `NAME=DIR`, or a list or mapping of those.
-        overrides: changes to the spec, each `KEY=VALUE`.
-        snr: the SNRs of a workbook, which states none. For a spec they replace `mix.snr_db`.
-        score: whether to score the controls and `knn`, and to train and score the spec's baseline.
+        spec: the name of a shipped spec, a YAML or JSON file, or a mapping with the same keys. It may also be a
+            workbook of the official mixer, or a manifest to rebuild.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        out: the benchmark folder. It must be new, empty or an earlier build.
+        overrides: changes to the spec, each written as `KEY=VALUE`.
+        snr: the SNRs, each `clean` or a number of decibels. They replace a spec's `mix.snr_db`. A workbook has no SNRs
+            of its own.
+        score: whether to score the spec's baseline, `knn` and the controls, which are two trivial detectors.
         report: whether to write `report.html`. Before a long training, it is also written with the scores so far.
-        workers: how many local processes; by default one per core.
-        scheduler: the address of a Dask scheduler, to use in their place.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+        scheduler: the address of a Dask scheduler, to use in place of local processes.
+
+    Returns:
+        A result with `benchmark`, `validation` (as `validate` returns it), `scores` (as `score` returns them, or None)
+        and `report` (a path, or None). Its `rendered` counts the WAV files that were not there already.
 
     Raises:
-        BuilderError: the spec, the corpus or the folder has a fault, or the benchmark fails validation. Unless the
-            fault is in scoring or validation, a benchmark that was in `out` is still there.
+        BuilderError: the spec, the corpus or the folder has a fault, or the benchmark fails validation. A benchmark
+            that was in `out` is still there, unless the fault came from scoring or validation.
     """
     folder, sources = Path(out).absolute(), Corpus.open(corpus)
     check_out(folder, sources.roots.values())
@@ -115,12 +125,25 @@ def dry_run(
     snr: GivenSnr | Sequence[GivenSnr] = (),
     workers: int | Workers | None = None,
 ) -> Plan:
-    """Plan as `build` does, and write nothing. What the audit can tell from the plan is logged as warnings.
+    """Choose the clips as `build` does, but write nothing. Use it to check a spec and to see the benchmark's size.
 
-    Only headers are read, so silence, loudness and copies go unnoticed.
+    Only file headers are read, so silence, loudness and copied recordings are not noticed. Possible shortcuts that the
+    plan already shows are logged as warnings.
+
+    Args:
+        spec: a spec, in any form that `build` takes.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        overrides: changes to the spec, each written as `KEY=VALUE`.
+        snr: the SNRs, as in `build`.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        The plan. It has the chosen `clips`, the number of WAV `files` and their `size_bytes`. Its method `cells()`
+        counts the clips and takes of each machine, domain, split, label and damage level.
 
     Raises:
-        BuilderError: the spec or the corpus has a fault, or the corpus cannot meet the spec.
+        BuilderError: the spec or the corpus has a fault, or the corpus has too few recordings for the spec.
     """
     plan = plan_alone(spec, corpus, as_list(overrides), as_list(snr), workers)
     # The build may run elsewhere, or without scoring.

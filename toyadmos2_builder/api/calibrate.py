@@ -57,14 +57,25 @@ def calibrate(
     overrides: str | Sequence[str] = (),
     workers: int | Workers | None = None,
 ) -> Calibration:
-    """For each machine, find the SNR at which a detector's AUC is `auc`, as a mean over domains, damage and draws.
+    """For each machine, find the SNR at which a detector reaches a given AUC.
 
-    The spec's own SNRs are not used. Its draws are not those of small seeds, so a benchmark that is then built is a
-    fresh one. A machine whose aim is out of reach has no SNR: look at the result's `ok`.
+    The AUC is a mean over domains, damage levels and draws. A draw is one random choice of the clips. The draws do not
+    use small seeds, so a benchmark that you build afterwards is a fresh draw. The spec's own SNRs are not used.
 
     Args:
-        detector: as `score` takes one, as are `options`.
-        overrides: changes to the spec, each `KEY=VALUE`.
+        spec: the name of a shipped spec, a YAML or JSON file, or a mapping with the same keys.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        auc: the AUC to aim for.
+        detector: one detector, in any form that `score` takes.
+        options: the detector's options, as in `score`.
+        draws: how many times the clips are drawn.
+        overrides: changes to the spec, each written as `KEY=VALUE`.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        A result whose `machines[name].snr_db` is the SNR of that machine, or None if no SNR gives the AUC. Its `ok` is
+        true if every machine has an SNR. Pass its `overrides` to `build` to use the SNRs.
 
     Raises:
         BuilderError: the spec, the corpus or the detector has a fault.

@@ -8,15 +8,20 @@ from toyadmos2_builder.spec.model import SpecSource
 
 
 def catalog(corpus: Roots, *, spec: SpecSource | None = None) -> Catalog:
-    """List what a corpus holds. `rows` is a DataFrame with the columns that a spec can select by.
+    """List the recordings of a corpus, with the columns that a spec can select by.
 
     Args:
-        corpus: a folder, `NAME=DIR`, a sequence of those, or a mapping from names to folders.
-        spec: gives `corpus.patterns`, for folders that have neither an index nor known names. It needs no
-            other key.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        spec: a spec that gives `corpus.patterns`, for folders that have neither an index nor known file names. It needs
+            no other key.
+
+    Returns:
+        A catalog. Its `rows` is a DataFrame with one row for each channel of each recording. Its `unmatched` lists the
+        audio files that nothing describes.
 
     Raises:
-        BuilderError: the spec or an index is faulty, or no recording is described.
+        BuilderError: the spec or an index has a fault, or no recording is described.
     """
     patterns = () if spec is None else load_patterns(spec)
     responses = () if spec is None else load_responses(spec)

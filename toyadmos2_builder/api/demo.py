@@ -16,12 +16,21 @@ CORPUS, BENCHMARK = "corpus", "benchmark"
 
 
 def demo(out: StrPath, *, seed: int = 0, workers: int | Workers | None = None) -> BuildResult:
-    """Simulate `out/corpus`, then build, validate, score and report the shipped spec `demo` in `out/benchmark`.
+    """Simulate a small corpus, then build, validate, score and report a benchmark from it.
 
-    The scores are of simulated audio, and say nothing of ToyADMOS2. A second run reuses the work of the first.
+    It uses the shipped spec `demo`. The audio is simulated, so the scores say nothing about ToyADMOS2. A second call
+    reuses the work of the first.
+
+    Args:
+        out: the folder in which `corpus` and `benchmark` are written.
+        seed: the seed for every random choice.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        The same result as `build` returns.
 
     Raises:
-        FolderError: `out` holds something else.
+        FolderError: `out` holds other files.
     """
     folder = Path(out)
     _check_folder(folder)

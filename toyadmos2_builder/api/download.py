@@ -62,28 +62,33 @@ def download(
     sandbox: bool = False,
     workers: int | None = None,
 ) -> Download:
-    """Download a release into a benchmark folder, and validate it. Of any other record, list or fetch files.
+    """Download a published benchmark into a folder, and validate it.
 
-    A challenge's stages are unpacked into a DCASE tree, for `import`.
+    A challenge is unpacked into a DCASE tree, which `import_tree` can read. For a record that this tool did not
+    publish, the function lists the files, and fetches those that `files` names.
 
-    A second call goes on where the first was stopped, and adds to what that selected. No token is sent.
+    A second call continues an interrupted download, and adds to what the first call selected. No token is sent.
 
     Args:
-        record: a DOI, a URL or an id. That of all versions gives the newest.
-        out: a folder that is new, empty, or holds an earlier download of this version.
-        split: only the audio of these splits. The manifest is always whole.
-        machine: only the audio of these machines.
-        snr: only the audio at these SNRs; `clean` is without noise.
-        corpus: the recordings, as `build` takes them, to rebuild a recipe-only release from.
-        files: globs for files to fetch as they are.
-        server: where an id or DOI is looked up, in place of Zenodo.
-        sandbox: look it up on Zenodo's sandbox.
-        workers: local processes, for a rebuild and for validation.
+        record: the DOI, URL or id of the record. If it stands for all versions, the newest is downloaded.
+        out: a folder that is new, is empty, or holds an earlier download of this version.
+        split: download only the audio of these splits. The manifest is always complete.
+        machine: download only the audio of these machines.
+        snr: download only the audio at these SNRs. Each is `clean` or a number of decibels.
+        corpus: the recordings, as `build` takes them. A release that has no audio is rebuilt from them.
+        files: globs for files to fetch without unpacking.
+        server: the server on which to look up an id or a DOI, in place of Zenodo.
+        sandbox: whether to look up the record on Zenodo's sandbox.
+        workers: the number of local processes for a rebuild and for validation.
+
+    Returns:
+        A result with the record's `title`, `doi` and `files`, and the names of the large files that were `fetched` now.
+        Its `benchmark` and `validation` are None for a challenge, for another tool's record, and with `files`.
 
     Raises:
         ZenodoError: there is no such public record, or the server cannot be reached.
-        ReleaseError: the record's files do not fit its manifest, or the selection matches nothing.
-        FolderError: `out` holds other files, is in use, or has too little room.
+        ReleaseError: the record's files do not match its manifest, or the selection matches nothing.
+        FolderError: `out` holds other files, is in use, or has too little free space.
     """
     address = parse_record(record, chosen_server(server, sandbox))
     selection, globs = PortionChoice(*(tuple(as_list(each)) for each in (split, machine, snr))), as_list(files)

@@ -37,20 +37,26 @@ def import_tree(
     report: bool = True,
     workers: int | Workers | None = None,
 ) -> ImportResult:
-    """Make a DCASE or MIMII tree, or an export, a benchmark in `out`: as it was published, faults included.
+    """Make a benchmark from a published set of clips: a DCASE or MIMII tree, or an export of this tool.
 
-    The tree is never written to. Where the filesystem can link, the benchmark's WAVs are the tree's own files.
+    The clips are kept as they were published, with any faults. The tree is never written to. If the filesystem supports
+    links, the benchmark's WAV files are links to the tree's files.
 
     Args:
-        tree: a tree's root, one machine's folder, a zip archive or a folder of them; or a list of those.
+        tree: the root folder, one machine's folder, a zip archive or a folder of archives. A list of those works too.
         out: a new or empty folder, or an earlier import, which is replaced.
-        ground_truth: the evaluator's folder, for blind test clips. Without it they can be scored, but not evaluated.
+        ground_truth: the evaluator's folder of labels, for blind test clips. Without it, those clips can be scored but
+            not evaluated.
         report: whether to write `report.html`.
-        workers: how many local processes; by default one per core.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        A result with `benchmark`, `layout`, `report` and `validation`. Errors that validation finds in the tree, such
+        as leaks, do not stop the import. Its `linked` counts the WAV files that take no extra disk space.
 
     Raises:
-        TreeError: there is no tree; or a clip is misnamed, lacks its label, is damaged or has another rate.
-        FolderError: `out` holds other files, or lies in the tree.
+        TreeError: there is no tree, or a clip has a wrong name, lacks its label, is damaged or has another sample rate.
+        FolderError: `out` holds other files, or lies inside the tree.
         BuilderError: an archive, an attribute file or the ground truth cannot be read.
     """
     if not (given := as_list(tree)):

@@ -35,17 +35,26 @@ def init(
     machine: str | None = None,
     workers: int | Workers | None = None,
 ) -> InitResult:
-    """Write a commented spec that the corpus can meet. Only names and headers are read.
+    """Write a first spec, with comments, that the corpus has enough recordings for.
+
+    Only file names and headers are read.
 
     Args:
-        corpus: a folder, `NAME=DIR`, or a list or mapping of those.
-        out: a YAML file that does not exist yet.
-        label: what some names mean, such as `{"Propeller": "anomaly"}`. A name is a folder's, a glob, words of a
-            file's name, or `*` for the rest. It may mean `normal`, `anomaly`, `noise`, `skip`, or `mixed`: nothing.
-        machine: the machine's name, where no path or index tells it. The default is that of the corpus's folder.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        out: the YAML file to write. It must not exist yet.
+        label: the meanings of some names, such as `{"Propeller": "anomaly"}`. A key is a folder's name, a glob, words
+            of a file's name, or `*` for all other files. A value is `normal`, `anomaly`, `noise`, `skip`, or `mixed`
+            for a name that says nothing about the label.
+        machine: the name of the machine, if no path or index gives it. The default is the name of the corpus folder.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        A result with the spec's `path` and its `plan`, as `dry_run` returns it. Its `notes` say what was assumed or
+        left out, and what validation will report.
 
     Raises:
-        BuilderError: `out` exists, the names do not tell some files' label, or no machine can be tested.
+        BuilderError: `out` exists, the names do not show the label of some files, or no machine can be tested.
     """
     path = Path(out)
     if os.path.lexists(path):

@@ -55,21 +55,37 @@ def sweep(
     workers: int | Workers | None = None,
     scheduler: str | None = None,
 ) -> SweepResult | Forecast:
-    """Make a benchmark under `out` for each combination of values in each draw, and write tables, figures and a page.
+    """Build and score a family of benchmarks, and write tables, figures and a page that compare them.
 
-    What an earlier or stopped sweep left there is reused.
+    One benchmark is made for each combination of the varied values in each draw. A draw is one random choice of the
+    clips. The work of an earlier or interrupted sweep in `out` is reused.
 
     Args:
-        vary: `KEY=[A, B]` texts, or a mapping from keys to values. The first key is the axis of tables and figures.
-        draws: how many times the clips are drawn. Draw `n` has the spec's seed plus `n`.
-        redraw: `train` draws the training clips alone anew, and holds the test clips and the level.
-        detectors: as `score` takes them, as are `options` and `seeds`.
-        overrides: changes to the spec of every member, each `KEY=VALUE`.
-        dry_run: plan, write nothing, and give a `Forecast`.
+        spec: the name of a shipped spec, a YAML or JSON file, or a mapping with the same keys.
+        corpus: the folder of recordings. For several folders, give a list of `NAME=DIR` texts, or a mapping from names
+            to folders.
+        out: the folder for the benchmarks and the results. A dry run does not need it.
+        vary: the keys to vary, as `KEY=[A, B]` texts or as a mapping from keys to values. The first key is the axis of
+            the tables and figures.
+        draws: how many times the clips are drawn. Draw `n` uses the spec's seed plus `n`.
+        redraw: `all` draws every clip again. `train` draws only the training clips again, and keeps the test clips and
+            the machine's level.
+        detectors: the detectors, as in `score`.
+        options: the detectors' options, as in `score`.
+        seeds: how many times each detector is trained on each benchmark.
+        overrides: changes to the spec of every benchmark, each written as `KEY=VALUE`.
+        dry_run: whether to only plan the sweep and write nothing.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+        scheduler: the address of a Dask scheduler, to use in place of local processes.
+
+    Returns:
+        A result with the benchmark folders as `members`, the rows of `sweep.csv` as `metrics`, and the rows of
+        `summary.csv` as `summary`. A dry run returns a forecast, with the numbers of `members` and `wavs`, the
+        `size_bytes` and a rough estimate of the `seconds`.
 
     Raises:
-        BuilderError: the spec, the corpus, a detector or the folder has a fault, or the sweep is past a limit. Members
-            that cannot be met are all named before any is built.
+        BuilderError: the spec, the corpus, a detector or the folder has a fault, or the sweep exceeds a limit. If the
+            corpus has too few recordings for some benchmarks, all of them are named before any is built.
     """
     if out is None and not dry_run:
         raise BuilderError("A sweep needs a folder to write to. Give `out`, or ask for a dry run.")

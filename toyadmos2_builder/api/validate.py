@@ -34,21 +34,28 @@ def validate(
     strict: bool = False,
     workers: int | Workers | None = None,
 ) -> Validation:
-    """Check for faults and shortcuts. Faults come back as findings, so look at the result's `ok` and `verdict`.
+    """Check a benchmark or a spec for faults, and for shortcuts that reveal a label without the sound of a fault.
+
+    What the checks find is returned, not raised. Look at the result's `ok` and `verdict`.
 
     Args:
-        path: a benchmark folder, whose WAVs are all hashed; a manifest file, which is checked alone; a spec,
-            which may be a workbook of the official mixer; or a tree as `import_tree` takes one, which is only read.
-        corpus: the recordings, as `build` takes them. A manifest's sources are hashed, and a spec is planned.
-        spec: a spec that the manifest must still follow. For a tree, only its `accept` counts.
-        ground_truth: the evaluator's folder, for a tree's blind test clips.
-        strict: whether warnings that the spec does not accept make `ok` false.
-        workers: how many local processes; by default one per core.
+        path: what to check. For a benchmark folder, every WAV file is hashed. A manifest file is checked without its
+            audio. It may also be a spec, a workbook of the official mixer, or a tree that `import_tree` takes.
+        corpus: the recordings, as `build` takes them. With them, a manifest's sources are hashed, and a spec is
+            planned.
+        spec: a spec that the manifest must still follow. For a tree, only the spec's `accept` is used.
+        ground_truth: the evaluator's folder of labels, for the blind test clips of a tree.
+        strict: whether a warning that the spec does not accept makes `ok` false.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        A result with all `findings`, the most serious first, and with `errors`, `warnings` and `ok`. Its `verdict` is
+        `broken`, `shortcut`, `unproven` or `sound`.
 
     Raises:
         CorpusError: `corpus` cannot be opened.
-        BuilderError: `spec` is given, but `path` is a spec too; or a workbook is given without a corpus; or
-            `ground_truth` is given, but `path` is no tree.
+        BuilderError: the arguments do not fit together. `spec` is given for a `path` that is a spec, a workbook is
+            given without a corpus, or `ground_truth` is given for a `path` that is not a tree.
     """
     if isinstance(path, str | os.PathLike) and may_be_tree(path):
         return _validate_tree(path, ground_truth, spec, strict, workers)

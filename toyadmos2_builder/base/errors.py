@@ -39,10 +39,16 @@ class Fault(NamedTuple):
 
 
 class BuilderError(Exception):
-    """A fault in the input, the benchmark or the surroundings. Every other error here derives from it.
+    """A fault in the input, the benchmark or the environment, which you can correct.
 
-    `summary` says what is wrong, `faults` has each case where there are several, and `step` says what to do about
-    them. The error's text lists the first `shown` faults.
+    Every other error of this package is a subclass. The error's text has the summary, the first faults and the next
+    step. Errors of the operating system, such as a full disk, are raised as `OSError`.
+
+    Attributes:
+        summary: what is wrong. Like each of the `faults`, it has `text`, and `location` if it is in a spec.
+        faults: each case of the fault, if there are several.
+        step: what to do next. It may be empty.
+        shown: how many faults the error's text lists.
     """
 
     def __init__(

@@ -33,7 +33,12 @@ _WORKER_ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Workers:
-    """An executor, and how many tasks it runs at once. Without an executor, tasks run in this process."""
+    """An executor of your own. Pass it to a function as `workers`, in place of a number. It is left running.
+
+    Args:
+        executor: a `concurrent.futures.Executor`. With None, the tasks run in this process.
+        count: how many tasks the executor runs at once.
+    """
 
     executor: Executor | None = None
     count: int = 1

@@ -28,20 +28,26 @@ _LABELS = {"normal": 0, "anomaly": 1}
 
 
 class ClipDataset(Dataset):
-    """Some of a benchmark's clips, as a map-style PyTorch dataset. It serves worker processes however they start.
+    """A map-style PyTorch dataset of a benchmark's clips. It works with forked and with spawned worker processes.
 
-    An item is a dict. `audio` is a float32 tensor of (channels, frames) at full scale 1.0, checked against its hash.
-    `label` is 0 for a normal clip, 1 for an anomaly and -1 for any other. `index` is the item's position in `rows`,
-    and `path`, `machine`, `section`, `domain`, `role`, `sample_rate` and `frames` are the manifest's.
+    Each item is a dict. Its `audio` is a float32 tensor of shape (channels, frames), where full scale is 1.0. The
+    samples are checked against their hash. Its `label` is 0 for a normal clip, 1 for an anomaly, and -1 for a blind
+    clip or a clip of noise alone. Its `index` is the item's position in the attribute `rows`. Its `path`, `machine`,
+    `section`, `domain`, `role`, `sample_rate` and `frames` come from the manifest.
 
     Args:
-        rows: a split, such as `train`, or any rows of the benchmark's `clips`, whose order is kept.
-        machine: keep just these machines. `snr` is likewise; their default is all.
-        transform: makes what an item has as `audio` out of that tensor. Workers that are spawned must be able to
-            pickle it.
+        benchmark: a benchmark folder, or a `Benchmark`.
+        rows: a split, such as `train`, or any rows of the benchmark's `clips`. Their order is kept.
+        machine: keep only these machines. The default is all.
+        snr: keep only these SNRs. Each is `clean` or a number of decibels. The default is all.
+        transform: a function that receives the tensor, and returns what the item has as `audio`. Spawned workers must
+            be able to pickle it.
+
+    Attributes:
+        rows: a DataFrame with the manifest's row of each item.
 
     Raises:
-        BuilderError: the `torch` extra is missing, no clip is chosen, or the folder lacks the WAVs on purpose.
+        BuilderError: the `torch` extra is missing, no clip is chosen, or the WAV files were left out of the folder.
     """
 
     def __init__(
@@ -88,7 +94,14 @@ class ClipDataset(Dataset):
 
     @staticmethod
     def pad(items: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        """A `collate_fn` for clips of several lengths: it adds zeros to the end of each `audio`'s last axis."""
+        """Make a batch from clips of different lengths. Pass this function to a `DataLoader` as `collate_fn`.
+
+        Args:
+            items: the items of one batch.
+
+        Returns:
+            The batch. Zeros are added at the end of the last axis of each `audio`, up to the length of the longest.
+        """
         longest = max(item["audio"].shape[-1] for item in items)
         padded = (torch.nn.functional.pad(item["audio"], (0, longest - item["audio"].shape[-1])) for item in items)
         return default_collate([item | {"audio": audio} for item, audio in zip(items, padded, strict=True)])

@@ -22,7 +22,16 @@ from toyadmos2_builder.spec.model import Spec
 
 @dataclass(frozen=True, repr=False)
 class Benchmark:
-    """A benchmark folder and its manifest."""
+    """A benchmark folder and its manifest, which is the table of its clips. Use `load` to open one.
+
+    Attributes:
+        folder: the benchmark's folder.
+        clips: the manifest as a DataFrame, with one row for each WAV file.
+        spec: the resolved spec, as `load_spec` returns it.
+        content_id: a hash that identifies the benchmark's content.
+        present: a boolean array that marks the rows whose WAV files were not left out, as they are by a partial
+            download.
+    """
 
     folder: Path
     manifest: Manifest
@@ -61,13 +70,17 @@ class Benchmark:
         return ~left_out.mask(table) if left_out else np.ones(len(table), bool)
 
     def audio(self, row: Any) -> np.ndarray:
-        """A row's samples as float32 at full scale 1.0: (frames,) if mono, or else (frames, channels).
+        """Read the samples of one clip, and check them against the hash in the manifest.
 
         Args:
-            row: a row of `clips`, as `iloc`, `iterrows`, `itertuples` or `to_dict` gives it; or a row's `path`.
+            row: a row of `clips`, as `iloc`, `iterrows`, `itertuples` or `to_dict` gives it. A row's `path` works too.
+
+        Returns:
+            A float32 array, where full scale is 1.0. Its shape is (frames,) for a mono clip, and otherwise (frames,
+            channels).
 
         Raises:
-            AudioError: the WAV is missing, or is not what the manifest says.
+            AudioError: the WAV file is missing, or does not match the manifest.
         """
         if isinstance(row, str | os.PathLike):
             path = Path(row).as_posix().removeprefix(f"{self.folder.as_posix()}/")
@@ -80,10 +93,16 @@ class Benchmark:
 
 
 def load(benchmark: "StrPath | Benchmark") -> Benchmark:
-    """Open a benchmark by its folder or its manifest file. No audio is read yet.
+    """Open a benchmark, and check the checksum of its manifest. No audio is read yet.
+
+    Args:
+        benchmark: a benchmark folder or its manifest file. A `Benchmark` is accepted too.
+
+    Returns:
+        The `Benchmark`.
 
     Raises:
-        ManifestError: there is no manifest, it is of a newer format, or it was changed after it was written.
+        ManifestError: there is no manifest, it has a newer format, or it was changed after it was written.
     """
     if isinstance(benchmark, Benchmark):
         return benchmark

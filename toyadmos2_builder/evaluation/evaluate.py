@@ -40,23 +40,34 @@ def evaluate(
     machine: str | Sequence[str] = (),
     section: str | int | Sequence[str | int] = (),
 ) -> Evaluation:
-    """Give AUC, pAUC, precision, recall, F1 and the official score, with 95% intervals. Several systems are ranked.
+    """Compute AUC, pAUC, precision, recall, F1 and the official score from any system's anomaly scores.
+
+    The figures come with 95% confidence intervals. If you give several systems, they are ranked.
 
     Args:
-        scores: a folder of DCASE score files, one such file, or a table of `path,score[,decision][,seed]`; or a list
-            of those, or a pattern such as `teams/*/*`. `other` and `more` are further systems.
-        benchmark: gives the labels and the takes. So does `ground_truth`, an evaluator's or a blind export's folder.
-            With neither, the results of `score` have their own benchmark, and other names must say their labels.
-            Each system may have a benchmark of its own, if all have the test clips of the first.
+        scores: a folder of DCASE score files, one such file, or a table with the columns
+            `path,score[,decision][,seed]`. For several systems, give a list of those, or a pattern such as `teams/*/*`.
+        other: the scores of a second system.
+        more: the scores of further systems.
+        benchmark: the benchmark that gives the labels and the takes. Each system may have its own benchmark, if all
+            have the same test clips. The results of `score` know their benchmark already.
+        ground_truth: a folder of labels, from a DCASE evaluator or a blind export. Without this or a benchmark, the
+            clips' names must contain their labels.
         column: the column of a table that holds the scores, in place of `score`. Each table may have its own.
-        rule: `dcase2020` to `dcase2026`, or `table4`. The default follows from the labels: the year of the ground
-            truth, of the clips' names or of an imported tree, `dcase2021` for a workbook, and else `dcase2022`.
-        snr: evaluate just these SNRs of the benchmark; the default is each that has scores. `machine` and `section`
-            narrow likewise, and their default is all.
+        rule: how figures are grouped and averaged: `dcase2020` to `dcase2026`, or `table4`. The default is the year of
+            the ground truth, of the clips' names or of an imported tree. It is `dcase2021` for a workbook, and
+            otherwise `dcase2022`.
+        snr: evaluate only these SNRs of the benchmark. The default is every SNR that has scores.
+        machine: evaluate only these machines. The default is all.
+        section: evaluate only these sections. The default is all.
+
+    Returns:
+        An evaluation with the `results` and the `official_score` of the first system. With several systems, its
+        `ranking` lists them from best to worst. `to_json()` and `to_latex()` give what the command prints.
 
     Raises:
         ScoreError: scores are missing, extra, repeated or not finite, or have no labels. Every such system is listed.
-        BuilderError: a file cannot be read, or an argument names nothing.
+        BuilderError: a file cannot be read, or an argument names something that does not exist.
     """
     if as_list(benchmark) and ground_truth is not None:
         raise BuilderError("Give the labels once: as a benchmark or as ground truth, not both.")

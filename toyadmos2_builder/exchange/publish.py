@@ -62,31 +62,39 @@ def publish(
     submit: bool = False,
     confirm: Callable[[Publication], bool] | None = None,
 ) -> Publication:
-    """Make a benchmark's release, and upload it to a draft with the token in `ZENODO_TOKEN`.
+    """Pack a benchmark as a release, and upload it to a draft on Zenodo.
+
+    The access token is read from the environment variable `ZENODO_TOKEN`.
 
     Args:
-        benchmark: a benchmark folder.
-        dry_run: only make the release. No network and no token are used.
-        out: the folder for the release; by default `.toyadmos2/release` in the benchmark's.
-        withhold: `test` or `train`. It takes `nothing` to release what was withheld before, or what the spec's
-            `challenge` hides.
-        audio: False leaves the audio out even where the spec allows it.
-        layout: release a challenge instead: its stages, as zips in this one of DCASE's layouts. `snr`, `section`
-            and `attribute` are then as in `export`.
-        stage: the last one to release, of `development`, `additional-training`, `evaluation` (the default) and
-            `ground-truth`.
-        ground_truth: the private folder for the labels, by default `<benchmark>-ground-truth`. Blind names that it
-            holds already are kept.
-        overrides: `KEY=VALUE` for the spec's `publish`, `version` and `description`.
-        server: another InvenioRDM server than Zenodo.
-        sandbox: use Zenodo's sandbox.
-        record: the DOI, URL or id of a draft or record to continue, where this folder does not know of it.
-        submit: make the draft public, which cannot be undone.
-        confirm: is shown the finished draft before it is submitted, and may stop that by returning False.
+        benchmark: a benchmark folder, or a `Benchmark`.
+        dry_run: whether to only make the release. No network and no token are used then.
+        out: the folder for the release. The default is `.toyadmos2/release` in the benchmark folder.
+        withhold: the split to keep back: `test` or `train`. Pass `nothing` to release what was withheld before, or what
+            the spec's `challenge` hides.
+        audio: pass False to leave the audio out, even if the spec allows it.
+        layout: a DCASE layout, such as `dcase2022`. With it, a challenge is released in stages, as zip archives.
+        stage: the last stage of a challenge to release: `development`, `additional-training`, `evaluation` (the
+            default) or `ground-truth`.
+        snr: the SNR of a challenge, as in `export`.
+        section: the sections of a challenge, as in `export`.
+        attribute: the attributes that a challenge shows, as in `export`.
+        ground_truth: the private folder for a challenge's labels. The default is `<benchmark>-ground-truth`. Blind
+            names that it already holds are kept.
+        overrides: a list of `KEY=VALUE` changes to the spec's `publish`, `version` and `description`.
+        server: the URL of an InvenioRDM server to use in place of Zenodo.
+        sandbox: whether to use Zenodo's sandbox.
+        record: the DOI, URL or id of a draft or record to continue, if this folder does not know it.
+        submit: whether to make the draft public. That cannot be undone.
+        confirm: a function that receives the finished draft before it is submitted. It returns False to stop.
+
+    Returns:
+        A result with the `release`, and the `record`, `url` and `doi` on the server. Its `status` is `dry-run`, `draft`
+        or `published`. It is `unchanged` if the newest published version already has these files.
 
     Raises:
-        ReleaseError: the benchmark cannot be released as asked. Nothing was sent then.
-        ZenodoError: there is no token, or the server cannot be reached or refuses. A second call goes on from there.
+        ReleaseError: the benchmark cannot be released as asked. Nothing has been sent.
+        ZenodoError: there is no token, or the server cannot be reached or refuses. A second call continues the upload.
         FolderError: `out` holds other files, or the benchmark is in use.
     """
     if layout is None and (stage or snr is not None or as_list(section) or attribute or ground_truth):

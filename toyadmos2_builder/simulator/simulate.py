@@ -52,20 +52,31 @@ def simulate(
     seed: int = 0,
     workers: int | Workers | None = None,
 ) -> Simulation:
-    """Write 48 kHz WAVs under ToyADMOS2's folders and names, with `stat.csv`.
+    """Write a synthetic corpus: 48 kHz WAV files with the folders and names of ToyADMOS2, and a `stat.csv`.
 
-    A file depends only on its name, `seconds` and `seed`. Run again, this writes what is missing. Run with other
-    options, it replaces its own files and leaves any others.
+    A file depends only on its name, `seconds` and `seed`. A second call writes only the missing files. A call with
+    other options replaces the simulator's own files, and leaves any others.
 
     Args:
-        microphones: the car has 1 to 5 and the train 1 to 8; each machine gets those that it has.
-        takes: in each normal series, of which there are two for each model and speed.
-        anomaly_takes: in each anomalous series, of which there are twelve for each model and speed.
-        noise_takes: of each of the four noises.
+        out: the folder for the corpus.
+        machines: the machines to simulate: `ToyCar`, `ToyTrain` or both.
+        models: the models of each machine, by their letters.
+        speeds: the speed levels.
+        microphones: the microphones. The car has 1 to 5 and the train has 1 to 8. Each machine gets those that it has.
+        takes: the number of takes in each normal series. Each model and speed has two such series.
+        anomaly_takes: the number of takes in each anomalous series. Each model and speed has twelve such series.
+        noise_takes: the number of takes of each of the four kinds of noise.
+        seconds: the length of each recording.
+        seed: the seed for every random choice.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+
+    Returns:
+        A result with the `folder`, the number of `files` and their `size_bytes`. Its `written` counts the files that
+        were not there already.
 
     Raises:
         BuilderError: an option is out of range.
-        FolderError: `out` holds something else, is in use, or has too little room.
+        FolderError: `out` holds other files, is in use, or has too little free space.
     """
     lists = {"machines": machines, "models": models, "speeds": speeds, "microphones": microphones}
     counts = {"takes": takes, "anomaly_takes": anomaly_takes, "noise_takes": noise_takes}

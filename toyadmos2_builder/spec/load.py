@@ -34,15 +34,18 @@ def shipped_names() -> list[str]:
 
 
 def load_spec(source: SpecSource, *, overrides: Sequence[str] = (), origin: str | None = None) -> Spec:
-    """Read, check and resolve a spec.
+    """Read a spec, check it, and resolve it by applying the overrides, `extends` and the defaults.
 
     Args:
-        source: a shipped spec's name, a YAML or JSON file, or a mapping with the same keys.
-        overrides: `KEY=VALUE` texts, such as `mix.snr_db=[clean, 0]`, applied in order before `extends` is.
-        origin: what messages call the spec; by default its file.
+        source: the name of a shipped spec, a YAML or JSON file, or a mapping with the same keys.
+        overrides: a list of changes, such as `["mix.snr_db=[clean, 0]"]`. They are applied in order, before `extends`.
+        origin: the name of the spec in error messages. The default is its file.
+
+    Returns:
+        The spec, which you can pass to `build`. Its `data` holds every key as plain dicts and lists.
 
     Raises:
-        SpecError: with every fault that was found, each with its place.
+        SpecError: the spec cannot be read or is not valid. The error lists the faults, each with its place.
     """
     if isinstance(source, Spec):
         return load_spec(source.data, overrides=overrides, origin=origin or source.origin) if overrides else source

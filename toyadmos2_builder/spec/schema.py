@@ -140,10 +140,10 @@ def _explain(error: Any) -> Iterator[tuple[KeyPath, str]]:
         for key in error.validator_value:
             if key not in value and key not in meant:
                 never = " It is never inherited." if key == "train" and "extends" in value else ""
-                yield keys, f"{dotted(keys)} lacks {key!r}. Add it: {_expected(known[key])}.{never}"
+                yield keys, f"{dotted(keys)} lacks {key!r}. Add it: {expected(known[key])}.{never}"
     else:
         near = did_you_mean(value, _words(schema)) if isinstance(value, str) else ""
-        yield keys, f"{dotted(keys)} is {_shown(value)}; expected {_expected(schema)}. {near}".rstrip()
+        yield keys, f"{dotted(keys)} is {_shown(value)}; expected {expected(schema)}. {near}".rstrip()
 
 
 def _advice(key: str, keys: KeyPath, value: Any) -> str:
@@ -159,7 +159,8 @@ def _advice(key: str, keys: KeyPath, value: Any) -> str:
     return advice
 
 
-def _expected(schema: Schema) -> str:
+def expected(schema: Schema) -> str:
+    """The kind of value that `schema` takes, in words."""
     if "title" in schema:
         return schema["title"]
     if "enum" in schema:

@@ -107,11 +107,20 @@ class Diff:
 
 
 def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
-    """Compare an earlier benchmark with a later one. Each is a folder or a manifest; no audio is read.
+    """Compare two versions of a benchmark. No audio is read.
+
+    Args:
+        a: the earlier version, as a benchmark folder, a manifest file or a `Benchmark`.
+        b: the later version, in any of the same forms.
+
+    Returns:
+        The differences. `added`, `removed`, `changed` and `relabelled` list the paths of clips, and `spec_changes`
+        lists the keys that differ. `scores_compare` is true if every score on `a` also holds on `b`. `version_ok` is
+        true if the version number rose by enough.
 
     Raises:
-        ManifestError: a manifest is missing, is of a newer format, or was changed after it was written.
-        SpecError: a manifest's spec is not valid.
+        ManifestError: a manifest is missing, has a newer format, or was changed after it was written.
+        SpecError: the spec in a manifest is not valid.
     """
     old, new = _manifest(a), _manifest(b)
     withheld = tuple(sorted({*old.withheld, *new.withheld}))

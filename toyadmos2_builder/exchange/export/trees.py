@@ -50,26 +50,33 @@ def export(
     reveal: bool = False,
     ground_truth: StrPath | None = None,
 ) -> ExportResult:
-    """Copy one SNR of a benchmark into a new tree, checking each clip against the manifest.
+    """Copy one SNR of a benchmark into a folder layout that other tools read.
 
-    In every layout, the test labels and the attributes that the spec's `challenge` hides stay out of the tree.
+    Each clip is checked against the manifest. In every layout, the test labels and the attributes that the spec's
+    `challenge` hides are left out.
 
     Args:
+        benchmark: a benchmark folder, or a `Benchmark`.
+        out: a new or empty folder.
         layout: `dcase2020` to `dcase2026`, or `audiofolder`.
-        snr: `clean` or a number. It may be left out if the benchmark has one SNR.
-        machine: export just these machines.
-        section: export just these sections, by number or by the name of their target domain.
-        attribute: give just these attributes in names and attribute tables.
-        blind: hide the test clips' labels for every machine.
-        reveal: disregard the spec's `challenge`, and show all.
-        ground_truth: where to write the labels for the evaluators: of the blind machines, or else of all. With blind
-            machines the default is `<out>-ground-truth`.
+        snr: `clean` or a number of decibels. You may leave it out if the benchmark has only one SNR.
+        machine: export only these machines.
+        section: export only these sections. Give their numbers, or the names of their target domains.
+        attribute: show only these attributes in file names and attribute tables.
+        blind: whether to hide the labels of the test clips for every machine.
+        reveal: whether to ignore the spec's `challenge` and show everything.
+        ground_truth: the folder in which to write the labels for the evaluators. It gets the labels of the blind
+            machines, or of all machines if none is blind. With blind machines, the default is `<out>-ground-truth`.
+
+    Returns:
+        A result with the `folder`, the `ground_truth` folder and the `blind` machines. Its `files` is a DataFrame with
+        one row for each WAV file: the `file` in the export, its `path` in the manifest, and its `split`.
 
     Raises:
-        FolderError: a folder is not empty, or lies in the benchmark or in the other.
-        AudioError: a WAV is missing or damaged. Nothing is left of the export.
-        BuilderError: an argument names nothing, or the benchmark cannot be blinded, as when it has a shortcut that
-            its spec does not accept.
+        FolderError: an output folder is not empty, or lies inside the benchmark or inside the other output folder.
+        AudioError: a WAV file is missing or damaged. The unfinished export is removed.
+        BuilderError: an argument names something that does not exist, or the benchmark cannot be made blind. That
+            happens, for example, when it has a shortcut that its spec does not accept.
     """
     if layout == AUDIOFOLDER and (blind or attribute or ground_truth is not None):
         raise BuilderError(
