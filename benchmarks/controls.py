@@ -3,8 +3,6 @@
 DRONE is a corpus of flights that `examples/indexed.yaml` builds. The cost is measured on made-up audio.
 """
 
-import argparse
-import logging
 import os
 import tempfile
 import time
@@ -14,6 +12,7 @@ from unittest.mock import patch
 import pandas as pd
 
 import toyadmos2_builder as tb
+from benchmarks.drone import drone_arguments
 from tests.reporting.made_up import made_up_benchmark
 from tests.scoring.planted import PLANTS, planted_leaderboard
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
@@ -60,11 +59,7 @@ def cost():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("drone", type=Path)
-    parser.add_argument("--draws", type=int, default=20)
-    arguments = parser.parse_args()
-    logging.getLogger("toyadmos2_builder").setLevel(logging.ERROR)
+    arguments = drone_arguments(__doc__, draws=20)
     hearing(arguments.drone, arguments.draws)
     cost()
 

@@ -3,8 +3,6 @@
 DRONE is a corpus of flights and rain that `examples/indexed.yaml` builds.
 """
 
-import argparse
-import logging
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +12,7 @@ import pandas as pd
 import soundfile
 
 import toyadmos2_builder as tb
+from benchmarks.drone import drone_arguments
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure
 
@@ -78,11 +77,7 @@ def false_alarms(drone, folder, seeds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("drone", type=Path)
-    parser.add_argument("--draws", type=int, default=100)
-    arguments = parser.parse_args()
-    logging.getLogger("toyadmos2_builder").setLevel(logging.ERROR)
+    arguments = drone_arguments(__doc__, draws=100)
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "cut").mkdir()
         for run, share in ((false_alarms, 10), (leads, 5), (made_up_labels, 1)):

@@ -3,15 +3,14 @@
 DRONE is a corpus of flights and rain that `examples/indexed.yaml` builds.
 """
 
-import argparse
 import itertools
-import logging
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
 import toyadmos2_builder as tb
+from benchmarks.drone import drone_arguments
 from benchmarks.evidence import EXAMPLE
 from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.evaluation.foresight import foresee
@@ -44,11 +43,7 @@ def compared(drone, folder, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("drone", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    arguments = parser.parse_args()
-    logging.getLogger("toyadmos2_builder").setLevel(logging.ERROR)
+    arguments = drone_arguments(__doc__, seeds=5)
     with tempfile.TemporaryDirectory() as folder:
         runs = [compared(arguments.drone, Path(folder), seed) for seed in range(arguments.seeds)]
     margins = pd.DataFrame([row for run in runs for row in run[0]], columns=["real", "best", "worst", "snr"])

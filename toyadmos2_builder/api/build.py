@@ -25,13 +25,13 @@ from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.plan.workbook.planner import plan_workbook
-from toyadmos2_builder.render.loop import render_manifest, render_plan
-from toyadmos2_builder.render.store import check_out, open_store
+from toyadmos2_builder.render.loop import Made, render_manifest, render_plan
+from toyadmos2_builder.render.store import Store, check_out, open_store
 from toyadmos2_builder.reporting.report import write_report
 from toyadmos2_builder.scoring.groups import NothingToScoreError
 from toyadmos2_builder.scoring.score import ScoreResult, score
 from toyadmos2_builder.scoring.selection import select
-from toyadmos2_builder.spec.load import load_spec, shipped_names
+from toyadmos2_builder.spec.load import is_workbook, load_spec, shipped_names
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.task.snr import GivenSnr, Snr
 
@@ -107,9 +107,7 @@ def build(
             store = stack.enter_context(open_store(folder, pool))
             made = render_plan(planned, catalog, store, pool)
             del planned, catalog
-            refuse_leaks(made.manifest)
-        store.commit(made.manifest, made.keys)
-        benchmark = Benchmark(folder, made.manifest)
+        benchmark = commit(made, store)
         checked = validate_benchmark(benchmark, hash_audio=False)
         validation = _passed(benchmark, checked)
         scores = _score(benchmark, checked, pool, report) if score else None
@@ -172,7 +170,7 @@ def plan_alone(
 def _read(spec: SpecSource, overrides: Sequence[str], snr: Sequence[GivenSnr]) -> Spec | Manifest | Path:
     """A spec, a manifest, or the path of a workbook, which can be read only beside a catalog."""
     path = None if isinstance(spec, Mapping | Spec) else Path(spec)
-    if path and path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path and is_workbook(path):
         return path
     # A folder may have the name of a shipped spec, as `build table3 --out table3` leaves one.
     if path and (path.suffix.lower() == ".parquet" or (path.is_dir() and str(spec) not in shipped_names())):
@@ -205,15 +203,17 @@ def _passed(benchmark: Benchmark, validation: Validation) -> Validation:
     return replace(validation, skipped=tuple(it for it in validation.skipped if it.check != "sources"))
 
 
-def refuse_leaks(manifest: Manifest) -> None:
-    """Raise `PlanError` if rows that are about to be committed have a leak."""
-    checked = check_leakage(Rows(manifest.table), manifest.spec.split_by)
+def commit(made: Made, store: Store) -> Benchmark:
+    """Put what was rendered in its place. Raises `PlanError`, and changes nothing, if its rows have a leak."""
+    checked = check_leakage(Rows(made.manifest.table), made.manifest.spec.split_by)
     if leaks := [each.fault() for each in checked if isinstance(each, Finding) and each.severity == "error"]:
         raise PlanError(
             "The corpus has copies of some audio, and they fell on both sides of the split:",
             leaks,
             "Remove the copies, or give them one `take`. No benchmark was written.",
         )
+    store.commit(made.manifest, made.keys)
+    return Benchmark(store.path, made.manifest)
 
 
 def _check_baseline(spec: Spec, score: bool, workers: Workers | None) -> None:

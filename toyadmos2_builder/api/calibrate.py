@@ -10,20 +10,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toyadmos2_builder.api.build import refuse_leaks
+from toyadmos2_builder.api.build import commit
 from toyadmos2_builder.audio.mix import noise_ratio, step_of
 from toyadmos2_builder.base.arguments import as_list
 from toyadmos2_builder.base.errors import BuilderError, SpecError
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.workers import Workers, open_workers
-from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.registry import ENSEMBLE, Choice, choose
 from toyadmos2_builder.evaluation.measure import judge_of
 from toyadmos2_builder.evaluation.rules import Judge
 from toyadmos2_builder.plan.rank import rank
-from toyadmos2_builder.render.loop import render_plan
 from toyadmos2_builder.render.mixer import LEAST_NOISE_STEPS
 from toyadmos2_builder.render.shelf import Shelf
 from toyadmos2_builder.render.store import open_store
@@ -32,12 +30,12 @@ from toyadmos2_builder.scoring.jobs import Job
 from toyadmos2_builder.scoring.selection import Named, select
 from toyadmos2_builder.scoring.training import Training
 from toyadmos2_builder.spec.changes import KeyChange, spec_changes
-from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.spec.load import load_spec, with_keys
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.studies.calibration import Calibration
 from toyadmos2_builder.studies.crossing import SURVEY_DB, crossing_of, wanted_snrs
 from toyadmos2_builder.studies.folder import open_shelf
-from toyadmos2_builder.studies.members import spec_to_study, with_keys
+from toyadmos2_builder.studies.members import spec_to_study
 from toyadmos2_builder.studies.planning import Planning, scorable_machines
 from toyadmos2_builder.studies.quiet import quietly
 from toyadmos2_builder.studies.remix import RENDERED, Remix, WavPair, pairs_of, run_remixed
@@ -213,11 +211,8 @@ class _Trials:
     def _render(self, draw: int) -> _Rendering:
         folder, spec = self.shelf.folder / str(draw), self.specs[draw]
         with open_store(folder, self.workers, self.shelf) as store:
-            made = render_plan(self.planning.plan(spec), self.planning.catalog(spec), store, self.workers)
-            refuse_leaks(made.manifest)
-            store.commit(made.manifest, made.keys)
-        benchmark = Benchmark(folder, made.manifest)
-        self.simulated |= bool(made.manifest.metadata.get("simulated"))
+            benchmark = commit(self.planning.render(spec, store), store)
+        self.simulated |= benchmark.manifest.is_simulated
         noisy = benchmark.clips.dropna(subset="measured_snr_db")
         noise = noisy["rms"] / np.sqrt(1 + 10 ** (noisy["measured_snr_db"] / 10))
         for machine, rms in noise.groupby(noisy["machine"]).min().items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
-from toyadmos2_builder.api.build import refuse_leaks, validate_built
+from toyadmos2_builder.api.build import commit, validate_built
 from toyadmos2_builder.base.arguments import as_list
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.files import StrPath, human_bytes
@@ -15,12 +15,10 @@ from toyadmos2_builder.base.progress import log, progress
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.guard import check_room, locked
 from toyadmos2_builder.benchmark.layout import MANIFEST
-from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.plan.clips import Plan
-from toyadmos2_builder.render.loop import render_plan
 from toyadmos2_builder.render.shelf import Shelf
 from toyadmos2_builder.render.store import open_store
 from toyadmos2_builder.scoring.jobs import Job, kept
@@ -205,11 +203,9 @@ class _Run:
     def _build(self, member: SweepMember) -> tuple[Validation, dict[Job, float]]:
         folder, spec = self.shelf.folder / member.path, member.spec
         with naming(member.path), open_store(folder, self.workers, self.shelf) as store:
-            made = render_plan(self.planning.plan(spec), self.planning.catalog(spec), store, self.workers)
-            refuse_leaks(made.manifest)
-            store.commit(made.manifest, made.keys)
+            made = self.planning.render(spec, store)
+            benchmark = commit(made, store)
             self.wavs, self.rendered = self.wavs + len(made.keys), self.rendered + made.rendered
-            benchmark = Benchmark(folder, made.manifest)
             validation = validate_built(benchmark)
             self.advance(0.5)
             return validation, jobs_of(benchmark, self.asked.lineup(member), self.asked.seeds, self.shelf.folder)
@@ -234,5 +230,5 @@ class _Run:
             metrics_table(measured.values(), benchmark.content_id),
             {name: areas_of(results) for name, results in measured.items()},
             Digests.of(benchmark),
-            bool(benchmark.manifest.metadata.get("simulated")),
+            benchmark.manifest.is_simulated,
         )

@@ -18,10 +18,9 @@ from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.corpus.archives import why_packed
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.importing.listing import NoTreeError, list_tree
-from toyadmos2_builder.spec.load import load_spec, shipped_names
+from toyadmos2_builder.spec.load import is_workbook, load_spec, shipped_names
 from toyadmos2_builder.spec.model import Spec, SpecSource
 
-_WORKBOOKS = (".xlsx", ".xlsm")
 _UNBUILT = Skipped("leakage and shortcuts", "they need a built benchmark's manifest")
 
 
@@ -68,7 +67,7 @@ def validate(
     name = path.origin if isinstance(path, Spec) else "spec" if isinstance(path, Mapping) else os.fspath(path)
     if spec is not None:
         raise BuilderError(f"{name} is a spec, and `spec` is for a manifest to follow. Give a manifest or a folder.")
-    if name.lower().endswith(_WORKBOOKS):
+    if is_workbook(name):
         if not corpus:
             raise BuilderError(f"{name} is a workbook, which is checked against its recordings. Add --corpus DIR.")
         return Validation(name, "spec", *gather([*_check_plan(name, corpus, workers), _UNBUILT], {}), strict)
@@ -126,7 +125,7 @@ def is_spec(path: StrPath) -> bool:
     file = Path(path)
     if file.is_dir() or file.suffix.lower() == ".parquet" or may_be_tree(file):
         return False
-    if file.suffix.lower() in (".yaml", ".yml", ".json", *_WORKBOOKS):
+    if file.suffix.lower() in (".yaml", ".yml", ".json") or is_workbook(file):
         return True
     if not file.is_file():
         return os.fspath(path) in shipped_names()

@@ -1,10 +1,7 @@
 """Decode recordings to float32 at full scale 1.0, refusing any that are damaged or cut short."""
 
 import hashlib
-import lzma
 import os
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple
@@ -14,7 +11,7 @@ import soundfile
 
 from toyadmos2_builder.audio import ffmpeg
 from toyadmos2_builder.audio.framing import find_audio, mpeg_frames
-from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.source import ARCHIVE_ERRORS, Source
 from toyadmos2_builder.audio.spans import Span, SpanFile, UnreadableError, read_at
 from toyadmos2_builder.audio.wav import as_float
 from toyadmos2_builder.base.errors import AudioError
@@ -151,7 +148,7 @@ def _explained(source: Source) -> Iterator[None]:
         reason = str(error)
     except soundfile.LibsndfileError as error:
         reason = f"it is damaged, or cannot be decoded ({error.error_string.rstrip('.')})"
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+    except ARCHIVE_ERRORS as error:
         reason = f"it cannot be read from its archive ({error})"
     raise AudioError(f"{source}: {reason}. Replace it with a good copy, or move it out of the corpus.") from None
 

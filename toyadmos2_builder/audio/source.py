@@ -1,6 +1,7 @@
 """Where a recording's bytes are: a file, or a member of a zip archive."""
 
 import io
+import lzma
 import os
 import struct
 import zipfile
@@ -18,6 +19,8 @@ AUDIO_EXTENSIONS = (
 
 #: Seeking backwards in a compressed member inflates it again, so members up to this size are read into memory.
 _SMALL_MEMBER_BYTES = 32 * 2**20
+#: What reading a damaged member of an archive raises.
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
 _UTF8_FLAG = 0x800
 _UTF8_FIELD = 0x7075
 
@@ -47,6 +50,10 @@ class Source(NamedTuple):
         if (entry := entries[self.member]).file_size <= _SMALL_MEMBER_BYTES:
             return io.BytesIO(archive.read(entry))
         return archive.open(entry)
+
+
+def is_audio(path: str) -> bool:
+    return path[path.rfind(".") :].lower() in AUDIO_EXTENSIONS
 
 
 def member_name(entry: zipfile.ZipInfo) -> str | None:

@@ -39,6 +39,10 @@ _STAND_INS = (
 )
 
 
+#: Matches the names that `atomic_write` leaves if it is killed.
+PART_FILES = f".{'[0-9a-f]' * 12}.part"
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Give a temporary path that becomes `path` if the block succeeds, and is removed if it does not."""

@@ -16,3 +16,8 @@ def printable(text: str) -> str:
 def composed(text: str) -> str:
     """Text with each accent joined to its letter. macOS often keeps them apart, which looks the same."""
     return unicodedata.normalize("NFC", text)
+
+
+def span(low: float, high: float, form: str = "g") -> str:
+    """`1 to 3`, or one number where both are written alike."""
+    return " to ".join(dict.fromkeys(format(end, form) for end in (low, high)))

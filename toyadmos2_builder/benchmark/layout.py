@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.files import UNSAFE_PATH, StrPath
+from toyadmos2_builder.task.snr import Snr
 
 MANIFEST = "manifest.parquet"
 SPEC = "spec.yaml"
@@ -24,6 +25,13 @@ def manifest_file(path: StrPath) -> Path:
     """The manifest of a benchmark folder. A file stands for itself."""
     path = Path(path)
     return path / MANIFEST if path.is_dir() else path
+
+
+def inside_benchmark(path: str) -> str:
+    """A path from `audio/<snr>/` on, so that it may start anywhere above the benchmark, and have backslashes."""
+    parts = path.replace("\\", "/").split("/")
+    starts = [number for number, part in enumerate(parts[:-2]) if part == AUDIO and Snr.is_folder(parts[number + 1])]
+    return "/".join(parts[max(starts, default=0) :])
 
 
 def unsafe_paths(paths: pa.ChunkedArray) -> pa.ChunkedArray:

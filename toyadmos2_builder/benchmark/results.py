@@ -119,11 +119,17 @@ def read_score_file(file: Path) -> Scores:
 
 def write_metrics(folder: Path, metrics: pd.DataFrame) -> None:
     """Write `METRIC_COLUMNS` of a table. A clean row's `snr_db` is empty, as is any figure that does not exist."""
-    cells = metrics[list(METRIC_COLUMNS)].astype(object).where(metrics.notna(), "")
-    cells["snr_db"] = [snr if snr == "" else json.loads(str(Snr.of(snr))) for snr in cells["snr_db"]]
-    for name in _FLAG_COLUMNS:
-        cells[name] = ["true" if flag else "false" for flag in cells[name]]
-    write_csv(folder / RESULTS / METRICS, METRIC_COLUMNS, cells.to_numpy().tolist())
+    write_figures(folder / RESULTS / METRICS, metrics[list(METRIC_COLUMNS)].astype(dict.fromkeys(_FLAG_COLUMNS, bool)))
+
+
+def write_figures(file: Path, table: pd.DataFrame) -> None:
+    """Write CSV with `true` and `false` for flags, and any `snr_db` as the names of folders have it."""
+    cells = table.astype(object).where(table.notna(), "")
+    if "snr_db" in table:
+        cells["snr_db"] = [snr if snr == "" else str(Snr.of(snr)) for snr in cells["snr_db"]]
+    for name in table.select_dtypes(bool):
+        cells[name] = ["true" if flag else "false" for flag in table[name]]
+    write_csv(file, list(table.columns), cells.to_numpy().tolist())
 
 
 def stale_results(folder: StrPath, content_id: str) -> list[Path]:

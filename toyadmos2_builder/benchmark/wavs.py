@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from toyadmos2_builder.audio.wav import pcm_sha256, read_wav, wav_header, wav_size
+from toyadmos2_builder.audio.wav import pcm_sha256, read_wav, wav_header, wav_parts, wav_size
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.base.files import StrPath
 
@@ -32,6 +32,10 @@ class Wav(NamedTuple):
         """The samples in a benchmark folder, as `read_pcm` gives them."""
         return read_pcm(folder / self.path, self.sha256, self.sample_rate)
 
+    def file_bytes(self, folder: Path) -> bytes:
+        """The file, made anew from its checked samples, so that it has no tag or header of another's."""
+        return b"".join(wav_parts(self.read(folder), self.sample_rate))
+
     def is_at(self, file: StrPath) -> bool:
         """Whether a file is this WAV, byte for byte."""
         if not os.path.isfile(file) or os.path.getsize(file) != self.size:
@@ -45,6 +49,10 @@ class Wav(NamedTuple):
 def wavs_of(table: pa.Table) -> Iterator[Wav]:
     for block in table.select(Wav._fields).to_batches(16384):
         yield from map(Wav._make, zip(*(column.to_pylist() for column in block.columns), strict=True))
+
+
+def wavs_by_path(table: pa.Table) -> dict[str, Wav]:
+    return {wav.path: wav for wav in wavs_of(table)}
 
 
 def read_pcm(file: Path, sha256: str, rate: int | None = None) -> np.ndarray:

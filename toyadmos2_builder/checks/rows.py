@@ -64,6 +64,9 @@ class Rows:
         rows = self.table.select([name for name in ("take", SERIES_COLUMN) if name in self.table.column_names])
         return combine(self.codes("machine"), pd.factorize(units_of(rows.to_pandas()))[0])
 
+    def count_units(self, part: np.ndarray) -> int:
+        return len(np.unique(self.units[part]))
+
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for null."""
         return self.table[name].to_numpy()

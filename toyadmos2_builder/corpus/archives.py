@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source, member_name
+from toyadmos2_builder.audio.source import Source, is_audio, member_name
 from toyadmos2_builder.base.errors import CorpusError
 from toyadmos2_builder.base.files import is_litter, is_outside, stand_in
 from toyadmos2_builder.base.progress import log
@@ -173,7 +173,7 @@ def why_packed(path: str) -> str | None:
 
 
 def _sounds(names: Iterable[str]) -> list[str]:
-    return [name for name in names if os.path.splitext(name)[1].lower() in AUDIO_EXTENSIONS]
+    return list(filter(is_audio, names))
 
 
 def _is_unpacked(

@@ -11,6 +11,7 @@ from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.index import read_bytes
 from toyadmos2_builder.task.words import Split
 
+AUDIOFOLDER = "audiofolder"
 TABLE = "metadata.parquet"
 REQUIRED = ("file_name", "machine", "section", "domain", "role", "label")
 

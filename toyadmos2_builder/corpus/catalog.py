@@ -6,12 +6,12 @@ from itertools import chain
 
 import pandas as pd
 
-from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.source import Source, is_audio
 from toyadmos2_builder.base.errors import CorpusError, listing
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.audiofolder import refuse_audiofolder
 from toyadmos2_builder.corpus.described import Entry, describe
-from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
+from toyadmos2_builder.corpus.files import Corpus, split_path
 from toyadmos2_builder.corpus.index import INDEX_NAMES, files_named, find_indexes, read_index
 from toyadmos2_builder.corpus.model import COLUMNS, Catalog
 from toyadmos2_builder.corpus.toyadmos2 import catalog_names

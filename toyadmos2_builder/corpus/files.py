@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source
+from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS, Source, is_audio
 from toyadmos2_builder.base.errors import CorpusError
 from toyadmos2_builder.base.files import StrPath, is_outside, survey
 from toyadmos2_builder.base.text import composed
@@ -29,10 +29,6 @@ def split_path(path: str) -> tuple[str, str, str]:
     folder, _, name = path.rpartition("/")
     stem, dot, extension = name.rpartition(".")
     return (folder, stem, f".{extension.lower()}") if dot else (folder, name, "")
-
-
-def is_audio(path: str) -> bool:
-    return path[path.rfind(".") :].lower() in AUDIO_EXTENSIONS
 
 
 class _Listing(NamedTuple):

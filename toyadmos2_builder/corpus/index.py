@@ -1,17 +1,14 @@
 """An index: a table named `recordings` in a root folder, with a row per file."""
 
-import lzma
 import os
 import posixpath
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.source import ARCHIVE_ERRORS, Source
 from toyadmos2_builder.base.errors import CorpusError, TableError, listing
 from toyadmos2_builder.base.files import is_outside, stand_in
 from toyadmos2_builder.base.table_formats import check_table_size
@@ -51,7 +48,7 @@ def read_bytes(source: Source) -> bytes:
             return file.read()
     except OSError as error:
         raise TableError(f"{source}: cannot read it ({error.strerror or error}). Check its folder.") from None
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
+    except (*ARCHIVE_ERRORS, RuntimeError) as error:
         raise TableError(f"{source}: it cannot be read from its archive ({error}). Fetch or unpack it.") from None
 
 

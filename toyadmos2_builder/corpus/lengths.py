@@ -5,7 +5,6 @@ import pandas as pd
 
 from toyadmos2_builder.audio.resample import frames_in
 from toyadmos2_builder.base.workers import Workers
-from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.corpus.model import Catalog
 
 #: Where cataloguing opened no file, so many of each machine and label stand for the rest if they are all alike.
@@ -19,21 +18,13 @@ def with_lengths(catalog: Catalog, workers: Workers) -> pd.DataFrame:
     Raises:
         AudioError: a file cannot be opened.
     """
-
-    def read(paths: np.ndarray) -> None:
-        if unread := [path for path in paths if path not in catalog.headers]:
-            assert catalog.corpus is not None
-            sources = {path: catalog.corpus.source(path) for path in unread}
-            found = read_headers(sources.values(), workers)
-            catalog.headers.update((path, found[source]) for path, source in sources.items())
-
     facts: dict[str, tuple[int, ...]] = {}
     for paths in catalog.rows.groupby(["machine", "label"])["path"].unique():
         paths = np.asarray(paths, object)
         sample = paths[np.linspace(0, len(paths) - 1, min(SAMPLE, len(paths)), dtype=int)]
-        read(sample)
+        catalog.read_headers(sample, workers)
         if len({catalog.headers[path][: len(_FACTS)] for path in sample}) > 1:
-            read(paths)
+            catalog.read_headers(paths, workers)
         usual = catalog.headers[sample[0]]
         facts.update((path, catalog.headers.get(path, usual)[: len(_FACTS)]) for path in paths)  # type: ignore[misc]
     paths = catalog.rows["path"].tolist()

@@ -12,12 +12,12 @@ import numpy as np
 
 from toyadmos2_builder.audio.decode import probe, scan
 from toyadmos2_builder.audio.resample import frames_in
-from toyadmos2_builder.audio.source import Source
+from toyadmos2_builder.audio.source import Source, is_audio
 from toyadmos2_builder.base.errors import CorpusError, TableError, suggest
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
-from toyadmos2_builder.corpus.files import Corpus, is_audio, split_path
+from toyadmos2_builder.corpus.files import Corpus, split_path
 from toyadmos2_builder.corpus.index import files_named, read_corpus_table
 from toyadmos2_builder.corpus.memo import remembered
 from toyadmos2_builder.corpus.model import Catalog

@@ -1,12 +1,15 @@
 """The catalog: what there is to select from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from toyadmos2_builder.audio.decode import Header
+from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.joins import Joins
+from toyadmos2_builder.corpus.memo import read_headers
 from toyadmos2_builder.task.words import CLIP_LABELS
 
 #: The columns that every catalog has. Any others are attributes.
@@ -47,3 +50,11 @@ class Catalog:
     def machine_rows(self) -> pd.DataFrame:
         """The normal and anomalous recordings."""
         return self.rows[self.rows["label"].isin(CLIP_LABELS)]
+
+    def read_headers(self, paths: Iterable[str], workers: Workers) -> None:
+        """Add these files to `headers`. Raises `AudioError` if one cannot be opened, or is cut short."""
+        if unread := sorted({path for path in paths if path not in self.headers}):
+            assert self.corpus is not None, "a catalog without a corpus has all its headers"
+            sources = {path: self.corpus.source(path) for path in unread}
+            found = read_headers(sources.values(), workers)
+            self.headers.update((path, found[source]) for path, source in sources.items())

@@ -18,7 +18,7 @@ _LIST_2020 = "eval_data_list.csv"
 _DATA, _DOMAIN, _ATTRIBUTES = "ground_truth_data", "ground_truth_domain", "ground_truth_attributes"
 #: Names are looked for in this many columns of an attributes file, which as published has two or three.
 _NAME_COLUMNS = 6
-_TAKES = "takes.csv"
+TAKES = "takes.csv"
 _FILE = re.compile(r"ground_truth_(.+)\.csv", re.IGNORECASE)
 _MEND = "Use the ground truth as it was published or exported."
 
@@ -53,7 +53,7 @@ def write_ground_truth(folder: Path, tests: pd.DataFrame, layout: str) -> None:
     """
     tests = tests.sort_values(["machine", "name"])
     evidence = ["machine", "name", "take", "path", "unit", "group", "noise"]
-    write_csv(folder / _TAKES, evidence, tests[evidence].values)
+    write_csv(folder / TAKES, evidence, tests[evidence].values)
     files: dict[Path, list[tuple[object, ...]]] = {}
     machine = None
     for row in tests.itertuples():
@@ -92,7 +92,7 @@ def read_ground_truth(path: Path) -> tuple[str, list[Truth]]:
             repeated.append(f"{truth.machine}/{truth.name}")
         seen.add(truth.key)
     refuse(path, {"Clips that are listed twice": repeated}, _MEND)
-    return layout, _with_takes(truths, folder / _TAKES) if (folder / _TAKES).is_file() else truths
+    return layout, _with_takes(truths, folder / TAKES) if (folder / TAKES).is_file() else truths
 
 
 def read_revealed_names(path: Path, truths: Sequence[Truth]) -> dict[ClipKey, ClipKey]:
@@ -134,6 +134,11 @@ def _revealed(path: Path, truths: Sequence[Truth]) -> list[tuple[ClipKey, str]]:
     faults = {"Revealed names of several clips": shared, "Revealed names that contradict the label": contrary}
     refuse(listed or folder / _ATTRIBUTES, faults, _MEND)
     return kept
+
+
+def ground_truth_beside(folder: Path) -> Path:
+    """Where the labels of a blind tree or challenge go by default."""
+    return Path(f"{folder.resolve()}-ground-truth")
 
 
 def has_ground_truth(folder: Path) -> bool:

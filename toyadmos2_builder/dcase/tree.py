@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from toyadmos2_builder.audio.source import AUDIO_EXTENSIONS
+from toyadmos2_builder.audio.source import is_audio
 from toyadmos2_builder.base.errors import BuilderError, Fault, Location
 from toyadmos2_builder.base.files import is_safe_path
 from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, parse_name, section_number
@@ -115,7 +115,7 @@ def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str
     found, others = [], []
     for path in paths:
         *above, machine, folder, name = ["", root, *path.split("/")]
-        if "/" in path and folder.lower() in FOLDERS and _is_audio(name):
+        if "/" in path and folder.lower() in FOLDERS and is_audio(name):
             stage = EVALUATION if any(part.lower().startswith(EVALUATION) for part in above) else DEVELOPMENT
             split, role = FOLDERS[folder.lower()]
             found.append(TreeClip(path, stage, machine, folder.lower(), name, "", role, split, "", ""))
@@ -159,7 +159,7 @@ def is_told(take: str) -> bool:
 
 def is_beside(path: str) -> bool:
     """Whether a file is one that trees come with, such as a licence or the ground truth."""
-    return not _is_audio(path) and _EXPECTED.search(path) is not None
+    return not is_audio(path) and _EXPECTED.search(path) is not None
 
 
 def _layout(places: Iterable[Sequence[str]]) -> str:
@@ -195,16 +195,12 @@ def _mixed_years(clips: Sequence[TreeClip]) -> Iterator[Fault]:
         )
 
 
-def _is_audio(name: str) -> bool:
-    return posixpath.splitext(name)[1].lower() in AUDIO_EXTENSIONS
-
-
 def _parsed(name: str) -> ClipName | None:
     return parse_name(posixpath.splitext(name)[0])
 
 
 def _stray(name: str) -> str:
-    if _is_audio(name):
+    if is_audio(name):
         return "it is audio, but lies in no machine's train/, test/, source_test/, target_test/ or supplemental/"
     return "it is neither a clip nor an attributes_SS.csv beside a machine's clips"
 

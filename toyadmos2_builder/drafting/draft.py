@@ -10,7 +10,7 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import CorpusError, counted, listing
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.base.text import printable, span
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.checks.audit.run import audit_plan
 from toyadmos2_builder.checks.findings import Finding
@@ -126,7 +126,7 @@ def _testable(rows: pd.DataFrame, draft: SpecDraft) -> pd.DataFrame:
 def _write_settings(draft: SpecDraft, rows: pd.DataFrame, seconds: float | None, split: str, *, stacked: bool) -> None:
     audio: dict[str, Any] = {"sample_rate": settings.sample_rate(rows), "clip_seconds": seconds}
     draft.data |= {"audio": audio | ({"channels": "stack"} if stacked else {}), "mix": {"level": "clip"}}
-    lengths = " to ".join(dict.fromkeys(f"{it:.3g}" for it in (rows["_seconds"].min(), rows["_seconds"].max())))
+    lengths = span(rows["_seconds"].min(), rows["_seconds"].max(), ".3g")
     draft.comment(("audio", "clip_seconds"), f"The recordings have {lengths} s. null keeps them whole.")
     if short := rows["path"][rows["_clips"] == 0].unique().tolist():
         text = f"Too short for a clip of {seconds:g} s, and so not used: {listing(short, 3)}."

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from toyadmos2_builder.base.errors import BuilderError
-from toyadmos2_builder.benchmark.layout import AUDIO
+from toyadmos2_builder.benchmark.layout import inside_benchmark
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.dcase.ground_truth import Truth
 from toyadmos2_builder.dcase.names import clip_key, clip_stem, parse_name
@@ -75,10 +75,7 @@ def from_benchmark(
 
 
 def manifest_path(row: ScoreRow) -> str:
-    """A path from `audio/<snr>/` on, so that it may start anywhere above the benchmark."""
-    parts = row.path.replace("\\", "/").split("/")
-    starts = [number for number, part in enumerate(parts[:-2]) if part == AUDIO and Snr.is_folder(parts[number + 1])]
-    return "/".join(parts[max(starts, default=0) :])
+    return inside_benchmark(row.path)
 
 
 def _published(benchmark: Benchmark) -> Answers:

@@ -99,7 +99,7 @@ def evaluate(
         whole[1] if len(systems) == 2 else None,
         subtract(*whole) if len(systems) == 2 else None,
         ranked(standings) if standings else (),
-        judged is not None and judged.manifest.metadata.get("simulated") is True,
+        judged is not None and judged.manifest.is_simulated,
     )
 
 

@@ -13,6 +13,7 @@ from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.guard import locked
 from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.benchmark.model import Benchmark, load
+from toyadmos2_builder.dcase.ground_truth import ground_truth_beside
 from toyadmos2_builder.dcase.tokens import tokens
 from toyadmos2_builder.exchange.deposit import Files, check_draft, fill_draft, find_earlier, open_draft, withheld_in
 from toyadmos2_builder.exchange.ledger import Ledger
@@ -153,7 +154,7 @@ def _ground_truth(given: StrPath | None, benchmark: Benchmark, ledger: Ledger) -
     if given is not None:
         return Path(given)
     if ledger.ground_truth is None:
-        return Path(f"{benchmark.folder.resolve()}-ground-truth")
+        return ground_truth_beside(benchmark.folder)
     if not ledger.ground_truth.is_dir() or not any(ledger.ground_truth.iterdir()):
         raise FolderError(
             f"The ground truth of the last upload is no longer in {ledger.ground_truth}, and its blind names cannot be "

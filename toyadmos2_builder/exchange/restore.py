@@ -14,7 +14,7 @@ from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.benchmark.layout import MANIFEST, REPORT, SPEC, WORK
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest, read_unchecked
 from toyadmos2_builder.benchmark.partial import LeftOut, Portion, portions_of, read_left_out
-from toyadmos2_builder.benchmark.wavs import wavs_of
+from toyadmos2_builder.benchmark.wavs import wavs_by_path, wavs_of
 from toyadmos2_builder.exchange.receiving import Receiver
 from toyadmos2_builder.exchange.release.index import CITATION, DATASHEET, INDEX, RESULTS_ZIP, ReleaseError, ReleaseIndex
 from toyadmos2_builder.exchange.release.unpack import unpack_results, unpack_shard, unpack_stage
@@ -89,7 +89,7 @@ class RemoteRelease:
 
     def _restore_audio(self, portions: set[Portion]) -> tuple[str, ...]:
         folder = self.receiver.folder
-        wavs = {wav.path: wav for wav in wavs_of(self.manifest.table)}
+        wavs = wavs_by_path(self.manifest.table)
         wanted = zip(wavs_of(self.manifest.table), portions_of(self.manifest.table), strict=True)
         missing = {wav.path for wav, portion in wanted if portion in portions and not wav.is_at(folder / wav.path)}
         needed = np.array([path in missing for path in wavs])

@@ -11,7 +11,7 @@ import soundfile
 from toyadmos2_builder.audio.cues import file_cues, sound_cues
 from toyadmos2_builder.audio.decode import Header, scan
 from toyadmos2_builder.audio.fingerprint import words_of
-from toyadmos2_builder.audio.mix import rms
+from toyadmos2_builder.audio.mix import peak, rms
 from toyadmos2_builder.audio.source import Source
 from toyadmos2_builder.audio.wav import as_float, bits_of, pcm_sha256
 from toyadmos2_builder.base.errors import AudioError, Fault, Location, counted
@@ -85,7 +85,7 @@ def _hear(source: Source) -> HeardClip | str:
         channels=pcm.shape[1],
         bits=bits_of(pcm),
         rms=rms(samples),
-        peak=float(np.abs(samples).max()),
+        peak=peak(pcm),
         sha256=pcm_sha256(pcm),
         recording_sha256=recording_sha256,
         cues=(*sound_cues(pcm, header.rate), *file_cues([header])),

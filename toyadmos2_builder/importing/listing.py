@@ -10,7 +10,7 @@ from toyadmos2_builder.base.errors import Fault, counted
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.benchmark.layout import MANIFEST
 from toyadmos2_builder.corpus.archives import why_packed
-from toyadmos2_builder.corpus.audiofolder import tables_in
+from toyadmos2_builder.corpus.audiofolder import AUDIOFOLDER, tables_in
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.index import read_bytes
 from toyadmos2_builder.dcase.reading import read_tree
@@ -57,7 +57,7 @@ def list_tree(given: Sequence[StrPath], ground_truth: StrPath | None) -> ListedT
         if ground_truth is not None:
             raise TreeError(f"{shown} is an audiofolder, which carries its labels. Leave the ground truth out.")
         clips, faults, strays = audiofolder.read_audiofolder(tables, files)
-        listed = ListedTree(shown, roots, audiofolder.LAYOUT, clips, strays)
+        listed = ListedTree(shown, roots, AUDIOFOLDER, clips, strays)
     else:
         truth = None if ground_truth is None else Path(ground_truth)
         if not (found := read_tree(files, _name(roots[0]), lambda path: read_bytes(files[path]), lambda _: truth)):

@@ -80,7 +80,7 @@ def _earlier(folder: Path) -> Manifest | None:
         earlier = read_manifest(folder)
     except ManifestError as error:
         raise FolderError(f"{folder} cannot be imported over, so give another folder.", [str(error)]) from None
-    if earlier.origin != "import":
+    if not earlier.is_imported:
         raise FolderError(f"{folder} holds a benchmark that was built, and would be lost. Give another folder.")
     return earlier
 

@@ -23,7 +23,7 @@ from toyadmos2_builder.corpus.levels import block_sums
 from toyadmos2_builder.corpus.memo import remembered
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import PlannedClip, PlannedNoise
-from toyadmos2_builder.plan.noise_sides import BOTH, JOINED, divide_noise, own_take, take_of
+from toyadmos2_builder.plan.noise_sides import BOTH, JOINED, divide_noise, recorded_take, take_of
 from toyadmos2_builder.plan.rank import rank
 from toyadmos2_builder.plan.recordings import CatalogRow, bundles, identity, read_headers, records, whole
 from toyadmos2_builder.spec.model import Spec
@@ -61,7 +61,7 @@ class NoiseDeck:
         self.levelled = {domain for domain, levels in spec.stated.items() if levels}
         rows = catalog.rows[catalog.rows["label"] == "noise"]
         everything: list[CatalogRow] = [
-            {**catalog.joins.renamed(row), "take": row["take"], JOINED: catalog.joins.take_of(own_take(row))}
+            {**catalog.joins.renamed(row), "take": row["take"], JOINED: catalog.joins.take_of(recorded_take(row))}
             for row in records(rows.filter(["path", "machine", "noise", "take", "channel", SERIES]))
         ]
         self.sides = divide_noise(spec.seed, everything)
@@ -224,7 +224,7 @@ class NoiseDeck:
         """Cut a lone take in the middle. Copies that overlap are laid out in time first."""
         lengths: dict[Take, Fraction] = {}
         for row in rows:
-            lengths[own_take(row)] = min(seconds := self._seconds(row), lengths.get(own_take(row), seconds))
+            lengths[recorded_take(row)] = min(seconds := self._seconds(row), lengths.get(recorded_take(row), seconds))
         starts = {take: Fraction(self.catalog.joins.start_of(take)) for take in lengths}
         middle = (min(starts.values()) + max(starts[take] + lengths[take] for take in starts)) / 2
         margin = _MARGIN_SECONDS * any(starts.values())
@@ -233,7 +233,7 @@ class NoiseDeck:
     def _share(self, bundle: Bundle, split: str) -> tuple[int, int]:
         """The frames of a bundle that a side may use."""
         excerpt = whole(bundle, self.catalog)
-        if (border := self.borders.get(own_take(bundle[0]))) is None:
+        if (border := self.borders.get(recorded_take(bundle[0]))) is None:
             return 0, excerpt.frames
         if SIDE[split] == Split.TRAIN:
             return 0, min(int(border[0] * excerpt.rate), excerpt.frames)
@@ -241,7 +241,9 @@ class NoiseDeck:
 
     def _without_slivers(self, found: list[Bundle], split: str) -> list[Bundle]:
         """Of overlapping copies, leave out those that lie on the other side, or nearly."""
-        cut = [it for it in found if take_of(it[0]) in self.catalog.joins.takes and own_take(it[0]) in self.borders]
+        cut = [
+            it for it in found if take_of(it[0]) in self.catalog.joins.takes and recorded_take(it[0]) in self.borders
+        ]
         sizes = {
             identity(it): (high - low) / whole(it, self.catalog).rate
             for it in cut
@@ -257,7 +259,7 @@ class NoiseDeck:
         (piece, pieces), size = lane.piece, high - low
         low, high = low + size * piece // pieces, low + size * (piece + 1) // pieces
         # Positions in a take must agree, so copies that start apart keep their own names where both sides have them.
-        if not (own_take(bundle[0]) in self.borders and self.catalog.joins.start_of(own_take(bundle[0]))):
+        if not (recorded_take(bundle[0]) in self.borders and self.catalog.joins.start_of(recorded_take(bundle[0]))):
             excerpt = excerpt._replace(take=take_of(bundle[0])[1])
         if high <= low:
             raise PlanError(f"{bundle[0]['path']} is too short to divide between training and test. Add more noise.")

@@ -19,7 +19,7 @@ def take_of(row: CatalogRow) -> Take:
     return row[JOINED]
 
 
-def own_take(row: CatalogRow) -> Take:
+def recorded_take(row: CatalogRow) -> Take:
     return row["machine"], row["take"]
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from toyadmos2_builder.base.errors import AudioError, PlanError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
-from toyadmos2_builder.corpus import memo
 from toyadmos2_builder.corpus.model import Catalog
 
 #: One channel of one recording, as the catalog has it.
@@ -49,13 +48,7 @@ def read_headers(catalog: Catalog, rows: Iterable[CatalogRow], workers: Workers)
     Raises:
         AudioError: a file cannot be opened, or is cut short.
     """
-    paths = sorted({row["path"] for row in rows if row["path"] not in catalog.headers})
-    if not paths:
-        return
-    assert catalog.corpus is not None, "a catalog without a corpus has all its headers"
-    sources = {path: catalog.corpus.source(path) for path in paths}
-    found = memo.read_headers(sources.values(), workers)
-    catalog.headers.update((path, found[source]) for path, source in sources.items())
+    catalog.read_headers((row["path"] for row in rows), workers)
 
 
 def whole(rows: Sequence[CatalogRow], catalog: Catalog) -> Excerpt:

@@ -9,13 +9,13 @@ from toyadmos2_builder.audio.effects.response import read_response
 from toyadmos2_builder.audio.effects.room import Room, simulated
 from toyadmos2_builder.audio.effects.speed import as_ratio
 from toyadmos2_builder.audio.resample import frames_in, resampled_frames
+from toyadmos2_builder.audio.source import is_audio
 from toyadmos2_builder.audio.twins import twin_channels
 from toyadmos2_builder.base.errors import AudioError, CorpusError, Fault, Location, PlanError, counted, suggest
 from toyadmos2_builder.base.extras import require_extra
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.manifest.effects import Effect, Effects, stored_room, value_in
 from toyadmos2_builder.benchmark.manifest.parts import Excerpt
-from toyadmos2_builder.corpus.files import is_audio
 from toyadmos2_builder.corpus.model import Catalog
 from toyadmos2_builder.plan.clips import Setup
 from toyadmos2_builder.spec.model import Domain, Spec

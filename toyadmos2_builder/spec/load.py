@@ -156,8 +156,12 @@ def with_split(spec: Spec, has_series: bool, is_published: bool = False) -> Spec
     if spec.split_by:
         return spec
     default = "split" if is_published else SERIES if has_series else "take"
-    settled = load_spec({**spec.data, "split_by": default}, origin=spec.origin)
-    return replace(settled, places=spec.places)
+    return with_keys(spec, split_by=default)
+
+
+def with_keys(spec: Spec, **keys: Any) -> Spec:
+    """A spec with other top-level values. Its messages still point to the lines that were written."""
+    return replace(load_spec({**spec.data, **keys}, origin=spec.origin), places=spec.places)
 
 
 def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
@@ -229,3 +233,8 @@ def _resolve(root: Node, faults: Faults, cleared: set[KeyPath]) -> Spec:
         origin=faults.origin,
         places={keys: node.place for keys, node in root.walk() if keys},
     )
+
+
+def is_workbook(path: StrPath) -> bool:
+    """Whether a file that is given as a spec is a workbook of the official mixer."""
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toyadmos2_builder.base.errors import listing
+from toyadmos2_builder.base.files import PART_FILES
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.guard import check_folder, locked
 from toyadmos2_builder.benchmark.layout import MANIFEST, RESULTS, WORK
@@ -15,7 +16,6 @@ from toyadmos2_builder.render.store import check_out
 from toyadmos2_builder.studies.members import MEMBERS, SweepMember
 
 _SHELF = "shelf.sqlite"
-_UNFINISHED = f".{'[0-9a-f]' * 12}.part"
 
 
 def check_sweep_out(folder: Path, members: Iterable[SweepMember], corpus_roots: Collection[Path]) -> None:
@@ -43,7 +43,7 @@ def open_shelf(folder: Path) -> Iterator[Shelf]:
 def clear_unfinished(folder: Path) -> None:
     """Remove what a killed write left in a sweep's or a member's folder. The caller holds its lock."""
     for place in ("", f"{RESULTS}/", f"{RESULTS}/*/", f"{WORK}/", f"{WORK}/scoring/"):
-        for file in folder.glob(place + _UNFINISHED):
+        for file in folder.glob(place + PART_FILES):
             file.unlink(missing_ok=True)
 
 

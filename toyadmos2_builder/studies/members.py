@@ -4,15 +4,15 @@ import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from toyadmos2_builder.base.errors import BuilderError, Fault, SpecError
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.benchmark.layout import SPEC
-from toyadmos2_builder.spec.load import load_spec, shipped_names
+from toyadmos2_builder.spec.load import load_spec, shipped_names, with_keys
 from toyadmos2_builder.spec.model import Spec, SpecSource
 from toyadmos2_builder.studies.varied import Varied
 
@@ -76,11 +76,6 @@ def spec_to_study(source: SpecSource, overrides: Sequence[str]) -> Spec:
     if not spec.domains:
         raise SpecError(f"{spec.origin} has settings alone, and no machines to draw clips for. Give a whole spec.")
     return spec
-
-
-def with_keys(spec: Spec, **keys: Any) -> Spec:
-    """A spec with other top-level values. Its messages still point to the lines that were written."""
-    return replace(load_spec({**spec.data, **keys}, origin=spec.origin), places=spec.places)
 
 
 def _specs(source: SpecSource, overrides: Sequence[str], varied: Sequence[Varied]) -> dict[Values, Spec]:

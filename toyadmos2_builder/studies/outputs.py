@@ -1,14 +1,11 @@
 """The files that a sweep writes beside its members."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, cast
-
-import pandas as pd
 
 from toyadmos2_builder.base import latex
 from toyadmos2_builder.base.files import write_text
-from toyadmos2_builder.base.tables import write_csv
+from toyadmos2_builder.benchmark.results import write_figures
 from toyadmos2_builder.metrics.estimate import Estimate
 from toyadmos2_builder.reporting import charts
 from toyadmos2_builder.reporting.pages import asset, render
@@ -16,16 +13,14 @@ from toyadmos2_builder.studies import panes
 from toyadmos2_builder.studies.figure import draw_sweep
 from toyadmos2_builder.studies.result import SweepResult
 from toyadmos2_builder.studies.summary import AREAS, Pooled
-from toyadmos2_builder.task.snr import Snr
 
 METRICS, SUMMARY, PAGE = "sweep.csv", "summary.csv", "sweep.html"
 
 
 def write_outputs(result: SweepResult) -> None:
     """The same members and scores give the same bytes."""
-    metrics = result.metrics.assign(snr_db=[_snr_cell(db) for db in result.metrics["snr_db"]])
-    _write_table(result.folder / METRICS, metrics)
-    _write_table(result.folder / SUMMARY, result.summary)
+    write_figures(result.folder / METRICS, result.metrics)
+    write_figures(result.folder / SUMMARY, result.summary)
     for area in AREAS:
         write_text(result.folder / f"{area}.tex", latex_table(result, area))
         draw_sweep([result.folder / f"{area}.{kind}" for kind in ("pdf", "svg")], result.arrangement, area)
@@ -69,14 +64,3 @@ def _charts(shown: panes.Arrangement, pane: panes.Pane) -> Iterator[charts.Chart
         # A chart reads only `value` and `interval`.
         some = cast(dict[str, Sequence[Estimate | None]], dict(lines[start : start + len(charts.MARKERS)]))
         yield charts.auc_chart(shown.axis, shown.steps, some)
-
-
-def _snr_cell(snr_db: float) -> str:
-    return "" if (snr := Snr.of(snr_db)).db is None else str(snr)
-
-
-def _write_table(file: Path, table: pd.DataFrame) -> None:
-    cells = table.astype(object).where(table.notna(), "")
-    for name in table.select_dtypes(bool):
-        cells[name] = ["true" if flag else "false" for flag in table[name]]
-    write_csv(file, list(table.columns), cells.to_numpy().tolist())

@@ -15,6 +15,8 @@ from toyadmos2_builder.plan.level import levels_of
 from toyadmos2_builder.plan.planner import make_plan, with_joins
 from toyadmos2_builder.render.copies import CopySearch
 from toyadmos2_builder.render.journal import Journal
+from toyadmos2_builder.render.loop import Made, render_plan
+from toyadmos2_builder.render.store import Store
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.studies.members import SweepMember
 from toyadmos2_builder.task.words import Split
@@ -48,6 +50,9 @@ class Planning:
 
     def levels(self, spec: Spec) -> dict[str, dict]:
         return levels_of(self.plan(spec), self.catalog(spec), self._workers)
+
+    def render(self, spec: Spec, store: Store) -> Made:
+        return render_plan(self.plan(spec), self.catalog(spec), store, self._workers)
 
     def settle(
         self,

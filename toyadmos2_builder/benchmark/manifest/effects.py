@@ -71,6 +71,14 @@ def read_effects(text: str | None) -> Effects:
     raise ValueError("this is no chain of effects")
 
 
+def is_chain(text: str | None) -> bool:
+    try:
+        read_effects(text)
+    except ValueError:
+        return False
+    return True
+
+
 def _is_possible(effect: Effect) -> bool:
     name, value, sha256, rate = effect
     if name == "room":

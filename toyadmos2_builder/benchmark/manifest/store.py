@@ -1,7 +1,7 @@
 """Read and write manifests."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from toyadmos2_builder.base.errors import ManifestError
@@ -67,6 +68,14 @@ class Manifest:
     @property
     def is_imported(self) -> bool:
         return self.metadata.get("origin") == "import"
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether some of its recordings were written by `simulate`."""
+        return bool(self.metadata.get("simulated"))
+
+    def rows_at(self, paths: Iterable[str]) -> pa.Table:
+        return self.table.filter(pc.is_in(self.table["path"], pa.array(list(paths), pa.string())))
 
     def tells_units(self, side: str) -> bool:
         """Whether the takes or series on one side of the split are known. A published tree seldom tells them."""

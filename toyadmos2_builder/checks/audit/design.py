@@ -124,7 +124,7 @@ def check_cell_sizes(rows: Rows, cells: Sequence[Cell]) -> Iterator[Finding]:
     lines, cleanest = [], min((cell.snr for cell in cells), default=None)
     for whole in (cell for cell in cells if cell.snr == cleanest):
         for cell in whole.levels or [whole]:
-            normal, anomaly = (len(np.unique(rows.units[side])) for side in (cell.normal, cell.anomaly))
+            normal, anomaly = map(rows.count_units, (cell.normal, cell.anomaly))
             if min(normal, anomaly) < FEWEST_UNITS:
                 name = cell_name(cell, with_damage=len(whole.levels) > 1)
                 lines.append(f"{name}: {counted(normal, 'normal unit')} and {anomaly} anomalous")

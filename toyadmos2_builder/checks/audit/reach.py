@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from toyadmos2_builder.benchmark.manifest.store import table_cells
 from toyadmos2_builder.checks.audit.chance import least_auc
 from toyadmos2_builder.checks.audit.shortcuts import LEAST_AUC, cell_name, shortcut_tests
@@ -32,7 +30,7 @@ def audit_reach(rows: Rows, spec: Spec | None) -> Reach:
     looked_for, threshold = shortcut_tests(rows, cells)
 
     def least(cell: Cell) -> float | None:
-        normals, anomalies = (len(np.unique(rows.units[side])) for side in (cell.normal, cell.anomaly))
+        normals, anomalies = map(rows.count_units, (cell.normal, cell.anomaly))
         return least_auc(normals, anomalies, threshold)
 
     weak = [

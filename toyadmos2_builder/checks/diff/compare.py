@@ -142,7 +142,7 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
     touched = added | removed | changed | relabelled
 
     keys = [change for change in spec_changes(old.spec.data, new.spec.data) if not _is_masked(change, withheld)]
-    is_built = "import" not in (old.origin, new.origin)
+    is_built = not (old.is_imported or new.is_imported)
     causes = [change for change in keys if is_built and _can_cause(change, rows, touched, added | removed)]
     explained = np.any([np.zeros(len(rows), bool), *(_reach(change, rows, old, new) for change in causes)], axis=0)
     redrawn = (added | removed | changed & ~same_draw) & ~explained
@@ -150,11 +150,8 @@ def diff(a: StrPath | Benchmark, b: StrPath | Benchmark) -> Diff:
         changed & same_draw & ~differs(*(part.gain for part in parts), *effects_columns(rows.table.column_names))
     )
     others = [
-        *(
-            _tree_causes(rows, old, new, touched)
-            if "import" in (old.origin, new.origin)
-            else _corpus_causes(rows, later, redrawn, relabelled & ~explained)
-        ),
+        *(_corpus_causes(rows, later, redrawn, relabelled & ~explained) if is_built else ()),
+        *(() if is_built else _tree_causes(rows, old, new, touched)),
         *(_room_causes(old, new) if not any("scene" in change.keys for change in causes) else ()),
         *(_level_causes(old, new) if changed.any() else ()),
         *_library_causes(

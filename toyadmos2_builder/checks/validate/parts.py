@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from toyadmos2_builder.audio.colours import COLOURS
-from toyadmos2_builder.benchmark.manifest.effects import effects_columns, read_effects, rooms_in
+from toyadmos2_builder.benchmark.manifest.effects import effects_columns, is_chain, read_effects, rooms_in
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, PartColumns, noises_in
 from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.task.words import Split
@@ -19,17 +19,14 @@ ValueRule = tuple[str, np.ndarray, str]
 def part_rules(rows: Rows, metadata: Mapping[str, Any]) -> Iterator[ValueRule]:
     rooms, everyone = rooms_in(metadata), np.arange(len(rows))
 
-    def is_chain(text: str | None) -> bool:
-        try:
-            return all(effect.value in rooms for effect in read_effects(text) if effect.name == "room")
-        except ValueError:
-            return False
+    def has_rooms(text: str | None) -> bool:
+        return is_chain(text) and all(effect.value in rooms for effect in read_effects(text) if effect.name == "room")
 
     def generates(text: str | None) -> bool:
         return text is not None and is_chain(text) and read_effects(text)[0].name in COLOURS
 
     for name in (it for it in effects_columns(rows.table.column_names) if rows.present(it).any()):
-        yield name, ~rows.tested(name, everyone, is_chain), "a chain of effects, whose rooms are whole in the metadata"
+        yield name, ~rows.tested(name, everyone, has_rooms), "a chain of effects, whose rooms are whole in the metadata"
 
     supplemental, at_snr = rows.has("split", Split.SUPPLEMENTAL), rows.present("snr_db")
     alone = supplemental & at_snr & ~rows.present(SIGNAL.recording)

@@ -12,7 +12,7 @@ from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.base.formats import FormatVersionError
 from toyadmos2_builder.base.workers import Workers
 from toyadmos2_builder.benchmark.layout import MANIFEST
-from toyadmos2_builder.benchmark.manifest.effects import effects_columns, read_effects
+from toyadmos2_builder.benchmark.manifest.effects import effects_columns, is_chain
 from toyadmos2_builder.benchmark.manifest.schema import COPY_OF
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_unchecked
 from toyadmos2_builder.benchmark.model import Benchmark
@@ -169,13 +169,8 @@ def _check_manifest(manifest: Manifest, rows: Rows, stored: Spec | None, given: 
 
 def _has_chains(rows: Rows) -> bool:
     """Whether every row's effects can be read."""
-    try:
-        for name in effects_columns(rows.table.column_names):
-            for text in rows.values(name).to_pylist():
-                read_effects(text)
-    except ValueError:
-        return False
-    return True
+    columns = effects_columns(rows.table.column_names)
+    return all(is_chain(text) for name in columns for text in rows.values(name).to_pylist())
 
 
 def _check_task(manifest: Manifest, rows: Rows, stored: Spec | None, *, is_auditable: bool) -> Iterator[Checked]:

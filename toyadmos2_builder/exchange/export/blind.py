@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import BuilderError, Fault
 from toyadmos2_builder.base.progress import log
@@ -86,8 +84,7 @@ def _refuse_shortcuts(benchmark: Benchmark, placed: pd.DataFrame) -> None:
         BuilderError: something other than a fault tells the labels, and the spec does not accept that.
         AudioError: a WAV is damaged.
     """
-    table, spec = benchmark.manifest.table, benchmark.spec
-    rows = Rows(table.filter(pc.is_in(table["path"], pa.array(placed["path"].tolist(), pa.string()))))
+    rows, spec = Rows(benchmark.manifest.rows_at(placed["path"])), benchmark.spec
     outcomes = [
         *check_leakage(rows, spec.split_by),
         *audit_design(rows, spec, is_whole=False),

@@ -10,6 +10,7 @@ from toyadmos2_builder.base.errors import AudioError, BuilderError, counted, lis
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.corpus.audiofolder import AUDIOFOLDER
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.dcase.placement import EDITIONS, Section, keeps_names, naming_of, place, sections_in, sections_of
 from toyadmos2_builder.dcase.tree import DEVELOPMENT, EVALUATION
@@ -17,7 +18,6 @@ from toyadmos2_builder.task.choosing import choose_snrs
 from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
-AUDIOFOLDER = "audiofolder"
 _WITH_SUPPLEMENTAL = ("dcase2025", "dcase2026", AUDIOFOLDER)
 _STEREO = "dcase2026"
 

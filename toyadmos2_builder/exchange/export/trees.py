@@ -14,11 +14,12 @@ from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.benchmark.guard import check_folder, scratch
 from toyadmos2_builder.benchmark.model import Benchmark, load
-from toyadmos2_builder.benchmark.wavs import wavs_of
-from toyadmos2_builder.dcase.ground_truth import write_ground_truth
+from toyadmos2_builder.benchmark.wavs import wavs_by_path
+from toyadmos2_builder.corpus.audiofolder import AUDIOFOLDER
+from toyadmos2_builder.dcase.ground_truth import ground_truth_beside, write_ground_truth
 from toyadmos2_builder.dcase.placement import Section
 from toyadmos2_builder.exchange.export.blind import blinded, check_blindable, level_times
-from toyadmos2_builder.exchange.export.contents import AUDIOFOLDER, Contents, choose_contents
+from toyadmos2_builder.exchange.export.contents import Contents, choose_contents
 from toyadmos2_builder.exchange.export.tables import write_attributes, write_metadata, write_sections
 from toyadmos2_builder.task.snr import GivenSnr
 
@@ -93,7 +94,7 @@ def export(
             "There are no test clips with labels to blind or to give ground truth for. Export without that option."
         )
     if truth is None and contents.draws_names:
-        truth = Path(f"{folder.resolve()}-ground-truth")
+        truth = ground_truth_beside(folder)
     check_apart(folder, truth)
     for each in filter(None, (folder, truth)):
         check_folder(each, "export", outside=[opened.folder])
@@ -141,7 +142,7 @@ def _write_audiofolder(benchmark: Benchmark, folder: Path, placed: pd.DataFrame)
 
 def _copy(benchmark: Benchmark, stage: Path, files: pd.DataFrame) -> None:
     """Write each WAV anew from its checked samples, in name order. It shares no link, tag or time with its source."""
-    wavs = {wav.path: wav for wav in wavs_of(benchmark.manifest.table)}
+    wavs = wavs_by_path(benchmark.manifest.table)
     with progress("Copying clips", len(files)) as advance:
         for path, file in zip(files["path"], files["file"], strict=True):
             (stage / file).parent.mkdir(parents=True, exist_ok=True)

@@ -9,13 +9,11 @@ from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.base.tables import read_table
 from toyadmos2_builder.benchmark.guard import check_folder
-from toyadmos2_builder.dcase.ground_truth import read_ground_truth, write_ground_truth
+from toyadmos2_builder.dcase.ground_truth import TAKES, read_ground_truth, write_ground_truth
 from toyadmos2_builder.dcase.names import parse_name
 from toyadmos2_builder.exchange.export.blind import blinded
 from toyadmos2_builder.exchange.export.contents import Contents
 from toyadmos2_builder.exchange.export.trees import staged
-
-_TAKES = "takes.csv"
 
 
 def blinded_as_in(folder: Path, contents: Contents) -> pd.DataFrame:
@@ -25,13 +23,13 @@ def blinded_as_in(folder: Path, contents: Contents) -> pd.DataFrame:
         FolderError: it holds other files, or the ground truth of other clips. It is never replaced.
         ScoreError: its ground truth is damaged.
     """
-    if not (folder / _TAKES).is_file():
+    if not (folder / TAKES).is_file():
         check_folder(folder, "publish")
         files = blinded(contents.files, contents.naming)
         with staged(folder, private=True) as stage:
             write_ground_truth(stage, contents.answers(files), contents.naming)
         return files
-    columns = read_table(folder / _TAKES, ("name", "path")).columns
+    columns = read_table(folder / TAKES, ("name", "path")).columns
     earlier = {
         (parsed.section, path): str(parsed)
         for name, path in zip(columns["name"], columns["path"], strict=True)

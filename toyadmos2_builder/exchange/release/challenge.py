@@ -11,20 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from toyadmos2_builder.audio.wav import wav_parts
 from toyadmos2_builder.base.errors import suggest
 from toyadmos2_builder.base.files import walk, write_text
 from toyadmos2_builder.base.progress import progress
 from toyadmos2_builder.benchmark.guard import check_folder, scratch
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.model import Benchmark
-from toyadmos2_builder.benchmark.wavs import wavs_of
+from toyadmos2_builder.benchmark.wavs import wavs_by_path
 from toyadmos2_builder.checks.validate.run import validate_benchmark
+from toyadmos2_builder.corpus.audiofolder import AUDIOFOLDER
 from toyadmos2_builder.exchange.export.blind import check_blindable
-from toyadmos2_builder.exchange.export.contents import AUDIOFOLDER, Contents, choose_contents
+from toyadmos2_builder.exchange.export.contents import Contents, choose_contents
 from toyadmos2_builder.exchange.export.tables import write_attributes
 from toyadmos2_builder.exchange.export.trees import check_apart
 from toyadmos2_builder.exchange.release import index as names
@@ -130,13 +128,9 @@ def _released(files: pd.DataFrame, withheld: Sequence[str]) -> pd.DataFrame:
     return kept
 
 
-def _rows_of(manifest: Manifest, files: pd.DataFrame) -> pa.Table:
-    return manifest.table.filter(pc.is_in(manifest.table["path"], pa.array(files["path"].tolist(), pa.string())))
-
-
 def _rights(manifest: Manifest, files: pd.DataFrame) -> Rights:
     sources = manifest.spec.publish.get("sources") or ()
-    rights = read_rights(sources, _rows_of(manifest, files))
+    rights = read_rights(sources, manifest.rows_at(files["path"]))
     if obstacle := rights.obstacle() or idle_exceptions(sources, manifest.table):
         raise ReleaseError(
             f"A challenge's stages are audio, and the spec does not allow passing that on: {obstacle}. "
@@ -149,13 +143,13 @@ def _check_texts(manifest: Manifest, contents: Contents) -> None:
     """Of the spec, only the credits and the description are released, and the sources without their paths."""
     stated = dict(manifest.spec.publish)
     stated["sources"] = [[it.get("licence"), it.get("credit")] for it in stated.get("sources") or ()]
-    secret = _rows_of(manifest, contents.answers(contents.files))
+    secret = manifest.rows_at(contents.answers(contents.files)["path"])
     check_texts([stated, manifest.spec.data.get("description")], manifest, secret_names(secret))
 
 
 def _write_zips(benchmark: Benchmark, contents: Contents, files: pd.DataFrame, folder: Path) -> dict[str, str]:
     """Write each zip in the order of its members' names, and give the machine of each."""
-    wavs = {wav.path: wav for wav in wavs_of(benchmark.manifest.table)}
+    wavs = wavs_by_path(benchmark.manifest.table)
     size = sum(wavs[path].size for path in files["path"])
     warn_of_quota(size)
 
@@ -165,7 +159,7 @@ def _write_zips(benchmark: Benchmark, contents: Contents, files: pd.DataFrame, f
                 write_attributes(Path(tables), rows)
             yield from ((path, Path(tables, path).read_bytes()) for path in sorted(walk(Path(tables))))
         for file, path in sorted(zip(rows["file"], rows["path"], strict=True)):
-            yield file, b"".join(wav_parts(wavs[path].read(benchmark.folder), wavs[path].sample_rate))
+            yield file, wavs[path].file_bytes(benchmark.folder)
             advance(wavs[path].size)
 
     with progress("Packing audio", size, in_bytes=True) as advance:

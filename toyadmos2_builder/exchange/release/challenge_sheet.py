@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from toyadmos2_builder.base.text import span
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.exchange.release.credits import Credits
@@ -83,7 +84,7 @@ def _composition(manifest: Manifest, files: pd.DataFrame) -> Iterator[str]:
         attributes = in_order(key for pairs in own["attributes"] for key, _ in pairs)
         is_blind_test = own["blind"].all() and counts[-1]
         shown = "hidden" if own["hidden"].any() or is_blind_test else ", ".join(attributes) or "none"
-        rows.append((name, *(f"{count:,}" for count in counts), *map(_span, formats), shown))
+        rows.append((name, *(f"{count:,}" for count in counts), *(span(it.min(), it.max()) for it in formats), shown))
     yield "## Files"
     yield (
         "The zips that start with `dev_` have training clips and labelled test clips. Of the evaluation machines, "
@@ -91,7 +92,3 @@ def _composition(manifest: Manifest, files: pd.DataFrame) -> Iterator[str]:
     )
     header = ("Zip", "Source training", "Target training", "Supplemental", "Test", "Seconds", "Hz", "Channels", "Bits")
     yield markdown_table((*header, "Attributes"), rows)
-
-
-def _span(values: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{value:g}" for value in (values.min(), values.max())))

@@ -34,7 +34,7 @@ def introduction(credits: Credits) -> list[str]:
 
 def origin_notes(manifest: Manifest) -> Iterator[str]:
     """What nobody may overlook about where the audio came from."""
-    if manifest.metadata.get("simulated"):
+    if manifest.is_simulated:
         yield (
             "The audio is simulated, not recorded from machines. Scores on it say nothing of real machines, "
             "and do not reproduce those of any paper."

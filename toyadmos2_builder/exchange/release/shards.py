@@ -12,7 +12,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from toyadmos2_builder.audio.wav import wav_parts
 from toyadmos2_builder.base.files import safe_name
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.partial import Portion, portions_of
@@ -138,7 +137,7 @@ def write_shard(shard: Shard, benchmark: Path, folder: Path, advance: Callable[[
 
     def members() -> Iterator[tuple[str, bytes]]:
         for wav in (item.wav for item in shard.items):
-            yield wav.path, b"".join(wav_parts(wav.read(benchmark), wav.sample_rate))
+            yield wav.path, wav.file_bytes(benchmark)
             advance(wav.size)
 
     write_zip(folder / shard.name, members())
