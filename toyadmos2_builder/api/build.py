@@ -22,6 +22,7 @@ from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.corpus.catalog import read_catalog
 from toyadmos2_builder.corpus.files import Corpus, Roots
 from toyadmos2_builder.corpus.model import Catalog
+from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.plan.workbook.planner import plan_workbook
@@ -111,7 +112,8 @@ def build(
         checked = validate_benchmark(benchmark, hash_audio=False)
         validation = _passed(benchmark, checked)
         scores = _score(benchmark, checked, pool, report) if score else None
-        page = write_report(benchmark, folder / REPORT, checked) if report else None
+        measured = scores.measured if scores else None
+        page = write_report(benchmark, folder / REPORT, checked, measured=measured) if report else None
         return BuildResult(benchmark, made.rendered, validation, scores, page)
 
 
@@ -226,10 +228,10 @@ def _check_baseline(spec: Spec, score: bool, workers: Workers | None) -> None:
 
 
 def _score(benchmark: Benchmark, validation: Validation, workers: Workers, report: bool) -> ScoreResult | None:
-    def before_wait() -> None:
+    def before_wait(measured: Mapping[str, Results]) -> None:
         if report:
             baseline = str(benchmark.spec.baseline["detector"])
-            page = write_report(benchmark, benchmark.folder / REPORT, validation, training=baseline)
+            page = write_report(benchmark, benchmark.folder / REPORT, validation, training=baseline, measured=measured)
             log.info("A first report is ready: %s\nIt is brought up to date once %s has trained.", page, baseline)
 
     try:

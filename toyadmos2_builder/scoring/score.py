@@ -78,13 +78,13 @@ def score(
     layout: str | None = None,
     workers: int | Workers | None = None,
     scheduler: str | None = None,
-    before_wait: Callable[[], None] | None = None,
+    before_wait: Callable[[Mapping[str, Results]], None] | None = None,
 ) -> ScoreResult:
     """All that the public `score` does, but for the report. It has that one's arguments and errors.
 
     Args:
         before_wait: a build's. The quick detector is then scored beside the controls. If the detectors' training will
-            be long, those results are written first, and this is called.
+            be long, those results are written first, and this is called with their figures.
     """
     check_seeds(seeds)
     if layout is not None and layout not in SUBMISSION_LAYOUTS:
@@ -117,8 +117,8 @@ def score(
         own_training, beside_training, *searches = trainings
         with _opened(trainings, workers) as pool:
             if before_wait and (own_training.is_untimed or own_training.seconds(pool.count) >= WAIT_SECONDS):
-                _record(benchmark, _beside(benchmark, beside, beside_training.run(pool), earlier), earlier)
-                before_wait()
+                so_far = _beside(benchmark, beside, beside_training.run(pool), earlier)
+                before_wait(_record(benchmark, so_far, earlier))
             outcomes, of_beside = own_training.run(pool), beside_training.run(pool)
             searched = [training.run(pool) for training in searches]
         results = [_scores(benchmark, choice, outcomes) for choice in lineup.detectors]

@@ -15,6 +15,8 @@ LOG_MEL = "log-mel"
 #: No clip's spacing counts as less than this share of the mean, so that copies cannot make it zero.
 _SPACING_FLOOR = 0.01
 _BLOCK_ROWS = 256
+#: So many further neighbours are noted for each clip, to stand in for those that are held out.
+_SPARE_NEIGHBOURS = 32
 _MOST_EMPHASIS = 100
 
 
@@ -43,19 +45,18 @@ class NearestNeighbour(Detector):
     def remember(self, references: np.ndarray) -> None:
         """Keep a vector for each training clip."""
         self.references, everyone = references, np.arange(len(references))
-        self.nearest, self.spacing = self._spacing(everyone, everyone)
+        self.nearest, self.distances = self._nearest(everyone, everyone, self.neighbours + _SPARE_NEIGHBOURS)
+        self.spacing = _mean_distance(self.distances[:, : self.neighbours])
 
     def score(self, clip: Clip) -> float:
-        return float(_least_ratio(self.pooled(clip)[None], self.references, self.spacing)[0])
+        return float(_least_ratio(cdist(self.pooled(clip)[None], self.references), self.spacing)[0])
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> np.ndarray:
         """Each clip is scored as if `fit` had heard neither its unit nor its noise."""
         scores = np.zeros(len(clips))
         for held, kept in held_out(clips):
-            affected = kept[~np.isin(self.nearest[kept], kept).all(axis=1)]
-            spacing = self.spacing.copy()
-            spacing[affected] = self._spacing(affected, kept)[1]
-            scores[held] = _least_ratio(self.references[held], self.references[kept], spacing[kept])
+            distances = cdist(self.references[held], self.references)[:, kept]
+            scores[held] = _least_ratio(distances, self._spacing_among(kept))
         return scores
 
     def pooled(self, clip: Clip) -> np.ndarray:
@@ -69,17 +70,31 @@ class NearestNeighbour(Detector):
             frames = embeddings.embed(self.embedding, clip.samples, clip.sample_rate).vectors
         return deviation_weighted_mean(frames, self.emphasis)
 
-    def _spacing(self, rows: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each of `rows`, its nearest others in `among`, and its mean distance to them: 1 if there are none."""
-        count = min(self.neighbours, len(among) - 1)
-        nearest, spacing = np.zeros((len(rows), count), np.intp), np.ones(len(rows))
+    def _spacing_among(self, kept: np.ndarray) -> np.ndarray:
+        """The spacing that these clips would have without the others. There may be a call for each training clip."""
+        is_kept = np.zeros(len(self.references), bool)
+        is_kept[kept] = True
+        spacing = self.spacing.copy()
+        affected = kept[~is_kept[self.nearest[kept, : self.neighbours]].all(axis=1)]
+        usable = is_kept[self.nearest[affected]]
+        usable &= usable.cumsum(axis=1) <= self.neighbours
+        spacing[affected] = (self.distances[affected] * usable).sum(axis=1) / self.neighbours
+        if len(short := affected[usable.sum(axis=1) < self.neighbours]):
+            spacing[short] = _mean_distance(self._nearest(short, kept, self.neighbours)[1])
+        return spacing[kept]
+
+    def _nearest(self, rows: np.ndarray, among: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `rows`, its nearest others in `among` and its distances to them, nearest first."""
+        count = min(most, len(among) - 1)
+        nearest, found = np.zeros((len(rows), count), np.intp), np.zeros((len(rows), count))
         for start in range(0, len(rows) if count else 0, _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             distances = cdist(self.references[rows[block]], self.references[among])
             distances[rows[block, None] == among] = np.inf
             closest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            nearest[block], spacing[block] = among[closest], np.take_along_axis(distances, closest, 1).mean(axis=1)
-        return nearest, spacing
+            closest = np.take_along_axis(closest, np.take_along_axis(distances, closest, 1).argsort(axis=1), 1)
+            nearest[block], found[block] = among[closest], np.take_along_axis(distances, closest, 1)
+        return nearest, found
 
 
 def deviation_weighted_mean(frames: np.ndarray, emphasis: float) -> np.ndarray:
@@ -94,6 +109,11 @@ def deviation_weighted_mean(frames: np.ndarray, emphasis: float) -> np.ndarray:
     return np.average(frames, axis=0, weights=(1 + distances / (distances.max() or 1)) ** emphasis)
 
 
-def _least_ratio(points: np.ndarray, references: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+def _mean_distance(distances: np.ndarray) -> np.ndarray:
+    """A clip's spacing, which is 1 if it has no neighbour."""
+    return distances.mean(axis=1) if distances.shape[1] else np.ones(len(distances))
+
+
+def _least_ratio(distances: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     floor = _SPACING_FLOOR * spacing.mean() or 1.0
-    return (cdist(points, references) / np.maximum(spacing, floor)).min(axis=1)
+    return (distances / np.maximum(spacing, floor)).min(axis=1)
