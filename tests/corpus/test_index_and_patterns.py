@@ -157,7 +157,7 @@ def test_patterns(tmp_path):
 
 def test_shared_takes_of_anomalies_do_not_vouch_for_the_normals(tmp_path):
     sounds(tmp_path, "normal/101_ch1.wav", "normal/102_ch2.wav", "anomaly/a_ch1.wav", "anomaly/a_ch2.wav")
-    with pytest.raises(CorpusError, match=r"normal files of Fan state channels 1, 2, but no take holds more than one"):
+    with pytest.raises(CorpusError, match=r"normal files of Fan come from the channels 1, 2, but no take holds more"):
         patterned(tmp_path, {"path": "{label}/*_ch{channel}.wav", "machine": "Fan"})
 
 

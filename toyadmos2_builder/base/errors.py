@@ -138,4 +138,4 @@ def suggest(value: str, choices: Iterable[str]) -> str:
     """Name the nearest choice, if one is near, and then the choices."""
     if not (choices := sorted(set(choices))):
         return "There is nothing to choose from."
-    return f"{did_you_mean(value, choices)}Choose from: {listing(choices)}."
+    return f"{did_you_mean(value, choices)}Choose from: {listing(choices, 20)}."

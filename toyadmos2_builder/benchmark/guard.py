@@ -76,7 +76,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        left = f" Its filesystem has no locks, so a command that was killed leaves it so: if none runs, delete {file}."
+        left = f" If none is running, delete {file}. On a filesystem without locks, a killed command leaves that file."
         raise FolderError(
             f"{folder} is in use: another toyadmos2 command is running in it. Wait for that, or use another folder."
             + left * is_soft

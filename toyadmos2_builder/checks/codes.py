@@ -102,7 +102,7 @@ _WARNINGS = {
         "Raise the test counts, or select more series or takes. Where they are few, lower the training count."
     ),
     "shared-take": "Use a spec with `split_by: take`, which keeps each take on one side.",
-    "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each sitting on one side.",
+    "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each recording session on one side.",
     "label-conflict": "Remove the copy, or correct its label, and build again.",
     "silent-clips": "Leave the silent recordings out with `exclude`.",
     "quiet-clips": "Leave these recordings or channels out with `exclude`. If they are meant to be quiet, accept this.",

@@ -18,7 +18,7 @@ _NEEDED = {
     "audio cues": "Cues in the audio were not looked for",
     "leakage": "Leaks between training and test were not looked for",
     "blind clips": "Some test clips were not audited",
-    "takes and series": "Other stretches of a training clip's take or sitting may be in the test unseen",
+    "takes and series": "Test clips may come from the same take or recording session as training clips",
 }
 #: The check that is skipped where the test's own units are not known.
 INDEPENDENCE = "independence of test clips"

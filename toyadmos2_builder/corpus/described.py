@@ -182,10 +182,10 @@ def _unshared_takes(entries: Sequence[Entry], headers: dict[str, Header]) -> Ite
             channels = sorted({channel for _, channel in held}, key=int)
             if len(channels) > 1 and len(held) == len({take for take, _ in held}):
                 yield (
-                    f"{part[0].place}: the {kind}{f' of {machine}' if machine else ''} state channels "
-                    f"{listing(channels)}, but no take holds more than one, so one moment could be in both training "
-                    "and test. Give the files that were recorded together one `take`: a column of the index, or a "
-                    'pattern\'s key such as take: "{unit}-{number}". If none were, call the column something else '
+                    f"{part[0].place}: the {kind}{f' of {machine}' if machine else ''} come from the channels "
+                    f"{listing(channels)}, but no take holds more than one. Files that were recorded at the same time "
+                    "could then be in both training and test. Give such files one `take`: a column of the index, or a "
+                    'pattern\'s key such as take: "{unit}-{number}". If there are none, give the column another name '
                     "than channel."
                 )
                 break

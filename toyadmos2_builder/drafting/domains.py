@@ -38,6 +38,8 @@ class _Shares(NamedTuple):
     spare: bool = True
 
 
+#: One clip in each cell. It has few findings only because it shows nothing, so it serves where no other can be met.
+_LEAST = _Shares(train=0, normal=0, anomaly=0)
 #: These are tried in turn, until the audit finds no more than it must.
 _TRIES = (
     _Shares(),
@@ -50,7 +52,7 @@ _TRIES = (
     _Shares(normal=0.7, anomaly=0.25, tested=0.5, balanced=0),
     _Shares(train=0.7, anomaly=0.25, balanced=0),
     _Shares(train=0.5, normal=0.5, anomaly=0.25),
-    _Shares(train=0, normal=0, anomaly=0),
+    _LEAST,
 )
 
 
@@ -182,7 +184,7 @@ class Designer:
         tried: list[Proposal] = []
         errors, seen = [], []
         for shares in _TRIES:
-            if (domains := self._domains(design, shares)) in seen:
+            if (domains := self._domains(design, shares)) in seen or (shares == _LEAST and tried):
                 continue
             seen.append(domains)
             try:

@@ -31,7 +31,7 @@ from toyadmos2_builder.task.evidence import SERIES
 
 _SPLITS = {
     SPLIT: "The corpus's own split into training and test is kept.",
-    SERIES: "The takes of one sitting stay on one side of the split, and count once as evidence.",
+    SERIES: "A series is one recording session. It is used for training or for the test, and never for both.",
     "take": "If some files are pieces of one recording, give them one `series`, and remove this key.",
 }
 
@@ -127,7 +127,7 @@ def _write_settings(draft: SpecDraft, rows: pd.DataFrame, seconds: float | None,
     audio: dict[str, Any] = {"sample_rate": settings.sample_rate(rows), "clip_seconds": seconds}
     draft.data |= {"audio": audio | ({"channels": "stack"} if stacked else {}), "mix": {"level": "clip"}}
     lengths = span(rows["_seconds"].min(), rows["_seconds"].max(), ".3g")
-    draft.comment(("audio", "clip_seconds"), f"The recordings have {lengths} s. null keeps them whole.")
+    draft.comment(("audio", "clip_seconds"), f"The recordings last {lengths} s. Set this to null to use them whole.")
     if short := rows["path"][rows["_clips"] == 0].unique().tolist():
         text = f"Too short for a clip of {seconds:g} s, and so not used: {listing(short, 3)}."
         draft.note(("audio", "clip_seconds"), text)

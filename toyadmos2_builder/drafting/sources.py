@@ -57,7 +57,7 @@ def describe_corpus(corpus: Corpus, labels: Mapping[str, str], machine: str, wor
         catalog = replace(catalog, rows=catalog.rows[catalog.rows["machine"] != SKIPPED])
     if pieces := [pattern["path"] for pattern in patterns if SERIES in pattern]:
         notes.append(
-            f"The names in {listing(pieces, 1)} suggest that several files are pieces of one recording or sitting, so "
+            f"The names in {listing(pieces, 1)} suggest that several files are pieces of one recording or session, so "
             "those have one `series`. If each file was recorded by itself, remove `series` and `split_by`."
         )
     if catalog.unmatched:

@@ -24,7 +24,7 @@ def cautions(measured: Mapping[str, Results], detectors: Iterable[str]) -> list[
             alone = "Loudness alone separates" if control.name == "loudness" else "Waveform statistics alone separate"
             lines.append(f"{alone} the labels of {listing(places, _SHOWN)}.")
     for results in (measured[name] for name in detectors if name not in CONTROLS):
-        if failed := [f"{it.machine} {it.domain} (AUC {auc:.2f})" for it, auc in _failures(results)]:
+        if failed := [f"{it.machine} {it.domain} (AUC {auc:.2f})" for it, auc in failures(results)]:
             lines.append(
                 f"{results.name} has failed on {listing(failed, _SHOWN)}: it scores anomalies below normal clips. "
                 "That does not show that the benchmark is hard."
@@ -34,8 +34,9 @@ def cautions(measured: Mapping[str, Results], detectors: Iterable[str]) -> list[
     return lines
 
 
-def has_failed(auc: float) -> bool:
-    return round(auc, 2) < FAILED
+def has_failed(auc: float, interval: tuple[float, float] | None = None) -> bool:
+    """A low AUC whose interval reaches 0.5 may be chance."""
+    return round(auc, 2) < FAILED and (interval is None or interval[1] < 0.5)
 
 
 def _separated(control: Results) -> Iterator[str]:
@@ -48,10 +49,12 @@ def _separated(control: Results) -> Iterator[str]:
             yield f"{machine} (AUC {sum(aucs[snr] for snr in snrs) / len(snrs):.2f}{where})"
 
 
-def _failures(results: Results) -> Iterator[tuple[Cell, float]]:
+def failures(results: Results) -> Iterator[tuple[Cell, float]]:
+    """A cell of each domain on which a detector has failed, with the mean AUC over its SNRs."""
     for cells in _by(results, "machine", "section", "domain").values():
-        if has_failed(auc := _auc(results, cells).value):
-            yield cells[0], auc
+        auc = _auc(results, cells)
+        if has_failed(auc.value, auc.interval):
+            yield cells[0], auc.value
 
 
 def _not_ahead(results: Results, controls: Sequence[Results]) -> Iterator[str]:

@@ -160,7 +160,7 @@ class Scenes:
             if width > 1 and count not in (1, width):
                 raise PlanError(
                     self._where(domain, *keys).fault(
-                        f"{told}, and the sound has {width} by then. Give it one channel or {width}, or start from one "
+                        f"{told}, but the sound already has {width}. Give it one channel or {width}, or start from one "
                         "channel: set audio.channels to separate, and keep one response with several."
                     )
                 )

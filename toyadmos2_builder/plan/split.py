@@ -193,11 +193,11 @@ class Filling:
         what = f"{kind} {demand.label} clips" + (f" of damage {demand.damage}" if demand.damage else "")
         asked = "all the" if demand.count == "all" else f"{demand.count:,}"
         takes = len({candidate.take for candidate in demand.candidates})
-        why = f"the selection has {found:,} in {takes:,} takes"
+        why = f"the selection has {found:,} clips in {takes:,} takes"
         if rival is not None and rival.count and available < found and "all" not in (rival.count, demand.count):
             why += f", and with its {rival.count:,} test normals the domain asks for {_least(rival) + _least(demand):,}"
         if available < found:
-            why += f"; no {' and '.join(self.spec.split_by)} may be on both sides, in any domain"
+            why += f"; no {' and '.join(self.spec.split_by)} may be in both training and test, in any domain"
         if available < found and self.spec.split_by == (SERIES,):
             why += f", and it has {len({it.unit for it in demand.candidates}):,} series; split_by: take is less strict"
         if not found and demand.label == "normal" and {"damage", "defect"} & {*domain.select, *domain.test_select}:

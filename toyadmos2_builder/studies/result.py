@@ -209,7 +209,7 @@ def _cautions(name: str, pooled: Pooled) -> Iterator[str]:
     elif name in CONTROLS:
         if round(pooled.auc.value, 2) >= SEPARATES:
             yield f"The control {name} alone separates the labels"
-    elif has_failed(pooled.auc.value) and (pooled.auc.interval or [pooled.auc.value])[-1] < 0.5:
+    elif has_failed(pooled.auc.value, pooled.auc.interval):
         yield f"{name} has failed, and scores anomalies below normal clips,"
     elif pooled.lead and (pooled.lead.interval or [pooled.lead.value])[0] <= 0:
         yield f"{name} is not ahead of a control, beyond chance,"

@@ -12,7 +12,7 @@ from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.verdict import INDEPENDENCE
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
-_NO_TAKES = "the tree does not tell which clips come from one take or sitting"
+_NO_TAKES = "the tree does not tell which clips come from one take or recording session"
 _NO_SOURCES = "a tree has only the mixtures, and does not tell their recordings, noises or gains"
 _NO_DESIGN = "names tell only some conditions, and not which of them were planned"
 
