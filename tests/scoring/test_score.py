@@ -53,7 +53,7 @@ def test_metrics_agree_with_scikit_learn_and_keep_the_seed_spread_apart(bench, p
 
 
 def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, probes):
-    first = cli("score", bench.folder, "--workers", 1)
+    first = cli("score", bench.folder, "--workers", 1, "--full")
     assert "*" not in first.stdout
     assert "pAUC" in first.stdout
     lines = [line.split() for line in first.stdout.partition("ae on Pump: AUC")[2].splitlines()]
@@ -62,7 +62,7 @@ def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, p
     second = cli(
         "score", bench.folder, "--detector", f"{probes}:Wrong", "--detector", f"{probes}:Whistle", "--workers", 1
     )
-    board = second.stdout.partition("Leaderboard")[2].splitlines()[2:]
+    board = second.stdout.partition("Leaderboard")[2].partition("\n\n")[0].splitlines()[2:]
     ranks = [line.split()[0] for line in board if "(control)" not in line]
     assert len(board) == 5
     assert ranks == ["Whistle", "ae", "Wrong"]
@@ -267,7 +267,7 @@ def test_sections_are_kept_apart_and_any_name_stays_text(cli, corpus, tmp_path):
         "NA": {**domain(2, 4, **test), "role": "source", "section": "a, b"},
     }
     bench = build_small(corpus, tmp_path / "bench", spec_of(Pump=domains))
-    assert "007      =1+1    avg" in cli("score", bench.folder, "--detector", "knn").stdout
+    assert "007      =1+1    avg" in cli("score", bench.folder, "--detector", "knn", "--full").stdout
     assert ",'=1+1," in (bench.folder / "results/metrics.csv").read_text()
     cells = read_metrics(bench.folder).query("average")[["section", "domain", "normals"]]
     assert cells.to_numpy().tolist() == [["007", "'=1+1", 3], ["a, b", "NA", 3]]

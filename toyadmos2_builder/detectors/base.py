@@ -19,7 +19,18 @@ class DetectorError(BuilderError):
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """All that a detector may know of a test clip."""
+    """One clip, with everything that a detector may know about a test clip. `Detector.score` receives it.
+
+    Attributes:
+        samples: the first channel, as a float32 array of shape (frames,), where full scale is 1.0.
+        channels: all channels, with the shape (frames, channels). With two microphones, the near one comes first.
+        sample_rate: the sample rate in hertz.
+        machine: the name of the machine.
+        section: the section, such as `00`.
+        role: `source` or `target`. For a test clip it is None, unless the detector sets `uses_domain`.
+        domain: the name of the domain. It is None whenever `role` is None.
+        embedding: the clip's rows of the detector's `embedding_table`, with the shape (frames, width), or None.
+    """
 
     #: Gives the samples anew, so that a list of training clips holds no audio.
     read: Callable[[], np.ndarray] = field(repr=False)
@@ -47,7 +58,14 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class TrainingClip(Clip):
-    """A normal training clip, with what the manifest says of it."""
+    """A normal training clip. `Detector.fit` receives these. It has the attributes of `Clip`, and three more.
+
+    Attributes:
+        attributes: a mapping of the clip's conditions, such as its speed.
+        take: the name of the stretch of time that the clip comes from. Clips of one machine that have the same take are
+            cuts or microphones of one recording. None means that no other clip shares the take.
+        noise_take: the take of the noise that was mixed in. It is None for a clean clip.
+    """
 
     attributes: Mapping[str, str] = field(default_factory=dict)
     #: Clips of one machine that share a take are cuts or microphones of one stretch of time. None: a take of its own.
@@ -109,7 +127,11 @@ class Trainable:
         self.seed = seed
 
     def fit(self, clips: Sequence[TrainingClip]) -> None:
-        """Learn from at least one normal clip."""
+        """Learn what is normal.
+
+        Args:
+            clips: a sequence of at least one `TrainingClip`.
+        """
         raise NotImplementedError
 
     def effort(self, lengths: Sequence[int]) -> Effort:
@@ -118,7 +140,23 @@ class Trainable:
 
 
 class Detector(Trainable):
-    """Subclass this, and write `fit` and `score`."""
+    """The base class for your own detector. Write `fit` and `score` in a subclass, and pass the class to `score`.
+
+    The constructor's arguments after `seed` are the detector's options. Each one needs a default. Keep the constructor
+    fast, because it is also called to check the options before any work starts.
+
+    Args:
+        seed: the seed for every random choice of the detector. It is kept as `self.seed`.
+
+    Attributes:
+        uses_domain: set it to True if `score` needs the domain and the role of a test clip.
+        embedding_table: a file of embeddings by manifest path. Each clip then has its own rows as `Clip.embedding`.
+        across_machines: set it to True to train one model on all machines at each SNR, and not one for each machine.
+        uses_supplemental: set it to True to receive the supplemental clips as `self.supplemental` before `fit`.
+        min_samples: the length of the shortest clip that the detector can use, in samples.
+        presets: named sets of option values, which the option `preset=NAME` chooses.
+        learned: set it to False in `fit` if the training failed. The model then gets no AUC.
+    """
 
     #: Whether `score` is told a test clip's domain and role.
     uses_domain = False
@@ -126,18 +164,39 @@ class Detector(Trainable):
     embedding_table: str | None = None
 
     def score(self, clip: Clip) -> float:
-        """Higher means more anomalous. It must depend on no other test clip."""
+        """Score one test clip. The score must not depend on any other test clip.
+
+        Args:
+            clip: the `Clip` to score.
+
+        Returns:
+            A finite number. Higher means more anomalous.
+        """
         raise NotImplementedError
 
     def training_scores(self, clips: Sequence[TrainingClip]) -> Sequence[float] | np.ndarray:
-        """A score for each of the clips that `fit` was given. Thresholds and ensembles' scales come from them.
+        """Score the training clips. The threshold, and a detector's scale in an ensemble, come from these scores.
 
-        A detector that remembers its training clips must leave each out of its own score, or all would be zero.
+        The default calls `score` on each clip. A detector that remembers its training clips must override this, and
+        leave each clip out of its own score. Otherwise every score would be zero.
+
+        Args:
+            clips: the clips that `fit` received.
+
+        Returns:
+            One score for each clip.
         """
         return [self.score(clip) for clip in clips]
 
     def threshold(self, training_scores: np.ndarray) -> float:
-        """A clip is called anomalous above this, given the training scores of its machine."""
+        """Choose the score above which a clip is called anomalous.
+
+        Args:
+            training_scores: the scores of one machine's training clips.
+
+        Returns:
+            The threshold. The default is a high quantile of the training scores.
+        """
         return float(np.quantile(training_scores, THRESHOLD_QUANTILE))
 
 
