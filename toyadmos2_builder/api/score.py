@@ -30,25 +30,34 @@ def score(
     workers: int | Workers | None = None,
     scheduler: str | None = None,
 ) -> ScoreResult:
-    """Train and score, and write `results/`. Models and scores that earlier calls finished are reused.
+    """Train detectors on a benchmark, score its test clips, and write the figures to its `results` folder.
 
-    A detector's results stay, and are returned, where they hold this call's scores and more, such as further seeds.
-    The controls, `loudness` and `statistics`, are scored with every call. If the folder has a report, that is
-    written again.
+    Models and scores that earlier calls finished are reused. If a detector's stored results hold this call's scores and
+    more, such as further seeds, they are kept and returned. Two trivial detectors, the controls `loudness` and
+    `statistics`, are scored in every call. If the folder has a report, it is written again.
 
     Args:
-        detectors: names, `file.py:Class`, or subclasses of `Detector`. By default, the spec's `baseline`.
-        options: `KEY` is for every detector that takes it, and `NAME.KEY` for one.
-        seeds: how many times each detector is trained, with seeds from 0.
-        fresh: train again, and reuse or keep nothing.
-        submission: a folder for DCASE submission files.
-        layout: that of the submission's names. By default `dcase2022`, or the one that an import was published in.
+        benchmark: a benchmark folder, or a `Benchmark`.
+        detectors: the detectors, each as a name, as `file.py:Class`, or as a subclass of `Detector`. The default is the
+            spec's `baseline`.
+        options: a mapping of options. `KEY` applies to every detector that takes it, and `NAME.KEY` to one detector.
+        seeds: how many times each detector is trained. The seeds start at 0.
+        fresh: whether to train again, without reusing or keeping anything.
+        submission: a folder in which to write DCASE submission files.
+        layout: the layout of the names in the submission. The default is `dcase2022`, or an imported tree's own layout.
+        workers: the number of local processes, or a `Workers`. The default is one process for each core.
+        scheduler: the address of a Dask scheduler, to use in place of local processes.
+
+    Returns:
+        A result with the `scores` of this call's detectors, and their `metrics` as a DataFrame. Its `leaderboard` is a
+        DataFrame that also has the controls and the detectors of earlier calls. Its `cautions` are sentences that say,
+        for example, where a detector is not better than a control.
 
     Raises:
-        DetectorError: a detector or option is unknown or unfit, or a detector fails or gives a non-finite score.
+        DetectorError: a detector or an option is unknown or unsuitable, a detector fails, or a score is not finite.
         MissingExtraError: a detector needs an extra that is not installed.
         NothingToScoreError: no machine has both training and test clips.
-        AudioError: a WAV is missing, or is not what the manifest says.
+        AudioError: a WAV file is missing, or does not match the manifest.
         FolderError: another command is running in the benchmark's folder.
     """
     result = scoring.score(

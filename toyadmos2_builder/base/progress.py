@@ -11,6 +11,8 @@ from contextlib import contextmanager
 log = logging.getLogger("toyadmos2_builder")
 #: How often `polled` asks, and how often at most it writes a line where there is no bar.
 _POLL_SECONDS, _LINE_SECONDS = 0.5, 60.0
+#: The most columns that a bar, or any line of the command's output, takes.
+WIDEST = 120
 
 
 @contextmanager
@@ -25,12 +27,14 @@ def progress(description: str, total: float, *, in_bytes: bool = False) -> Itera
         from rich import progress as bars
         from rich.console import Console
 
+        console = Console(stderr=True)
+        console.width = min(console.width, WIDEST)
         with bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.DownloadColumn() if in_bytes else bars.MofNCompleteColumn(),
             bars.TimeRemainingColumn(elapsed_when_finished=True),
-            console=Console(stderr=True),
+            console=console,
         ) as bar:
             task = bar.add_task(description, total=total)
             yield lambda amount: bar.advance(task, amount)

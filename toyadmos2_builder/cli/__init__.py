@@ -16,6 +16,7 @@ import click
 from toyadmos2_builder.base.errors import BuilderError
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.version import VERSION
+from toyadmos2_builder.cli.common import examples
 from toyadmos2_builder.cli.text import echo, wrapped
 
 COMMANDS = (
@@ -79,11 +80,22 @@ class _Stderr(logging.Handler):
         echo(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), err=True)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    epilog=examples(
+        "toyadmos2 demo out",
+        "toyadmos2 init corpus --out spec.yaml",
+        "toyadmos2 build spec.yaml --corpus corpus --out bench",
+    ),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(VERSION, prog_name="toyadmos2")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Build, check, score and publish domain-shift benchmarks for anomalous sound detection."""
+    """Build, check, score and publish domain-shift benchmarks for anomalous sound detection.
+
+    `toyadmos2 COMMAND --help` explains a command and gives examples.
+    """
     # Arrow's own allocator holds on to freed memory, which raises a large build's peak.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     handler, level = _Stderr(), log.level

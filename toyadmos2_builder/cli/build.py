@@ -9,15 +9,16 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.files import human_bytes
-from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import (
     PATH,
+    building,
     corpus_option,
+    examples,
     full_option,
-    require_folders,
     scheduler_option,
     workers_option,
 )
+from toyadmos2_builder.cli.results import echo_cells
 from toyadmos2_builder.cli.summary import echo_summary
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo
@@ -28,29 +29,64 @@ if TYPE_CHECKING:
     from toyadmos2_builder.plan.clips import Plan
 
 
-@click.command("build")
+@click.command(
+    "build",
+    epilog=examples(
+        "toyadmos2 build spec.yaml --corpus corpus --dry-run",
+        "toyadmos2 build spec.yaml --corpus corpus --out bench",
+        "toyadmos2 build spec.yaml --corpus corpus --out bench --snr clean --snr 0 --set mix.level=clip --full",
+    ),
+)
 @click.argument("spec")
 @corpus_option
-@click.option("--out", type=PATH, metavar="DIR", help="The benchmark folder: new, empty, or an earlier build.")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec, as in mix.level=clip.")
-@click.option("--snr", multiple=True, metavar="DB", help="An SNR, or clean, in place of the spec's; repeatable.")
-@click.option("--dry-run", is_flag=True, help="Print each cell's size and margin of error; write nothing.")
-@click.option("--no-score", is_flag=True, help="Do not train the baseline.")
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    help="The benchmark's folder. It must be new, empty, or an earlier build. Only a dry run does not need it.",
+)
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one value of the spec for this build, as in mix.level=clip. You can repeat it.",
+)
+@click.option(
+    "--snr",
+    multiple=True,
+    metavar="DB",
+    help="Use this signal-to-noise ratio in dB, or clean, in place of the spec's. You can repeat it.",
+)
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Print the planned clips, the size on disk and the expected margins of error. Write nothing.",
+)
+@click.option("--no-score", is_flag=True, help="Do not train or score any detector.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @full_option
 @workers_option
 @scheduler_option
 def command(
-    spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool, no_score: bool, no_report: bool, **options: Any
+    spec: str,
+    corpus: tuple[str, ...],
+    out: Path | None,
+    dry_run: bool,
+    no_score: bool,
+    no_report: bool,
+    full: bool,
+    **options: Any,
 ) -> None:
     """Plan, render, validate and score a benchmark.
 
     SPEC is a shipped name such as table3, a YAML or JSON file, a workbook of the official mixer, or a manifest to
-    rebuild. Run the same command again to finish a build that was stopped.
+    rebuild. --corpus is required. Run the same command again to finish a build that was stopped.
+
+    The command ends with a summary of one screen. `toyadmos2 report BENCHMARK --full` prints all findings and tables
+    later, and trains nothing.
     """
-    require_folders(corpus, out, dry_run)
-    workers, scheduler, full = map(options.pop, ("workers", "scheduler", "full"))
-    with open_workers(workers, None if dry_run else scheduler) as pool:
+    with building(options, corpus, out, dry_run) as pool:
         pool.preload("toyadmos2_builder.render.mixer")
         if dry_run:
             _echo_plan(tb.dry_run(spec, corpus, workers=pool, **options))
@@ -79,8 +115,7 @@ def manifest_notes(benchmark: "Benchmark") -> Iterator[str]:
 
 
 def _echo_plan(plan: "Plan") -> None:
-    rows = [(*cell[:5], f"{cell.clips:,}", f"{cell.takes:,}") for cell in plan.cells()]
-    echo_table(("machine", "domain", "split", "label", "damage", "clips", "takes"), rows, text_columns=5)
+    echo_cells(plan)
     snrs = ", ".join(map(str, plan.spec.snrs))
     echo(f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}.")
     _echo_foresight(plan)
@@ -94,15 +129,16 @@ def _echo_foresight(plan: "Plan") -> None:
     if not (foreseen := foresee(plan.table({}), plan.spec.stated)):
         return
     echo(f"\nWhat the test clips could show, around an AUC of {TYPICAL_AUC}")
+    names = ["machine", "domain", *["damage"] * any(cell and cell.damage for cell, *_ in foreseen)]
     rows = [
         (
-            *((cell.machine, cell.domain, cell.damage or "avg") if cell else ("leaderboard", "", "")),
+            *((cell.machine, cell.domain, cell.damage or "avg") if cell else ("leaderboard", "", ""))[: len(names)],
             f"{normal:,} + {anomalous:,}",
             *map(_range, best, worst),
         )
         for cell, normal, anomalous, best, worst in foreseen
     ]
-    echo_table(("machine", "domain", "damage", "units", "95% margin", "least gap"), rows, text_columns=3)
+    echo_table((*names, "units", "95% margin", "least gap"), rows, text_columns=len(names))
     echo(
         "Units are normal + anomalous series, or else takes. The least gap ranks two detectors whose errors are "
         "unrelated. A range runs from clips that vary freely to units whose clips all score alike."

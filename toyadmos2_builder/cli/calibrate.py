@@ -8,7 +8,7 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.workers import open_workers
-from toyadmos2_builder.cli.common import corpus_option, workers_option
+from toyadmos2_builder.cli.common import corpus_option, examples, workers_option
 from toyadmos2_builder.cli.score import options_option
 from toyadmos2_builder.cli.summary import SIMULATED
 from toyadmos2_builder.cli.table import echo_table
@@ -18,21 +18,38 @@ if TYPE_CHECKING:
     from toyadmos2_builder.studies.calibration import Calibration
 
 
-@click.command("calibrate", short_help="Find the SNR at which a detector reaches a stated AUC.")
+@click.command(
+    "calibrate",
+    short_help="Find the SNR at which a detector reaches a stated AUC.",
+    epilog=examples(
+        "toyadmos2 calibrate spec.yaml --corpus corpus --auc 0.8",
+        "toyadmos2 calibrate spec.yaml --corpus corpus --auc 0.7 --detector twfr-gmm --draws 20 --json",
+    ),
+)
 @click.argument("spec")
 @corpus_option
 @click.option("--auc", type=float, required=True, help="The mean AUC to aim at, such as 0.8.")
-@click.option("--detector", default="knn", show_default=True, metavar="NAME", help="As for `score`.")
+@click.option(
+    "--detector", default="knn", show_default=True, metavar="NAME", help="The detector to train, named as for `score`."
+)
 @options_option
 @click.option("--draws", type=int, default=10, show_default=True, help="Average over this many draws of the clips.")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec, as in mix.level=clip.")
-@click.option("--json", "in_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one value of the spec, as in mix.level=clip. You can repeat it.",
+)
+@click.option("--json", "in_json", is_flag=True, help="Print the result as JSON.")
 @workers_option
 def command(spec: str, corpus: tuple[str, ...], in_json: bool, workers: int | None, **options: Any) -> None:
-    """Find, for each machine of SPEC, the SNR at which a detector reaches a mean AUC.
+    """Find, for each machine of a spec, the SNR at which a detector reaches a mean AUC.
 
-    Prints the curve, an interval, and the lines to put in the spec. The difficulty is that for this detector: another
-    will find the same benchmark easier or harder. Exits with 1 if some machine cannot be brought to the AUC.
+    SPEC is a shipped name, or a YAML or JSON file. --corpus is required. The command prints each machine's curve, the
+    SNR with its confidence interval, and the lines to put in the spec. The difficulty holds for this detector only:
+    another detector may find the benchmark easier or harder. The command exits with 1 if a machine cannot be brought to
+    the AUC.
     """
     if not corpus:
         raise click.UsageError("Missing option '--corpus'.")

@@ -9,7 +9,7 @@ import click
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.tables import write_csv
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, corpus_option
+from toyadmos2_builder.cli.common import PATH, corpus_option, examples
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo
 from toyadmos2_builder.task.words import LABELS
@@ -21,20 +21,29 @@ if TYPE_CHECKING:
 _SHOWN = 12
 
 
-@click.command("catalog", short_help="Show what a corpus has to select from.")
+@click.command(
+    "catalog",
+    short_help="Show what a corpus has to select from.",
+    epilog=examples("toyadmos2 catalog corpus", "toyadmos2 catalog recordings --spec spec.yaml --clip-seconds 4 --all"),
+)
 @click.argument("roots", nargs=-1, metavar="CORPUS [NAME=DIR]...")
 @corpus_option
-@click.option("--spec", metavar="SPEC", help="A spec whose corpus.patterns describe the folders.")
+@click.option("--spec", metavar="SPEC", help="A spec whose corpus.patterns describe the folders and file names.")
 @click.option(
     "--clip-seconds",
     type=click.FloatRange(0.01, 86400),
     multiple=True,
     metavar="SECONDS",
-    help="Count the clips of this length; repeatable.  [default: 10, 5, 2 and 1]",
+    help="Count how many clips of this length the recordings give. You can repeat it.  [default: 10, 5, 2 and 1]",
 )
-@click.option("--all", "everything", is_flag=True, help="List every value and unmatched file, however many there are.")
 @click.option(
-    "--csv", type=PATH, metavar="FILE", help="Also write the rows to a new file, which can serve as an index."
+    "--all", "everything", is_flag=True, help="List every value and every unmatched file, however many there are."
+)
+@click.option(
+    "--csv",
+    type=PATH,
+    metavar="FILE",
+    help="Also write a row for each recording to this new file, which can serve as the corpus's index.",
 )
 def command(
     roots: tuple[str, ...],
@@ -44,7 +53,12 @@ def command(
     everything: bool,
     csv: Path | None,
 ) -> None:
-    """Show a corpus's machines, how much audio they have, what a spec can select by, and what matched nothing."""
+    """Show what a corpus has to select from.
+
+    CORPUS is the folder or archive of recordings, and each NAME=DIR adds a further folder. For each machine, the
+    command shows how much audio there is and which values a spec can select by. It also lists the files that matched
+    nothing.
+    """
     from toyadmos2_builder.corpus.summary import summarise_catalog
 
     if not roots and not corpus:

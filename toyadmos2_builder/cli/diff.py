@@ -9,7 +9,7 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH
+from toyadmos2_builder.cli.common import PATH, examples
 from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
@@ -19,16 +19,22 @@ _SHOWN_CLIPS = 5
 _PAIRED = "as a pair; the training clips differ and the test clips are the same, so `evaluate` can give the difference"
 
 
-@click.command("diff")
+@click.command(
+    "diff",
+    epilog=examples(
+        "toyadmos2 diff bench-1.0 bench", "toyadmos2 diff old/manifest.parquet bench/manifest.parquet --check"
+    ),
+)
 @click.argument("a", type=PATH)
 @click.argument("b", type=PATH)
-@click.option("--check", is_flag=True, help="Exit with 1 unless B's version rose as it should have.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless the version of B rose as much as the changes require.")
 @click.option("--json", "in_json", is_flag=True, help="Print JSON, with every clip that differs.")
 def command(a: Path, b: Path, check: bool, in_json: bool) -> None:
     """Say what changed between two versions of a benchmark.
 
-    Lists the clips that came, went or changed from A to B, and the causes. Says whether scores compare, and which part
-    of the version number should rise. A and B are folders or manifests; no audio is read.
+    A is the earlier version and B is the later one. Each is a folder or a manifest, and no audio is read. The command
+    lists the clips that were added, removed or changed, and the causes. It says whether scores can be compared, and
+    which part of the version number should rise.
     """
 
     earlier, later = tb.load(a), tb.load(b)

@@ -7,29 +7,60 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.files import human_bytes
-from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
+from toyadmos2_builder.cli.common import PATH, corpus_option, examples, workers_option
 from toyadmos2_builder.cli.findings import echo_validation
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo
 
 
-@click.command("download")
+@click.command(
+    "download",
+    epilog=examples(
+        "toyadmos2 download RECORD bench",
+        "toyadmos2 download RECORD bench --split test --snr 0",
+        "toyadmos2 download RECORD files --files '*.zip'",
+    ),
+)
 @click.argument("record")
 @click.argument("out", type=PATH)
-@click.option("--split", multiple=True, metavar="SPLIT", help="Only the audio of train, test or supplemental.")
-@click.option("--machine", multiple=True, metavar="NAME", help="Only this machine's audio; repeatable.")
-@click.option("--snr", multiple=True, metavar="SNR", help="Only the audio at this SNR, or clean; repeatable.")
+@click.option(
+    "--split",
+    multiple=True,
+    metavar="SPLIT",
+    help="Fetch only the audio of this split: train, test or supplemental. You can repeat it.  [default: all]",
+)
+@click.option(
+    "--machine",
+    multiple=True,
+    metavar="NAME",
+    help="Fetch only the audio of this machine. You can repeat it.  [default: all]",
+)
+@click.option(
+    "--snr",
+    multiple=True,
+    metavar="SNR",
+    help="Fetch only the audio at this SNR, given as clean or a number of dB. You can repeat it.  [default: all]",
+)
 @corpus_option
-@click.option("--files", multiple=True, metavar="GLOB", help="Fetch these files of any record as they are; repeatable.")
-@click.option("--sandbox", is_flag=True, help="Look an id up on Zenodo's sandbox.")
-@click.option("--server", metavar="URL", help="Look an id or DOI up on another InvenioRDM server.")
+@click.option(
+    "--files",
+    multiple=True,
+    metavar="GLOB",
+    help="Fetch the files that match this pattern, from any record, and do not unpack them. You can repeat it.",
+)
+@click.option("--sandbox", is_flag=True, help="Look for the record's id on Zenodo's sandbox.")
+@click.option(
+    "--server",
+    metavar="URL",
+    help="Look for the record's id or DOI on another InvenioRDM server.  [default: https://zenodo.org]",
+)
 @workers_option
 def command(record: str, out: Path, **options: Any) -> None:
     """Download a published benchmark, and validate it.
 
-    RECORD is a DOI, a URL or an id. A recipe-only release is rebuilt from --corpus, and a challenge is unpacked
-    into a DCASE tree. Of any other record the files are listed, and those that match --files are fetched. A second run
-    goes on where the first stopped.
+    RECORD is a DOI, a URL or an id, and OUT is the folder to write. A release without audio is rebuilt from --corpus,
+    and a challenge is unpacked into a DCASE tree. For any other record, the command lists the files, and fetches those
+    that match --files. A second run continues where the first stopped.
     """
     if options["sandbox"] and options["server"] is not None:
         raise click.UsageError("--sandbox and --server each name a server. Give one of them.")

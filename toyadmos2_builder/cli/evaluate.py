@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,8 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH
-from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.common import PATH, examples
+from toyadmos2_builder.cli.table import echo_table, fits
 from toyadmos2_builder.cli.text import echo
 
 if TYPE_CHECKING:
@@ -28,39 +29,68 @@ def _rule(context: click.Context, parameter: click.Parameter, name: str | None) 
         raise click.BadParameter(str(error)) from None
 
 
-@click.command()
+@click.command(
+    "evaluate",
+    short_help="Give DCASE's metrics for anyone's scores.",
+    epilog=examples(
+        "toyadmos2 evaluate bench/results/knn",
+        "toyadmos2 evaluate scores.csv --benchmark bench --rule table4 --latex",
+        "toyadmos2 evaluate teams/*/* --ground-truth challenge-ground-truth",
+    ),
+)
 @click.argument("scores", type=PATH, nargs=-1, required=True)
 @click.option(
-    "--benchmark", type=PATH, multiple=True, metavar="DIR", help="Take labels and takes from it; once, or for each."
+    "--benchmark",
+    type=PATH,
+    multiple=True,
+    metavar="DIR",
+    help="Take the labels and the takes from this benchmark. Give it once, or once for each of SCORES.",
 )
-@click.option("--ground-truth", type=PATH, metavar="DIR", help="Take labels from an evaluator's or a blind export's.")
 @click.option(
-    "--column", multiple=True, metavar="NAME", help="A table's column of scores; once, or for each.  [default: score]"
+    "--ground-truth",
+    type=PATH,
+    metavar="DIR",
+    help="Take the labels from the folder of DCASE's evaluator, or from the ground truth of a blind export.",
+)
+@click.option(
+    "--column",
+    multiple=True,
+    metavar="NAME",
+    help="The table's column that holds the scores. Give it once, or once for each of SCORES.  [default: score]",
 )
 @click.option(
     "--rule",
     callback=_rule,
     metavar="NAME",
-    help="dcase2020 to dcase2026, or table4 for the figures of `score`.  "
-    "[default: the year of the labels, and dcase2022 for a benchmark that a spec built]",
+    help="The rule that turns scores into figures: dcase2020 to dcase2026, or table4 for the figures of "
+    "`score`.  [default: the year of the labels, or dcase2022 for a benchmark that a spec built]",
 )
-@click.option("--snr", multiple=True, help="Only this SNR of the benchmark; repeatable.  [default: each with scores]")
-@click.option("--machine", multiple=True, help="Only this machine; repeatable.")
-@click.option("--section", multiple=True, help="Only this section, as `export` takes it; repeatable.")
-@click.option("--json", "as_json", is_flag=True, help="Print every figure and interval as JSON.")
-@click.option("--latex", is_flag=True, help="Print a LaTeX table: the ranking, or one system's figures.")
-def command(scores: tuple[Path, ...], as_json: bool, latex: bool, **options: Any) -> None:
-    """Give DCASE's metrics for anyone's scores, with error bars.
+@click.option(
+    "--snr",
+    multiple=True,
+    help="Evaluate only this SNR of the benchmark. You can repeat it.  [default: each SNR that has scores]",
+)
+@click.option("--machine", multiple=True, help="Evaluate only this machine. You can repeat it.  [default: all]")
+@click.option(
+    "--section",
+    multiple=True,
+    help="Evaluate only this section, named by its number or its target domain. You can repeat it.  [default: all]",
+)
+@click.option("--json", "in_json", is_flag=True, help="Print every figure and interval as JSON.")
+@click.option("--latex", is_flag=True, help="Print a LaTeX table of the ranking, or of one system's figures.")
+def command(scores: tuple[Path, ...], in_json: bool, latex: bool, **options: Any) -> None:
+    """Give DCASE's metrics for anyone's scores, with confidence intervals.
 
-    Each of SCORES is a folder of DCASE score files, or a table of path,score[,decision]. Several systems, such as
-    teams/*/*, are ranked with paired gaps. Labels come from the clips' names, --benchmark or --ground-truth.
+    Each of SCORES is one system: a folder of DCASE score files, or a table with the columns path and score, and
+    optionally decision. For two systems, the command also prints their paired difference. Three or more systems are
+    ranked. Labels come from the clips' names, from --benchmark or from --ground-truth.
     """
     if options["benchmark"] and options["ground_truth"]:
         raise click.UsageError("Give --benchmark or --ground-truth, not both.")
-    if as_json and latex:
+    if in_json and latex:
         raise click.UsageError("Give --json or --latex, not both.")
     evaluation = tb.evaluate(scores, **options)
-    if as_json:
+    if in_json:
         click.echo(json.dumps(evaluation.to_json(), indent=1))
     elif latex:
         click.echo(evaluation.to_latex().encode(), nl=False)
@@ -83,9 +113,16 @@ def _echo(evaluation: "Evaluation") -> None:
 
 
 def _echo_results(results: "Results", sign: str) -> None:
+    from toyadmos2_builder.evaluation.results import DECISION_FIGURES
     from toyadmos2_builder.evaluation.tables import cell_table
 
-    _echo_figures(cell_table(_without_repeats(results)), sign)
+    table = cell_table(results := _without_repeats(results))
+    decided = {title for title in table.header if title.split()[0].lower() in DECISION_FIGURES}
+    if decided and not fits(table.header, _rows(table, sign)):
+        _echo_figures(_only(table, set(table.header) - decided), sign)
+        echo("\nThe system's decisions")
+        table = _only(table, decided)
+    _echo_figures(table, sign)
     if len(results.official_by_snr) > 1:
         for at, estimate in results.official_by_snr.items():
             echo(f"Official score at SNR {at}: {_figure(estimate, sign, 6)}")
@@ -115,9 +152,22 @@ def _without_repeats(results: "Results") -> "Results":
     )
 
 
+def _only(table: "FigureTable", titles: set[str]) -> "FigureTable":
+    """Some of the figures, and the rows that have any of them."""
+    names, kept = table.header[: table.text_columns], [it in titles for it in table.header[table.text_columns :]]
+    rows = [(text, list(compress(figures, kept))) for text, figures in table.rows]
+    return table._replace(
+        header=[*names, *compress(table.header[len(names) :], kept)],
+        rows=[row for row in rows if any(figure is not None for figure in row[1])],
+    )
+
+
 def _echo_figures(table: "FigureTable", sign: str) -> None:
-    rows = ([*text, *(_figure(it, sign) for it in figures)] for text, figures in table.rows)
-    echo_table(table.header, rows, text_columns=table.text_columns)
+    echo_table(table.header, _rows(table, sign), text_columns=table.text_columns)
+
+
+def _rows(table: "FigureTable", sign: str) -> list[list[str]]:
+    return [[*text, *(_figure(it, sign) for it in figures)] for text, figures in table.rows]
 
 
 def _figure(figure: "Figure | None", sign: str, digits: int = 4) -> str:

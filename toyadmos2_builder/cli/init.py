@@ -8,8 +8,8 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
-from toyadmos2_builder.cli.table import echo_table
+from toyadmos2_builder.cli.common import PATH, corpus_option, examples, workers_option
+from toyadmos2_builder.cli.results import echo_cells
 from toyadmos2_builder.cli.text import echo, shown_command, shown_path
 
 if TYPE_CHECKING:
@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 _MOST_QUESTIONS = 20
 
 
-@click.command("init", short_help="Write a spec that a corpus can meet.")
+@click.command(
+    "init",
+    short_help="Write a spec that a corpus can meet.",
+    epilog=examples(
+        "toyadmos2 init corpus --out spec.yaml",
+        "toyadmos2 init recordings --label Propeller=anomaly --machine Motor --out spec.yaml",
+    ),
+)
 @click.argument("roots", nargs=-1, metavar="CORPUS [NAME=DIR]...")
 @corpus_option
 @click.option("--out", type=PATH, required=True, metavar="SPEC", help="The YAML file to write. It must not exist.")
@@ -27,15 +34,23 @@ _MOST_QUESTIONS = 20
     "--label",
     multiple=True,
     metavar="NAME=LABEL",
-    help="What a folder or a word in file names means: normal, anomaly, noise, skip or mixed; repeatable.",
+    help="Say what a folder's name or a word in file names means: normal, anomaly, noise, skip or mixed. You "
+    "can repeat it.",
 )
-@click.option("--machine", metavar="NAME", help="Its name, if no path tells it.  [default: the corpus's folder]")
+@click.option(
+    "--machine",
+    metavar="NAME",
+    help="The machine's name, if no path or index gives it.  [default: the name of the corpus's folder]",
+)
 @workers_option
 def command(roots: tuple[str, ...], corpus: tuple[str, ...], out: Path, label: tuple[str, ...], **options: Any) -> None:
-    """Write a commented spec that builds from a corpus, with a target for each condition that can be shifted alone.
+    """Write a commented spec that builds from a corpus.
 
-    Labels come from an index, a known layout, or plain words such as normal and faulty. Other names are asked about,
-    or explained with --label.
+    CORPUS is the folder or archive of recordings, and each NAME=DIR adds a further folder. The spec gets a target
+    domain for each condition that can be shifted alone.
+
+    Labels come from an index, a known layout, or plain words such as normal and faulty. The command asks about other
+    names, unless --label explains them.
     """
     if not (given := [*roots, *corpus]):
         raise click.UsageError("Missing argument 'CORPUS': the folder of recordings.")
@@ -48,8 +63,7 @@ def command(roots: tuple[str, ...], corpus: tuple[str, ...], out: Path, label: t
     for note in result.notes:
         echo(printable(note))
     echo()
-    rows = ([*it[:5], it.clips, it.takes] for it in result.plan.cells())
-    echo_table(["machine", "domain", "split", "label", "damage", "clips", "takes"], rows, text_columns=5)
+    echo_cells(result.plan)
     build = ["toyadmos2", "build", str(out), *(it for root in given for it in ("--corpus", root)), "--out", "bench"]
     echo(f"\nWrote {shown_path(out)}.")
     echo(shown_command("Read it, and then run:", build))

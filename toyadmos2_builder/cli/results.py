@@ -14,10 +14,19 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from toyadmos2_builder.benchmark.model import Benchmark
+    from toyadmos2_builder.plan.clips import Plan
     from toyadmos2_builder.scoring.score import ScoreResult
 
 _LEADERBOARD = "Leaderboard: means over machines, SNRs and domains"
 _OVERALL = ("detector", "AUC (95% interval)", "source", "target", "pAUC")
+
+
+def echo_cells(plan: "Plan") -> None:
+    """A plan's clips and takes. Without damage levels there is no column for them."""
+    cells = list(plan.cells())
+    names = ["machine", "domain", "split", "label", *["damage"] * any(cell.damage for cell in cells)]
+    rows = ((*cell[: len(names)], f"{cell.clips:,}", f"{cell.takes:,}") for cell in cells)
+    echo_table([*names, "clips", "takes"], rows, text_columns=len(names))
 
 
 def echo_counts(benchmark: "Benchmark") -> None:
@@ -37,6 +46,8 @@ def echo_counts(benchmark: "Benchmark") -> None:
 
 def echo_scores(result: "ScoreResult") -> None:
     """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
+    from toyadmos2_builder.evaluation.model import RESAMPLED
+
     manifest = result.benchmark.manifest
     echo_grid = partial(_echo_grid, is_imported=manifest.is_imported)
     for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
@@ -50,7 +61,7 @@ def echo_scores(result: "ScoreResult") -> None:
             title = f"{detector} on {machine}: the AUC's standard deviation over {seeds} training seeds"
             echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
     if len(result.metrics) and manifest.tells_units("test"):
-        echo("\nIntervals come from resampling series or takes, noise takes and seeds. With too few there is none.")
+        echo(f"\nIntervals {RESAMPLED}")
 
 
 def echo_leaderboard(result: "ScoreResult") -> None:
@@ -110,7 +121,7 @@ def _overall(row: Any) -> list[str]:
 def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str], *, is_imported: bool) -> None:
     from toyadmos2_builder.task.snr import Snr
 
-    names = ["section"] * (rows["section"].nunique() > 1) + ["domain", "damage"]
+    names = ["section"] * (rows["section"].nunique() > 1) + ["domain"] + ["damage"] * (not rows["average"].all())
     columns = sorted(set(map(Snr.of, rows["snr_db"])))
     grid: dict[tuple[bool, tuple[str, ...]], dict[Snr, str]] = {}
     for row in rows.itertuples():

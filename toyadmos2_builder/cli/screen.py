@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from toyadmos2_builder.cli.table import table_lines
-from toyadmos2_builder.cli.text import columns_of, width, wrapped
+from toyadmos2_builder.cli.text import columns_of, echo, width, wrapped
 
 HEIGHT = 24
 _MORE = " [...]"
@@ -50,15 +50,28 @@ def spare_lines(parts: Sequence[Part]) -> int:
 
 def echo_screen(parts: Sequence[Part]) -> None:
     """Print the parts in their order. One that is cut short ends with a mark."""
-    heights, spare = [part.height for part in parts], spare_lines(parts)
-    for number, part in sorted(enumerate(parts), key=lambda pair: pair[1].rank):
-        lacking = len(part.lines) - heights[number]
-        if spare > 0 and (part.least or lacking <= spare):
-            heights[number] += min(lacking, spare)
-            spare -= min(lacking, spare)
-    for part, height in zip(parts, heights, strict=True):
+    for part, height in zip(parts, _heights(parts), strict=True):
         lines = part.lines[:height]
         if lines and height < len(part.lines) and columns_of(lines[-1] + _MORE) <= width():
             lines[-1] += _MORE
         for line in lines:
             click.echo(click.style(line, **part.style) if part.style else line)
+
+
+def echo_left_out(parts: Sequence[Part]) -> None:
+    """Print, in full, the parts that the screen cuts short or has no room for."""
+    if texts := [part.text for part, height in zip(parts, _heights(parts), strict=True) if height < len(part.lines)]:
+        echo("\n".join([*texts, ""]))
+
+
+def _heights(parts: Sequence[Part]) -> list[int]:
+    """Where very long paths take more than the screen can spare, the empty lines go too."""
+    heights, spare = [part.height for part in parts], spare_lines(parts)
+    if spare < 0:
+        return [height if part.text else 0 for part, height in zip(parts, heights, strict=True)]
+    for number, part in sorted(enumerate(parts), key=lambda pair: pair[1].rank):
+        lacking = len(part.lines) - heights[number]
+        if spare > 0 and (part.least or lacking <= spare):
+            heights[number] += min(lacking, spare)
+            spare -= min(lacking, spare)
+    return heights

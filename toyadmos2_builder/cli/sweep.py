@@ -11,18 +11,18 @@ import toyadmos2_builder as tb
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.files import human_bytes
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import (
     PATH,
+    building,
     corpus_option,
+    examples,
     full_option,
-    require_folders,
     scheduler_option,
     workers_option,
 )
 from toyadmos2_builder.cli.findings import COLOURS, foremost
 from toyadmos2_builder.cli.score import options_option
-from toyadmos2_builder.cli.screen import Part, echo_screen, spare_lines, table_parts
+from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare_lines, table_parts
 from toyadmos2_builder.cli.summary import CAUTION
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo, shown_path, width
@@ -34,47 +34,77 @@ if TYPE_CHECKING:
 _COUNT = click.IntRange(min=1)
 
 
-@click.command("sweep", short_help="Build and score a family of benchmarks, over several draws.")
+@click.command(
+    "sweep",
+    short_help="Build and score a family of benchmarks, over several draws.",
+    epilog=examples(
+        "toyadmos2 sweep spec.yaml --corpus corpus --vary 'mix.level=[source, clip]' --dry-run",
+        "toyadmos2 sweep spec.yaml --corpus corpus --vary 'machines.*.target*.train=[0, 4]' --out shots",
+    ),
+)
 @click.argument("spec")
 @corpus_option
-@click.option("--out", type=PATH, metavar="DIR", help="The sweep's folder: new, empty, or an earlier sweep.")
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    help="The sweep's folder. It must be new, empty, or an earlier sweep. Only a dry run does not need it.",
+)
 @click.option(
     "--vary",
     multiple=True,
     metavar="'KEY=[A, B]'",
-    help="A key of the spec and its values; repeatable. A * in a machine's or domain's name stands for all that match.",
+    help="A key of the spec, and the list of its values. You can repeat it. A * in the name of a machine or a "
+    "domain stands for every name that matches.",
 )
-@click.option("--draws", type=_COUNT, default=5, show_default=True, help="Draw the clips this many times.")
+@click.option(
+    "--draws",
+    type=_COUNT,
+    default=5,
+    show_default=True,
+    help="Draw the clips this many times, with another seed each time.",
+)
 @click.option(
     "--redraw",
     type=click.Choice(["all", "train"]),
     default="all",
     show_default=True,
-    help="What each draw chooses anew. With train, the test clips and the level are held.",
+    help="Which clips each draw chooses anew. With train, the test clips and the level stay the same.",
 )
 @click.option(
     "--detector",
     "detectors",
     multiple=True,
     metavar="NAME",
-    help="As for `score`; repeatable.  [default: the spec's baseline]",
+    help="The detector to train, named as for `score`. You can repeat it.  [default: the spec's baseline]",
 )
 @options_option
-@click.option("--seeds", type=_COUNT, default=1, show_default=True, help="Train this many times on each member.")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change the spec of every member.")
-@click.option("--dry-run", is_flag=True, help="Plan every member, and print the count, the disk and the time.")
+@click.option(
+    "--seeds", type=_COUNT, default=1, show_default=True, help="Train each detector this many times on each member."
+)
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one value of the spec for every member. You can repeat it.",
+)
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Plan every member, and print their number, the disk space and the expected time. Write nothing.",
+)
 @full_option
 @workers_option
 @scheduler_option
 def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool, full: bool, **options: Any) -> None:
-    """Build, validate and score SPEC at every combination of the varied values, in each draw.
+    """Build, validate and score a spec at every combination of the varied values, in each draw of the clips.
 
-    Writes sweep.csv, summary.csv, LaTeX tables, figures and sweep.html. The members are ordinary benchmark folders,
-    which share what is the same. Run the same command again to finish a sweep that was stopped.
+    SPEC is a shipped name, or a YAML or JSON file. --corpus is required. Each benchmark of the sweep is called a
+    member, and is an ordinary benchmark folder. The command also writes sweep.csv, summary.csv, LaTeX tables, figures
+    and sweep.html. Run the same command again to finish a sweep that was stopped.
     """
-    require_folders(corpus, out, dry_run)
-    workers, scheduler = options.pop("workers"), options.pop("scheduler")
-    with open_workers(workers, None if dry_run else scheduler) as pool:
+    with building(options, corpus, out, dry_run) as pool:
         if not dry_run:
             pool.preload("toyadmos2_builder.studies.bundles")
         result = tb.sweep(spec, corpus, out, dry_run=dry_run, workers=pool, **options)
@@ -121,7 +151,6 @@ def _echo_tables(result: "SweepResult") -> None:
         table("The AUC's sd due to the draw / the training seed (the draw's share)", panes.spread_in_words)
     elif result.draws > 1:
         table("The AUC's sd over draws (--seeds 2 tells the training seed's part apart)", panes.spread_in_words)
-    echo("\n".join(map(printable, [*result.notes, *result.cautions, ""])))
 
 
 def _echo_summary(result: "SweepResult", *, full: bool) -> None:
@@ -142,7 +171,10 @@ def _echo_summary(result: "SweepResult", *, full: bool) -> None:
         rest = f", with {counted(len(result.cautions), 'caution')}" * bool(result.cautions)
         foot.append(Part(f"Full tables{rest}: run this again with --full. No member is built or trained twice."))
     foot.append(Part(f"Page: {shown_path(result.folder / PAGE)}"))
-    echo_screen([*head, *_overall_parts(result, spare_lines([*head, *foot]) - 1), *foot])
+    parts = [*head, *_overall_parts(result, spare_lines([*head, *foot]) - 1), *foot]
+    if full:
+        echo_left_out(parts)
+    echo_screen(parts)
 
 
 def _overall_parts(result: "SweepResult", room: int) -> list[Part]:

@@ -56,6 +56,11 @@ def table_lines(
             yield from ((text, False) for text in _row([row[n] for n in columns], own, text_columns, room))
 
 
+def fits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a table needs only one line for each row."""
+    return _span([max(map(columns_of, column)) for column in zip(header, *rows, strict=True)]) <= width()
+
+
 def _span(widths: Sequence[int]) -> int:
     return sum(widths) + _GAP * (len(widths) - 1)
 

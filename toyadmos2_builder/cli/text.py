@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
+from toyadmos2_builder.base.progress import WIDEST
 from toyadmos2_builder.base.text import printable
 
-WIDEST, NARROWEST = 120, 80
+NARROWEST = 80
 
 #: Stands for a space at which a line must not break. `printable` keeps it out of users' text.
 _GLUE = "\0"

@@ -7,11 +7,14 @@ from typing import Any
 import click
 
 from toyadmos2_builder.checks.findings import as_json
-from toyadmos2_builder.cli.common import PATH, corpus_option, workers_option
+from toyadmos2_builder.cli.common import PATH, corpus_option, examples, workers_option
 from toyadmos2_builder.cli.findings import echo_validation
 
 ground_truth_option = click.option(
-    "--ground-truth", type=PATH, metavar="DIR", help="The evaluator's folder, which labels a tree's blind test clips."
+    "--ground-truth",
+    type=PATH,
+    metavar="DIR",
+    help="The folder of DCASE's evaluator, which has the labels of a tree's blind test clips.",
 )
 
 
@@ -23,10 +26,18 @@ def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> N
         context.exit()
 
 
-@click.command("validate")
+@click.command(
+    "validate",
+    short_help="Check a spec, a benchmark or a published tree for faults.",
+    epilog=examples(
+        "toyadmos2 validate bench",
+        "toyadmos2 validate spec.yaml --corpus corpus",
+        "toyadmos2 validate bench/manifest.parquet --strict --json",
+    ),
+)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @corpus_option
-@click.option("--spec", metavar="SPEC", help="A spec that the manifest must still follow.")
+@click.option("--spec", metavar="SPEC", help="Also check that the manifest still follows this spec.")
 @ground_truth_option
 @click.option("--strict", is_flag=True, help="Also fail on warnings that the spec does not accept.")
 @click.option("--json", "in_json", is_flag=True, help="Print the findings as JSON.")
@@ -42,9 +53,12 @@ def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> N
 def command(paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, in_json: bool, **options: Any) -> None:
     """Check specs, manifests, benchmarks or published trees for faults.
 
-    A manifest file is checked alone, with no audio. For a folder, every WAV is hashed too. With --corpus, a
-    manifest's recordings are hashed, and a spec is planned. A DCASE or MIMII tree, as a folder or a zip archive, is
-    audited where it lies. The verdict is broken, shortcut, unproven or sound. Exits with 1 if there is an error.
+    Each PATH is one of those. A manifest file is checked alone, with no audio. In a benchmark's folder, every WAV is hashed too. With --corpus, a
+    manifest's recordings are hashed, and a spec is planned. A DCASE or MIMII tree can be a folder or a zip archive, and
+    it needs no import.
+
+    The command prints every finding, and then the verdict: broken, shortcut, unproven or sound. It exits with 1 if
+    there is an error.
     """
 
     from toyadmos2_builder.api.validate import is_spec, validate

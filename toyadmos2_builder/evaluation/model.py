@@ -9,6 +9,9 @@ from toyadmos2_builder.evaluation.results import Results
 from toyadmos2_builder.evaluation.rules import RULES, TABLE_4
 from toyadmos2_builder.evaluation.tables import cell_table, ranking_table, table_4, with_short_names
 
+#: How intervals are made where takes are known. It ends a sentence whose subject is the intervals.
+RESAMPLED = "come from resampling series or takes, noise takes and seeds. With too few there is none."
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -42,7 +45,7 @@ class Evaluation:
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
         if self.resampled == "takes":
-            drawn = "come from resampling series or takes, noise takes and seeds. With too few there is none."
+            drawn = RESAMPLED
         else:
             drawn = (
                 "treat each clip as its own take, since no takes are known. They are too narrow if clips share a take "
