@@ -31,10 +31,10 @@ def test_a_sample_stands_for_files_that_are_alike(tmp_path, cli, monkeypatch):
     names = [f"CN001-carA1-speed1_mic1_{number:05}.wav" for number in range(5)]
     for name in names:
         write_sound(tmp_path / name, np.zeros(16000))
-    assert "The 2 files that were opened stand for the rest" in cli("catalog", tmp_path).stdout
+    assert "Only 2 files were opened" in cli("catalog", tmp_path).stdout
     write_sound(tmp_path / names[-1], np.zeros(32000))
     result = cli("catalog", tmp_path)
-    assert "stand for" not in result.stdout
+    assert "were opened" not in result.stdout
     assert ["clips", "of", "2", "s", "1", "-", "-"] in lines(result)
 
 

@@ -119,7 +119,7 @@ def _echo_plan(plan: "Plan") -> None:
     snrs = ", ".join(map(str, plan.spec.snrs))
     echo(f"\n{len(plan.clips):,} clips at each SNR ({snrs}): {plan.files:,} WAVs, {human_bytes(plan.size_bytes)}.")
     _echo_foresight(plan)
-    echo("\nNothing was written. Silence and copies are looked for only by a build.")
+    echo("\nNothing was written. Only a real build looks for silent recordings and copies.")
 
 
 def _echo_foresight(plan: "Plan") -> None:
@@ -128,7 +128,7 @@ def _echo_foresight(plan: "Plan") -> None:
 
     if not (foreseen := foresee(plan.table({}), plan.spec.stated)):
         return
-    echo(f"\nWhat the test clips could show, around an AUC of {TYPICAL_AUC}")
+    echo(f"\nThe precision to expect from these test clips, for an AUC near {TYPICAL_AUC}")
     names = ["machine", "domain", *["damage"] * any(cell and cell.damage for cell, *_ in foreseen)]
     rows = [
         (
@@ -138,10 +138,12 @@ def _echo_foresight(plan: "Plan") -> None:
         )
         for cell, normal, anomalous, best, worst in foreseen
     ]
-    echo_table((*names, "units", "95% margin", "least gap"), rows, text_columns=len(names))
+    echo_table((*names, "normal + anomalous", "95% margin", "least gap"), rows, text_columns=len(names))
     echo(
-        "Units are normal + anomalous series, or else takes. The least gap ranks two detectors whose errors are "
-        "unrelated. A range runs from clips that vary freely to units whose clips all score alike."
+        "The counts are of series (recording sessions), or of takes where no series are known.\n"
+        "The least gap is the difference in AUC that is needed to rank two detectors whose errors are unrelated.\n"
+        "The low end of a range holds if all clips are independent, and the high end if the clips of one series or "
+        "take all score alike."
     )
 
 

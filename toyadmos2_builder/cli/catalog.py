@@ -76,7 +76,7 @@ def command(
         own = [audio.get((summary.machine, label)) for label in LABELS]
         lines = _lines(summary, own, limit)
         echo_table([summary.machine or "Noise for every machine", "", *LABELS], lines, text_columns=2)
-    echo(f"\nCounts below 'takes' are takes. {note}")
+    echo(f"\nThe rows below 'takes' count takes, and not files. {note}")
     if found.unmatched:
         echo(f"\nAudio files that matched nothing ({len(found.unmatched):,}):")
         for path in found.unmatched[:limit]:
@@ -97,9 +97,9 @@ def _audio(found: "Catalog", clip_seconds: Sequence[float]) -> tuple[dict[tuple[
         rows = with_lengths(found, tb.Workers())
     except AudioError as error:
         return {}, f"Lengths are not shown. {error}"
-    note = "Time and clips count one channel of each take."
+    note = "The time and the clips count one channel of each take."
     if not rows["_read"].all():
-        note += f" The {len(found.headers):,} files that were opened stand for the rest, in length, rate and channels."
+        note += f" Only {len(found.headers):,} files were opened. The lengths and formats of the rest are assumed."
     return summarise_audio(rows, clip_seconds), note
 
 

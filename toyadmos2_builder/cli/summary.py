@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.findings import Validation
+from toyadmos2_builder.checks.verdict import Verdict
 from toyadmos2_builder.cli.findings import echo_findings, foremost, verdict_parts
 from toyadmos2_builder.cli.results import echo_counts, echo_leaderboard, echo_scores, leaderboard_parts, unlearned
 from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare_lines

@@ -53,9 +53,9 @@ def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> N
 def command(paths: tuple[str, ...], corpus: tuple[str, ...], spec: str | None, in_json: bool, **options: Any) -> None:
     """Check specs, manifests, benchmarks or published trees for faults.
 
-    Each PATH is one of those. A manifest file is checked alone, with no audio. In a benchmark's folder, every WAV is hashed too. With --corpus, a
-    manifest's recordings are hashed, and a spec is planned. A DCASE or MIMII tree can be a folder or a zip archive, and
-    it needs no import.
+    Each PATH is one of those. A manifest file is checked alone, with no audio. In a benchmark's folder, every WAV is
+    hashed too. With --corpus, a manifest's recordings are hashed, and a spec is planned. A DCASE or MIMII tree can be a
+    folder or a zip archive, and it needs no import.
 
     The command prints every finding, and then the verdict: broken, shortcut, unproven or sound. It exits with 1 if
     there is an error.
