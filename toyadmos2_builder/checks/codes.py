@@ -95,8 +95,12 @@ _WARNINGS = {
         "Use the recordings as they were made, in one format. Converting a lossy file does not undo its traces."
     ),
     "likeness": "Lower the test counts until each clip has a take and a noise of its own, or export fewer sections.",
-    "one-label-condition": "Select only the values that both labels have, or lower the counts so that those suffice.",
-    "untrained-condition": "Select only the values that training has, or make the others a target.",
+    "one-label-condition": (
+        "Add the column to `balance`, select only the values that both labels have, or lower the counts."
+    ),
+    "untrained-condition": (
+        "Add the column to `balance`, select only the values that training has, or make the others a target."
+    ),
     "no-shift": "Give the target another `select`, `noise`, `snr_offset_db` or `scene`.",
     "few-takes": (
         "Raise the test counts, or select more series or takes. Where they are few, lower the training count."
