@@ -57,6 +57,8 @@ html_title = project
 html_copy_source = False
 html_show_copyright = False
 html_use_index = False
+# Excerpts would be fetched from the pages, which a browser forbids when the site is opened as files.
+html_show_search_summary = False
 templates_path = ["templates"]
 html_additional_pages = {"index": "index.html"}
 

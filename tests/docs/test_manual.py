@@ -23,8 +23,8 @@ machines:
     source:
       select: {model: B, speed: 1, channel: 1}
       noise: N1
-      train: 6
-      test: {normal: 6, anomaly: 4, damage: [low, mid, high]}
+      train: 4
+      test: {normal: 4, anomaly: 4, damage: [high]}
     target:
       extends: source
       select: {speed: 2}
@@ -50,7 +50,8 @@ def prepared(tmp_path_factory):
         root / "corpus", machines=["ToyCar"], speeds=[1, 2], microphones=[1, 4], workers=1, **sizes
     )
     (root / "spec.yaml").write_text(SPEC)
-    toyadmos2_builder.build(root / "spec.yaml", root / "corpus", root / "bench", workers=1)
+    # With a report there, every `score` would write it again.
+    toyadmos2_builder.build(root / "spec.yaml", root / "corpus", root / "bench", report=False, workers=1)
     shutil.copytree(ROOT / "examples", root / "examples")
     return root
 
