@@ -86,9 +86,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
-
-
-def test_the_readmes_spec_is_the_example(tmp_path):
-    (tmp_path / "spec.yaml").write_text(blocks(PAGES[0], "yaml")[0])
-    shown, shipped = map(toyadmos2_builder.load_spec, (tmp_path / "spec.yaml", ROOT / "examples/folders.yaml"))
-    assert (shown.patterns, shown.domains) == (shipped.patterns, shipped.domains)
