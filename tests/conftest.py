@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from toyadmos2_builder.cli import main
 
+# The tests' processes already fill the cores, and idle threads of BLAS and OpenMP spin. NumPy is not imported yet.
+os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+
 ROOT = Path(__file__).resolve().parents[1]
 DATA_VARIABLE = "TOYADMOS2_TEST_DATA"
 LONG_FILES = {"test_demo", "test_interruptions", "test_invenio", "test_browser", "test_projection", "test_manual"}

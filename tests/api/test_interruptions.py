@@ -5,14 +5,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.builders import small_corpus, small_spec
+from tests.programs import running, wait_until
 from tests.render.helpers import quick_build
 from toyadmos2_builder import load
 from toyadmos2_builder.base import cluster
@@ -35,24 +35,6 @@ def root(tmp_path_factory):
 @pytest.fixture(scope="module")
 def content_id(root):
     return quick_build(SPEC, root / "corpus", root / "reference").benchmark.content_id
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-@contextmanager
-def running(*command, **options):
-    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options}
-    with subprocess.Popen([str(word) for word in command], start_new_session=True, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """What a build gives before its baseline has trained, and what a killed training keeps."""
 
 import threading
-import time
 from dataclasses import replace
 
 import pytest
 
 import toyadmos2_builder as tb
 from tests.builders import read_metrics, small_corpus, small_spec
+from tests.programs import wait_until
+from tests.render.helpers import quick_build
 from toyadmos2_builder.api import build as building
 from toyadmos2_builder.base import progress
 from toyadmos2_builder.benchmark.results import read_scores
@@ -78,7 +79,7 @@ def test_a_long_build_reports_first_and_once_killed_goes_on_to_the_same_results(
 
 
 def test_score_refreshes_a_report_and_a_build_spares_the_users_own_knn(corpus, tmp_path):
-    build(corpus, tmp_path, score=False, report=False)
+    quick_build(SPEC, corpus, tmp_path)
     assert tb.score(tmp_path, "knn", workers=1).report is None
     page = tb.report(tmp_path, audio=False)
     assert tb.score(tmp_path, "knn", options={"neighbours": 3}, workers=1).report == page
@@ -97,10 +98,7 @@ def test_progress_moves_within_a_job_in_any_process(corpus, tmp_path, monkeypatc
 
         def fit(self, clips):
             self.course.passed(1, 2)
-            deadline = time.monotonic() + 120
-            while not seen.exists():
-                assert time.monotonic() < deadline
-                time.sleep(0.01)
+            wait_until(seen.exists)
 
         def score(self, clip):
             return 0
@@ -110,7 +108,7 @@ def test_progress_moves_within_a_job_in_any_process(corpus, tmp_path, monkeypatc
             seen.touch()
         return True
 
-    build(corpus, tmp_path / "out", score=False, report=False)
+    quick_build(SPEC, corpus, tmp_path / "out")
     monkeypatch.setattr(progress, "_LINE_SECONDS", 0)
     monkeypatch.setattr(progress.log, "filters", [watch])
     caplog.set_level("INFO", "toyadmos2_builder")
@@ -121,7 +119,7 @@ def test_progress_moves_within_a_job_in_any_process(corpus, tmp_path, monkeypatc
 
 def test_a_gpu_trains_all_seeds_together_and_its_models_are_its_own(corpus, tmp_path, monkeypatch):
     """NumPy stands in for the GPU, so that the scores show whether each model got its own clips and seed."""
-    build(corpus, tmp_path, score=False, report=False)
+    quick_build(SPEC, corpus, tmp_path)
     monkeypatch.setattr(gpus, "has_gpu", lambda: False)
     with pytest.raises(DetectorError, match=r"ae: option device is 'cuda'.*no GPU"):
         tb.score(tmp_path, options={"device": "cuda"}, workers=1)
@@ -146,7 +144,7 @@ def test_a_gpu_trains_all_seeds_together_and_its_models_are_its_own(corpus, tmp_
 def test_log_mels_that_would_overflow_the_cache_pass_it_by(corpus, tmp_path, monkeypatch):
     monkeypatch.setenv("TOYADMOS2_CACHE", str(tmp_path / "cache"))
     spec = small_spec(mix={"snr_db": ["clean", 0, 6]})
-    tb.build(spec, corpus, tmp_path / "out", score=False, report=False, workers=1)
+    quick_build(spec, corpus, tmp_path / "out")
     frames = []
     for megabytes, is_kept in (("1", False), ("2", True)):
         monkeypatch.setenv(LIMIT_VARIABLE, megabytes)

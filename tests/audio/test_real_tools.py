@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.audio.tools import RATE, by_ffmpeg, fading_noise, run, samples_of, written
+from tests.audio.tools import RATE, by_ffmpeg, fading_noise, samples_of, written
+from tests.programs import run
 from toyadmos2_builder.base.errors import AudioError
 
 #: The tool, its options, and the bits and channels of the samples.

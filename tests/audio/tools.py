@@ -1,23 +1,12 @@
 """Files as real programs write them, and FFmpeg's reading of them."""
 
-import shutil
-import subprocess
-
 import numpy as np
-import pytest
 
+from tests.programs import run
 from toyadmos2_builder.audio.decode import decode, probe
 from toyadmos2_builder.audio.source import Source
 
 RATE = 16000
-
-
-def run(program, *arguments, given=b"", folder=None):
-    """What a program writes to a pipe, which it cannot seek in. The test is skipped if it is not installed."""
-    if not shutil.which(program):
-        pytest.skip(f"needs the program `{program}` on the PATH")
-    command = [program, *map(str, arguments)]
-    return subprocess.run(command, input=given, capture_output=True, check=True, cwd=folder).stdout
 
 
 def fading_noise(channels=1, frames=3 * RATE + 8, bits=16):

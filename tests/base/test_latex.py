@@ -1,8 +1,6 @@
-import shutil
-import subprocess
-
 import pytest
 
+from tests.programs import typeset
 from toyadmos2_builder.base.latex import Heading, Raw, escape, number, tabular, with_interval
 
 NAMES = [
@@ -43,12 +41,8 @@ def test_a_note_cannot_leave_its_comment():
     assert tabular([["a"]], [], notes=["one\n\\two"]).splitlines()[0] == r"% one\n\two"
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the path")
 def test_a_table_of_awkward_names_compiles(tmp_path):
     rows = [[name, number(-1), with_interval(0.5, (0.4, 0.6))] for name in NAMES]
     table = tabular([["", Heading("a_b", 2)], ["name", "x", "y"]], [rows[:2], rows[2:]], notes=NAMES)
     (tmp_path / "table.tex").write_text(table, encoding="utf-8")
-    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}\input{table}\end{document}")
-    run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert run.returncode == 0, run.stdout
-    assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
+    assert "Missing character" not in typeset(tmp_path, r"\input{table}")

@@ -12,7 +12,8 @@ from torch.utils.data import DataLoader, Dataset
 from tests.builders import small_corpus, small_spec
 from tests.conftest import ROOT
 from tests.dcase.handmade import domain, handmade, shifted
-from toyadmos2_builder import BuilderError, ClipDataset, build, evaluate
+from tests.render.helpers import quick_build
+from toyadmos2_builder import BuilderError, ClipDataset, evaluate
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_the_name_needs_no_torch_until_it_is_used(bench):
 def test_the_example_learns_to_hear_the_fault(tmp_path, monkeypatch, capsys):
     small_corpus(tmp_path / "corpus")
     spec = small_spec(mix={"snr_db": ["clean"]})
-    build(spec, tmp_path / "corpus", tmp_path / "bench", score=False, report=False, workers=1)
+    quick_build(spec, tmp_path / "corpus", tmp_path / "bench")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["", "bench", "scores.csv", "--workers", "0", "--epochs", "5"])
     runpy.run_path(str(ROOT / "examples/train_with_pytorch.py"), run_name="__main__")

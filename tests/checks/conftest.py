@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-import toyadmos2_builder
 from tests.builders import small_corpus, small_spec
+from tests.render.helpers import quick_build
 
 
 @pytest.fixture(scope="session")
@@ -17,8 +17,7 @@ def built(good_corpus, tmp_path_factory):
 
     def build(*overrides, spec=None, corpus=good_corpus):
         out = tmp_path_factory.mktemp("checks-bench")
-        options = {"overrides": overrides, "score": False, "report": False, "workers": 1}
-        return toyadmos2_builder.build(spec or small_spec(), corpus, out, **options).benchmark
+        return quick_build(spec or small_spec(), corpus, out, overrides=overrides).benchmark
 
     return build
 

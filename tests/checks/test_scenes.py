@@ -1,12 +1,12 @@
 """The checks, scores and report bear supplemental clips, several and generated noises, and rows of unlike shapes."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import toyadmos2_builder as tb
 from tests.builders import small_corpus, small_spec, write_sound
-from toyadmos2_builder.benchmark.manifest.store import Manifest
+from tests.checks.planting import edited, where
+from tests.render.helpers import quick_build
 from toyadmos2_builder.checks.validate.run import validate_benchmark
 from toyadmos2_builder.reporting.maps.excerpts import benchmark_excerpts
 from toyadmos2_builder.reporting.outline import places_of
@@ -23,18 +23,7 @@ def staged(tmp_path_factory):
     source = {**source, "supplemental": {"noise": 3, "machine": 3}, "snr_offset_db": {"between": [-3, 3]}}
     target = {**target, "noise": "pink", "clip_seconds": 0.25, "scene": {"machine": response, "noise": [response] * 2}}
     spec["machines"] = {"Pump": {"source": source, "target": target}}
-    return tb.build(spec, corpus, root / "bench", score=False, report=False, workers=1).benchmark, corpus
-
-
-def codes_with(benchmark, change):
-    rows = benchmark.manifest.table.to_pylist()
-    change(rows)
-    changed = Manifest.seal(pa.Table.from_pylist(rows, benchmark.manifest.table.schema), benchmark.manifest.metadata)
-    return {finding.code for finding in validate_benchmark(changed).errors}
-
-
-def first(rows, **values):
-    return next(row for row in rows if values.items() <= row.items())
+    return quick_build(spec, corpus, root / "bench").benchmark, corpus
 
 
 def test_it_has_no_errors(staged):
@@ -46,16 +35,20 @@ def test_it_has_no_errors(staged):
 @pytest.mark.parametrize(
     ("code", "change"),
     [
-        ("bad-value", lambda rows: first(rows, split="test").update(label="noise")),
-        ("bad-value", lambda rows: first(rows, split="test").update(label="unknown")),
-        ("bad-value", lambda rows: first(rows, domain="target").update(signal_effects="[{")),
-        ("unshared-clips", lambda rows: first(rows, split="test", snr_db=0).update(snr_offset_db=9.0)),
-        ("unshared-clips", lambda rows: rows.remove(first(rows, split="supplemental", snr_db=None))),
-        ("take-leak", lambda rows: first(rows, split="supplemental", label="normal").update(take=rows[0]["take"])),
+        ("bad-value", lambda rows: where(rows, split="test")[0].update(label="noise")),
+        ("bad-value", lambda rows: where(rows, split="test")[0].update(label="unknown")),
+        ("bad-value", lambda rows: where(rows, domain="target")[0].update(signal_effects="[{")),
+        ("unshared-clips", lambda rows: where(rows, split="test", snr_db=0)[0].update(snr_offset_db=9.0)),
+        ("unshared-clips", lambda rows: rows.remove(where(rows, split="supplemental", snr_db=None)[0])),
+        ("take-leak", lambda rows: where(rows, split="supplemental", label="normal")[0].update(take=rows[0]["take"])),
     ],
 )
 def test_a_planted_fault_is_found(staged, code, change):
-    assert code in codes_with(staged[0], lambda rows: (rows.sort(key=lambda row: row["split"] != "test"), change(rows)))
+    def edit(rows):
+        rows.sort(key=lambda row: row["split"] != "test")
+        change(rows)
+
+    assert code in {finding.code for finding in validate_benchmark(edited(staged[0].manifest, edit)).errors}
 
 
 def test_supplemental_clips_are_neither_trained_on_nor_tested_nor_shown_as_training(staged):

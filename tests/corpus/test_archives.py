@@ -6,7 +6,8 @@ import pytest
 
 from tests.builders import small_corpus, small_spec
 from tests.corpus.trees import sounds, zip_folder
-from toyadmos2_builder import build, catalog, load_spec
+from tests.render.helpers import content_id
+from toyadmos2_builder import catalog, load_spec
 from toyadmos2_builder.base.errors import CorpusError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -37,10 +38,6 @@ def packed(plain, root, layout, *, keep=False):
     for archive, folder, prefix in layout:
         zip_folder(plain / folder, root / archive, prefix)
     return root
-
-
-def content_id(spec, corpus, out):
-    return build(spec, corpus, out, score=False, report=False, workers=1).benchmark.content_id
 
 
 @pytest.mark.parametrize("keep", [False, True], ids=["alone", "beside its unpacked copy"])

@@ -9,10 +9,10 @@ import zlib
 import pyarrow as pa
 import pytest
 
-from tests.audio.tools import run
 from tests.builders import hum, write_index, write_sound
 from tests.corpus.trees import sounds, zip_folder
-from tests.render.helpers import quick_build, spec_of
+from tests.programs import run
+from tests.render.helpers import content_id, quick_build, spec_of
 from toyadmos2_builder import catalog
 from toyadmos2_builder.base.errors import AudioError, BuilderError, CorpusError
 from toyadmos2_builder.benchmark.manifest.store import Manifest, read_manifest
@@ -38,10 +38,6 @@ def fans(root, spell=str):
 def plain(tmp_path_factory):
     root = tmp_path_factory.mktemp("plain")
     return quick_build(SPEC, fans(root / "corpus"), root / "out").benchmark
-
-
-def content_id(source, corpus, out):
-    return quick_build(source, corpus, out).benchmark.content_id
 
 
 @pytest.mark.parametrize("packing", ["loose", "zipfile", "zip", "both spellings"])

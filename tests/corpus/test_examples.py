@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from tests.builders import hum, write_sound
-from toyadmos2_builder import build
+from tests.render.helpers import quick_build
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def built(name, corpus, tmp_path, *overrides):
-    result = build(EXAMPLES / name, corpus, tmp_path / "out", overrides=overrides, score=False, report=False, workers=1)
+    result = quick_build(EXAMPLES / name, corpus, tmp_path / "out", overrides=overrides)
     assert not result.validation.errors
     return result.benchmark
 

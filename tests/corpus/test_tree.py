@@ -8,7 +8,8 @@ from tests.builders import hum, write_sound
 from tests.conftest import ROOT
 from tests.corpus.trees import sounds, zip_folder
 from tests.dcase.handmade import write_rows
-from toyadmos2_builder import BuilderError, build, catalog, dry_run, export, init, load_spec, validate
+from tests.render.helpers import quick_build
+from toyadmos2_builder import BuilderError, catalog, dry_run, export, init, load_spec, validate
 from toyadmos2_builder.reporting.published import published_notes
 
 EXAMPLE = ROOT / "examples/dcase-harder.yaml"
@@ -51,7 +52,7 @@ def test_the_ground_truth_labels_blind_clips(tree, tmp_path):
 
 @pytest.fixture(scope="module")
 def variant(tree, tmp_path_factory):
-    return build(EXAMPLE, tree, tmp_path_factory.mktemp("variant"), score=False, report=False, workers=1)
+    return quick_build(EXAMPLE, tree, tmp_path_factory.mktemp("variant"))
 
 
 def test_a_variant_knows_no_more_of_takes_than_its_tree_and_nor_does_its_export(variant, tmp_path):

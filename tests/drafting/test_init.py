@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.builders import hum, small_corpus, write_sound
+from tests.checks.planting import codes
 from tests.corpus.trees import zip_folder
 from toyadmos2_builder import BuilderError, build, dry_run, init, load_spec, simulate
 from toyadmos2_builder.cli import init as command
@@ -20,14 +21,10 @@ def built(corpus, folder, **options):
     return build(spec, corpus, folder / "bench", overrides="baseline={detector: knn}", report=False, workers=1)
 
 
-def codes(result):
-    return {finding.code for finding in result.validation.findings}
-
-
 def test_each_target_differs_in_one_condition_and_the_audit_finds_nothing(tmp_path):
     small_corpus(tmp_path / "corpus", seconds=0.25)
     result = built(tmp_path / "corpus", tmp_path)
-    assert codes(result) == set()
+    assert codes(result.validation) == set()
     assert result.scores.metrics.query("detector == 'knn'")["auc"].notna().all()
     conditions = result.benchmark.clips.groupby("domain")[["attr_speed", "noise_kind"]].agg(set)
     changed = conditions.ne(conditions.loc["source"])
@@ -67,7 +64,7 @@ def test_real_recordings_are_planned_without_a_finding(data, tmp_path, caplog, n
 def test_the_gears_copies_leave_enough_series(data, tmp_path):
     result = built(data / "gears", tmp_path)
     assert result.benchmark.manifest.copies
-    assert not codes(result) & {"few-takes", "shared-series"}
+    assert not codes(result.validation) & {"few-takes", "shared-series"}
 
 
 def test_what_the_corpus_cannot_avoid_is_foretold(data, tmp_path):

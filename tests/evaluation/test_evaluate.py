@@ -3,28 +3,10 @@
 import json
 
 import pytest
-from scipy.stats import hmean
 
 from tests.dcase.handmade import write_rows
+from tests.evaluation.four_clips import BLIND, DECISIONS, FOUR, OFFICIAL, SCORES
 from toyadmos2_builder import BuilderError, evaluate
-
-FOUR = [
-    ("section_00_source_test_normal_0000_a_1.wav", 0.1),
-    ("section_00_source_test_anomaly_0000_a_1.wav", 0.4),
-    ("section_00_target_test_normal_0000_a_2.wav", 0.5),
-    ("section_00_target_test_anomaly_0000_a_2.wav", 0.9),
-]
-BLIND = [(f"section_00_000{number}.wav", score) for number, (_, score) in enumerate(FOUR)]
-SCORES, DECISIONS = "anomaly_score_fan_section_00_test.csv", "decision_result_fan_section_00_test.csv"
-OFFICIAL = hmean([1, 0.5, 0.5 + 0.5 * (0.05 - 0.005) / 0.095])
-
-
-@pytest.fixture
-def truth(tmp_path):
-    for kind, flags in (("data", "0101"), ("domain", "0011")):
-        rows = [(name, flag) for (name, _), flag in zip(BLIND, flags, strict=True)]
-        write_rows(tmp_path / "truth" / f"ground_truth_{kind}" / "ground_truth_fan_section_00_test.csv", rows)
-    return tmp_path / "truth"
 
 
 def test_each_year_has_its_own_target_auc(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 from tests.builders import hum, write_sound
 from tests.dcase.handmade import domain, enter, handmade, shifted, write_rows
-from tests.importing.trees import small_tree
-from toyadmos2_builder import BuilderError, evaluate, export, import_tree, load
+from tests.importing.trees import imported, small_tree
+from toyadmos2_builder import BuilderError, evaluate, export
 from toyadmos2_builder.evaluation.measure import judge_of
 
 BLIND = [f"section_01_{number:04}.wav" for number in range(8)]
@@ -18,11 +18,6 @@ def blind_tree(root):
     return root
 
 
-def imported(tree, out, **options):
-    import_tree(tree, out, workers=1, **options)
-    return load(out)
-
-
 def scored(tree, folder):
     rows = [(file.name, np.random.default_rng(n).random()) for n, file in enumerate(sorted(tree.glob("fan/test/*")))]
     for section in {name[:10] for name, _ in rows}:
@@ -32,7 +27,7 @@ def scored(tree, folder):
 
 def test_published_names_and_paths_agree_and_blind_clips_are_no_normals(tmp_path, caplog):
     tree = blind_tree(small_tree(tmp_path / "tree"))
-    bench, scores = imported(tree, tmp_path / "bench"), scored(tree, tmp_path / "entry")
+    bench, scores = imported(tree, tmp_path / "bench").benchmark, scored(tree, tmp_path / "entry")
     by_names = evaluate(tmp_path / "entry/anomaly_score_fan_section_00_test.csv").to_json()
     tests = bench.clips.query("split == 'test'")
     table = write_rows(tmp_path / "t.csv", zip(tests["path"], tests["clip_id"].map(scores), strict=True))
@@ -47,14 +42,14 @@ def test_published_names_and_paths_agree_and_blind_clips_are_no_normals(tmp_path
 def test_a_blind_tree_needs_its_ground_truth(tmp_path):
     tree = blind_tree(tmp_path / "tree")
     scored(tree, tmp_path / "entry")
-    blind = imported(tree, tmp_path / "blind")
+    blind = imported(tree, tmp_path / "blind").benchmark
     assert judge_of(blind)[0].cells == []
     with pytest.raises(BuilderError, match=r"has no labels for its test clips.*--ground-truth"):
         evaluate(tmp_path / "entry", benchmark=blind)
     truth = tmp_path / "truth"
     for kind, flags in (("data", "01010101"), ("domain", "00001111")):
         write_rows(truth / f"ground_truth_{kind}/ground_truth_fan_section_01_test.csv", zip(BLIND, flags, strict=True))
-    told = evaluate(tmp_path / "entry", benchmark=imported(tree, tmp_path / "told", ground_truth=truth))
+    told = evaluate(tmp_path / "entry", benchmark=imported(tree, tmp_path / "told", ground_truth=truth).benchmark)
     assert told.official_score == evaluate(tmp_path / "entry", ground_truth=truth).official_score
 
 

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from tests.dcase.handmade import enter, read_rows, shifted, write_rows
-from tests.evaluation.test_evaluate import BLIND, DECISIONS, FOUR, OFFICIAL, SCORES, truth  # noqa: F401
+from tests.evaluation.four_clips import BLIND, DECISIONS, FOUR, OFFICIAL, SCORES
 from toyadmos2_builder import BuilderError, evaluate, export
 
-# ruff: noqa: F811
 NAMES = [name for name, _ in FOUR]
 REVEALED = "anomaly_score_DCASE2024T2fan_section_00_test_seed13711_id(0_)_Eval.csv"
 ATTRIBUTES = "ground_truth_attributes/ground_truth_fan_section_00_test.csv"

@@ -1,8 +1,6 @@
 """Many systems at once, the names of rules, and scores from benchmarks with the same test clips."""
 
 import json
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -10,6 +8,7 @@ import pytest
 
 from tests.builders import read_metrics, small_corpus, small_spec
 from tests.dcase.handmade import write_rows
+from tests.programs import typeset
 from toyadmos2_builder import BuilderError, build, evaluate, score
 from toyadmos2_builder.evaluation import rules
 
@@ -150,11 +149,8 @@ def test_table_4_as_latex_has_the_figures_of_score(family, cli):
     ]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the path")
 def test_each_table_compiles(family, teams, tmp_path):
     enter(teams / "R&D #1/50%_送風機", 1)
     evaluations = evaluate(family / "base/results/knn", rule="table4"), evaluate(teams / "a/1"), evaluate(teams / "*/*")
     body = "\n".join(each.to_latex() for each in evaluations)
-    (tmp_path / "paper.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", "utf-8")
-    run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert run.returncode == 0, run.stdout
+    assert "Output written on paper.pdf" in typeset(tmp_path, body)

@@ -6,8 +6,8 @@ import zipfile
 
 import pyarrow.parquet as pq
 
-import toyadmos2_builder
 from tests.builders import small_spec
+from tests.render.helpers import contents, quick_build
 
 TOKEN = "s3cr3tT0kenQ7wErTy"
 SEED = 0xC7A91E5B3D8F06421BE97D35A08C4F62
@@ -28,17 +28,15 @@ def open_spec(**top_level):
 
 
 def build_into(out, corpus, spec, *, score=False):
-    return toyadmos2_builder.build(spec, corpus, out, score=score, report=False, workers=1).benchmark.folder
+    return quick_build(spec, corpus, out, score=score).benchmark.folder
 
 
 def setting(key, value):
     return f"{key}={json.dumps(value)}"
 
 
-def contents(folder):
-    """Every file of a folder by its path, but for the working files."""
-    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return {name: path.read_bytes() for name, path in files.items() if not name.startswith(".toyadmos2/")}
+def audio(folder):
+    return {name: content for name, content in contents(folder).items() if name.startswith("audio/")}
 
 
 def laid_open(content):

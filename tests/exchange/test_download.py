@@ -11,7 +11,8 @@ import httpx
 import pyarrow as pa
 import pytest
 
-from tests.exchange.publishing import FAKE, Killed, contents, kill_after
+from tests.exchange.publishing import FAKE, Killed, audio, kill_after
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, download, load, publish
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 
@@ -52,10 +53,6 @@ def out(tmp_path):
 
 def get(record, out, **options):
     return download(record.id, out, server=FAKE, workers=1, **options)
-
-
-def audio(folder):
-    return {name: content for name, content in contents(folder).items() if name.startswith("audio/")}
 
 
 def cut_after(size):

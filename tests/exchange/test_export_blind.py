@@ -7,7 +7,8 @@ import soundfile
 
 from tests.builders import hum, small_corpus, small_spec, write_sound
 from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
-from toyadmos2_builder import BuilderError, build, evaluate, export
+from tests.render.helpers import quick_build
+from toyadmos2_builder import BuilderError, evaluate, export
 from toyadmos2_builder.audio.wav import write_wav
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.exchange.export import trees as exporting
@@ -137,7 +138,7 @@ def spoilt(folder, change, seconds=0.1):
     def export_blind(out, *overrides, snr="clean"):
         domain = {"select": {"speed": 1}, "noise": "hiss", "train": 2, "test": {"normal": 12, "anomaly": 24}}
         spec = small_spec() | {"machines": {"Pump": {"source": domain}}}
-        built = build(spec, corpus, folder / "bench", overrides=overrides, score=False, report=False, workers=1)
+        built = quick_build(spec, corpus, folder / "bench", overrides=overrides)
         return export(built.benchmark, folder / out, layout="dcase2022", snr=snr, blind=True)
 
     return export_blind

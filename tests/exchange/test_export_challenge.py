@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.dcase.handmade import domain, enter, handmade, read_rows, shifted
-from tests.exchange.publishing import contents
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, evaluate, export
 from toyadmos2_builder.dcase.names import LAYOUTS, parse_name
 from toyadmos2_builder.dcase.placement import EDITIONS, naming_of, place

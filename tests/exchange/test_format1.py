@@ -10,8 +10,8 @@ import pytest
 
 import toyadmos2_builder as tb
 from tests.conftest import ROOT
-from tests.exchange.publishing import FAKE, contents
-from tests.render.helpers import quick_build
+from tests.exchange.publishing import FAKE
+from tests.render.helpers import contents, quick_build
 
 each_folder = pytest.mark.parametrize("name", ["folder", "partial", "downloaded", "workbook"])
 

@@ -6,19 +6,12 @@ import pytest
 
 from tests.dcase.handmade import enter, read_rows
 from tests.exchange.challenges import SOURCES, members
-from tests.exchange.publishing import CREDITS, FAKE, contents, laid_open, setting
-from tests.importing.trees import clip_path, small_tree
-from toyadmos2_builder import BuilderError, download, evaluate, export, import_tree, publish
+from tests.exchange.publishing import CREDITS, FAKE, laid_open, setting
+from tests.importing.trees import clip_path, imported, small_tree
+from tests.render.helpers import contents, wavs
+from toyadmos2_builder import BuilderError, download, evaluate, export, publish
 
 CREDITED = [setting("publish", CREDITS)]
-
-
-def wavs(folder):
-    return {name: content for name, content in contents(folder).items() if name.endswith(".wav")}
-
-
-def imported(tree, out, **options):
-    return import_tree(tree, out, report=False, workers=1, **options).benchmark
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +21,7 @@ def leaky(tmp_path_factory):
     train, test = (tree / "dev_data" / clip_path("slide_rail", "source", it, "normal", 0) for it in ("train", "test"))
     shutil.copyfile(train, test)
     train.rename(train.with_name(train.name.replace("0000", "0917")))
-    return tree, imported(tree, tree.parent / "bench")
+    return tree, imported(tree, tree.parent / "bench").benchmark
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +45,7 @@ def test_another_layout_names_the_clips_anew(leaky, tmp_path):
 
 
 def test_blind_clips_keep_their_names_and_need_labels_for_others(blind, tmp_path):
-    bench = imported(blind[0], tmp_path / "bench")
+    bench = imported(blind[0], tmp_path / "bench").benchmark
     assert export(bench, tmp_path / "out", layout="dcase2023").ground_truth is None
     assert wavs(tmp_path / "out") == wavs(blind[0])
     for options in ({"layout": "dcase2021"}, {"layout": "audiofolder"}, {"layout": "dcase2023", "reveal": True}):
@@ -63,7 +56,7 @@ def test_blind_clips_keep_their_names_and_need_labels_for_others(blind, tmp_path
 
 def test_imported_ground_truth_goes_out_only_on_request(blind, tmp_path):
     tree, truth = blind
-    bench = imported(tree, tmp_path / "bench", ground_truth=truth)
+    bench = imported(tree, tmp_path / "bench", ground_truth=truth).benchmark
     export(bench, tmp_path / "out", layout="dcase2025", ground_truth=tmp_path / "truth")
     assert wavs(tmp_path / "out") == wavs(tree)
     entry = enter(tree, tmp_path / "entry", "dcase2022")
@@ -90,4 +83,4 @@ def test_a_release_has_no_audio_and_the_tree_completes_it(leaky, zenodo, tmp_pat
     with pytest.raises(BuilderError, match="Leave out --corpus"):
         download(published.record, tmp_path / "copy", server=FAKE, corpus=tree)
     assert "toyadmos2 import TREE" in cli("download", published.record, tmp_path / "copy", "--server", FAKE).stdout
-    assert imported(tree, tmp_path / "copy").content_id == published.release.content_id
+    assert imported(tree, tmp_path / "copy").benchmark.content_id == published.release.content_id

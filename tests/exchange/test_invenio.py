@@ -20,13 +20,14 @@ from tests.exchange.publishing import (
     CREDITS,
     SEED,
     Killed,
+    audio,
     build_into,
-    contents,
     kill_after,
     laid_open,
     open_spec,
     setting,
 )
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, build, download, evaluate, import_tree, load, publish, score, validate
 
 RECORD_JSON = {"Accept": "application/vnd.inveniordm.v1+json"}
@@ -53,10 +54,6 @@ def sent(wire):
 
 def drafts_created(wire):
     return sum((request.method, request.url.path) == ("POST", "/api/records") for request in wire.requests)
-
-
-def audio(folder):
-    return {name: content for name, content in contents(folder).items() if name.startswith("audio/")}
 
 
 @contextmanager

@@ -18,11 +18,11 @@ from tests.exchange.publishing import (
     OPEN_SOURCES,
     SEED,
     build_into,
-    contents,
     laid_open,
     open_spec,
     setting,
 )
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, load, load_spec, publish, validate
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release import index

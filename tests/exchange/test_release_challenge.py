@@ -5,7 +5,8 @@ import zipfile
 import pytest
 
 from tests.exchange.challenges import challenge_spec, members
-from tests.exchange.publishing import FAKE, SEED, build_into, contents, laid_open, setting
+from tests.exchange.publishing import FAKE, SEED, build_into, laid_open, setting
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, download, export, load, publish
 from toyadmos2_builder.exchange.release.shards import write_zip
 from toyadmos2_builder.exchange.release.unpack import unpack_stage

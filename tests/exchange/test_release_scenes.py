@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from tests.builders import write_sound
-from tests.exchange.publishing import FAKE, OPEN_SOURCES, build_into, contents, laid_open, open_spec, setting
+from tests.exchange.publishing import FAKE, OPEN_SOURCES, audio, build_into, laid_open, open_spec, setting
+from tests.render.helpers import contents
 from toyadmos2_builder import download, load, publish
 
 ROOMS = {"paths": "rooms", "licence": "CC0-1.0", "credit": "The room lab", "redistribute": True}
@@ -37,10 +38,6 @@ def bench(corpus):
     return build_into(
         corpus.parent / "bench", corpus, scene_spec({"machine": [{"response": "rooms/machine.wav"}], "noise": noise})
     )
-
-
-def audio(folder):
-    return {name: content for name, content in contents(folder).items() if name.startswith("audio/")}
 
 
 def test_a_response_without_a_source_keeps_the_audio_out_and_the_recipe_rebuilds(bench, corpus, zenodo, tmp_path):

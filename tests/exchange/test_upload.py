@@ -8,8 +8,9 @@ from itertools import count
 import httpx
 import pytest
 
-from tests.exchange.publishing import FAKE, TOKEN, Killed, contents, kill_after, kill_before
+from tests.exchange.publishing import FAKE, TOKEN, Killed, kill_after, kill_before
 from tests.exchange.zenodo_fake import reply
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, load, publish
 
 PAGE = "<html><body><h1>No way</h1></body></html>"

@@ -12,7 +12,8 @@ import soundfile
 
 import toyadmos2_builder as tb
 from tests.builders import hum, write_sound
-from tests.importing.trees import clip_path, codes, small_tree
+from tests.checks.planting import codes
+from tests.importing.trees import clip_path, imported, small_tree
 
 TRAINED = clip_path("fan", "source", "train", "normal", 1)
 TESTED = clip_path("fan", "source", "test", "normal", 2)
@@ -54,7 +55,7 @@ def test_its_import_stays_broken_everywhere_and_can_be_scored(leaky, tmp_path, c
     result = cli("import", leaky, "--out", out)
     assert (result.exit_code, "Verdict: broken" in result.output) == (0, True)
     for path in (out, out / "manifest.parquet"):
-        assert codes(tb.validate(path)) == ["copy-leak", "loudness"]
+        assert codes(tb.validate(path)) == {"copy-leak", "loudness"}
     result = cli("score", out, "--detector", "knn", "--workers", 1)
     assert (result.exit_code, "intervals count each clip as independent" in result.output) == (0, True)
     page = (out / "report.html").read_text()
@@ -97,7 +98,7 @@ def rewritten(change):
 def test_a_planted_cue_is_a_shortcut(tmp_path, code, change):
     each_anomaly(small_tree(tmp_path, test=10), change)
     validation = tb.validate(tmp_path)
-    assert (codes(validation), validation.verdict) == ([code], "shortcut")
+    assert (codes(validation), validation.verdict) == ({code}, "shortcut")
     assert "counts them as independent" in validation.grounds[1]
 
 
@@ -105,27 +106,27 @@ def test_anomalies_that_come_in_pairs_are_told_by_their_likeness(tmp_path):
     for file in sorted(small_tree(tmp_path, train=2, test=12, seconds=1).rglob("*anomaly*"))[::2]:
         (twin,) = file.parent.glob(f"{file.name[:31]}{int(file.name[31:35]) + 1:04}*")
         write_sound(twin, -soundfile.read(file)[0])
-    assert codes(tb.validate(tmp_path)) == ["likeness"]
+    assert codes(tb.validate(tmp_path)) == {"likeness"}
 
 
 @pytest.mark.parametrize(
-    ("source", "target", "found"),
+    ("source", "target", "code"),
     [
-        (TRAINED, TESTED, ["clip-leak"]),
-        (TESTED, "fan/supplemental/section_00_machine_source_0000.wav", ["clip-leak"]),
-        (TESTED, TESTED.replace("normal_0002", "anomaly_0009"), ["label-conflict"]),
+        (TRAINED, TESTED, "clip-leak"),
+        (TESTED, "fan/supplemental/section_00_machine_source_0000.wav", "clip-leak"),
+        (TESTED, TESTED.replace("normal_0002", "anomaly_0009"), "label-conflict"),
     ],
 )
-def test_a_repeated_file_is_found(tree, source, target, found):
+def test_a_repeated_file_is_found(tree, source, target, code):
     (tree / target).parent.mkdir(exist_ok=True)
     shutil.copyfile(tree / source, tree / target)
-    assert codes(tb.validate(tree)) == found
+    assert codes(tb.validate(tree)) == {code}
 
 
 def test_an_anomaly_in_training_is_imported_as_it_is(tree, tmp_path):
     (tree / TRAINED).rename(tree / TRAINED.replace("normal", "anomaly"))
-    result = tb.import_tree(tree, tmp_path / "out", report=False)
-    assert codes(result.validation) == codes(tb.validate(result.benchmark)) == ["anomaly-in-training"]
+    result = imported(tree, tmp_path / "out")
+    assert codes(result.validation) == codes(tb.validate(result.benchmark)) == {"anomaly-in-training"}
 
 
 def test_copies_of_one_test_clip_are_one_piece_of_evidence(tree):
@@ -143,12 +144,12 @@ def test_a_name_that_training_shares_in_2020_is_no_leak(tmp_path):
         "test/anomaly_id_00_00000000.wav",
     ):
         write_sound(tmp_path / "fan" / path, hum(path))
-    assert codes(tb.validate(tb.import_tree(tmp_path / "fan", tmp_path / "out").benchmark)) == ["few-takes"]
+    assert codes(tb.validate(tb.import_tree(tmp_path / "fan", tmp_path / "out").benchmark)) == {"few-takes"}
 
 
 def test_a_blind_clip_among_labelled_ones_is_named_and_is_no_normal(tree, tmp_path):
     (tree / TESTED).rename(tree / "fan/test/section_00_0007.wav")
-    result = tb.import_tree(tree, tmp_path / "out", report=False)
+    result = imported(tree, tmp_path / "out")
     (finding,) = (it for it in result.validation.findings if it.code == "unlabelled-clips")
     assert finding.examples == ("fan/test/section_00_0007.wav",)
     assert tb.score(result.benchmark, "knn", workers=1).metrics.normals.tolist() == [4, 5]
@@ -156,4 +157,4 @@ def test_a_blind_clip_among_labelled_ones_is_named_and_is_no_normal(tree, tmp_pa
 
 def test_ground_truth_is_for_trees(tree, tmp_path):
     with pytest.raises(tb.BuilderError, match="import its tree again"):
-        tb.validate(tb.import_tree(tree, tmp_path / "out", report=False).benchmark, ground_truth=tmp_path)
+        tb.validate(imported(tree, tmp_path / "out").benchmark, ground_truth=tmp_path)

@@ -10,16 +10,14 @@ import soundfile
 
 import toyadmos2_builder as tb
 from tests.builders import hum, small_corpus, small_spec, write_sound
-from tests.importing.trees import clip_path, codes, small_tree, state_of
+from tests.checks.planting import codes
+from tests.importing.trees import clip_path, imported, small_tree, state_of
+from tests.render.helpers import quick_build
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.importing import placing
 
 TRAINED = clip_path("fan", "source", "train", "normal", 0)
 TESTED = clip_path("fan", "source", "test", "normal", 0)
-
-
-def imported(tree, out, **options):
-    return tb.import_tree(tree, out, **{"report": False, "workers": 1, **options})
 
 
 def zipped(folder, root, name):
@@ -108,7 +106,7 @@ def test_nothing_that_is_done_to_an_import_reaches_the_tree(tree, tmp_path):
     assert not (out / "results/knn").exists()
     imported(tree, out)
     corpus = small_corpus(tmp_path / "corpus", seconds=0.1)
-    tb.build(small_spec(), corpus, out, score=False, report=False, workers=1)
+    quick_build(small_spec(), corpus, out)
     assert state_of(tree) == before
 
 
@@ -138,7 +136,7 @@ def test_a_stopped_import_is_finished_by_the_next_and_keeps_the_users_files(tree
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
         patch.setattr(placing, "_place", lambda *given: next(calls) and place(*given))
         imported(tree, out)
-    assert codes(tb.validate(out)) == ["unreadable"]
+    assert codes(tb.validate(out)) == {"unreadable"}
     assert tb.validate(imported(tree, out).benchmark).findings == ()
     assert sorted(os.listdir(out / "audio")) + os.listdir(out / "audio/clean") == ["clean", "notes.txt", "fan"]
 

@@ -8,7 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 import toyadmos2_builder as tb
 from tests.builders import small_corpus, small_spec, write_sound
-from tests.importing.trees import codes
+from tests.checks.planting import codes
+from tests.importing.trees import imported
+from tests.render.helpers import quick_build, wavs
 from toyadmos2_builder.dcase.placement import naming_of
 
 YEARS = [f"dcase{year}" for year in range(2020, 2027)]
@@ -39,13 +41,9 @@ def built(tmp_path_factory):
         "supplemental": {"noise": 2, "machine": 2},
         "scene": {"microphone": [{"response": "stereo.wav"}]},
     }
-    benchmark = tb.build(spec, corpus, root / "bench", score=False, report=False, workers=1).benchmark
+    benchmark = quick_build(spec, corpus, root / "bench").benchmark
     (scores,) = tb.score(benchmark, Whistle, workers=1).scores.values()
     return benchmark, benchmark.clips.merge(scores.frame, how="left", on="path").set_index("sha256")
-
-
-def imported(tree, out, **options):
-    return tb.import_tree(tree, out, **{"report": False, "workers": 1, **options})
 
 
 def assert_same(result, original, layout):
@@ -64,10 +62,6 @@ def assert_same(result, original, layout):
     assert metrics.auc.tolist() == pytest.approx(expected)
 
 
-def files_of(tree):
-    return {file.relative_to(tree): file.read_bytes() for file in tree.rglob("*.wav")}
-
-
 @pytest.mark.parametrize("layout", [*YEARS, "audiofolder"])
 def test_an_open_export(built, tmp_path, layout):
     tb.export(built[0], tmp_path / "tree", layout=layout)
@@ -79,7 +73,7 @@ def test_an_open_export(built, tmp_path, layout):
     assert result.benchmark.manifest.tells_units("test") == (layout == "audiofolder")
     assert len(tb.diff(built[0], result.benchmark).added) == len(result.benchmark.clips)
     tb.export(result.benchmark, tmp_path / "again", layout=layout)
-    assert files_of(tmp_path / "again") == files_of(tmp_path / "tree")
+    assert wavs(tmp_path / "again") == wavs(tmp_path / "tree")
 
 
 @pytest.mark.parametrize("layout", [*YEARS[:3], YEARS[-1]])
@@ -96,7 +90,7 @@ def test_a_blind_export_is_scored_without_its_ground_truth_and_evaluated_with_it
     with pytest.raises(tb.BuilderError, match="--ground-truth"):
         tb.evaluate(entry, benchmark=out)
     tb.export(out, tmp_path / "again", layout=layout)
-    assert files_of(tmp_path / "again") == files_of(tree)
+    assert wavs(tmp_path / "again") == wavs(tree)
 
     assert_same(imported(tree, out, ground_truth=truth), built[1], layout)
     by_truth, by_import = (tb.evaluate(entry, **it).to_json() for it in ({"ground_truth": truth}, {"benchmark": out}))

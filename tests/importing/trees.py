@@ -4,6 +4,7 @@ import hashlib
 import os
 
 from tests.builders import hum, write_sound
+from toyadmos2_builder import import_tree
 
 
 def clip_path(machine, role, split, label, number):
@@ -29,6 +30,10 @@ def small_tree(
     return root
 
 
+def imported(tree, out, **options):
+    return import_tree(tree, out, **{"report": False, "workers": 1, **options})
+
+
 def state_of(root):
     """All that tells whether a folder was written to. A further link changes a file's ctime, and nothing else."""
     return {
@@ -39,7 +44,3 @@ def state_of(root):
         )
         for path in [root, *root.rglob("*")]
     }
-
-
-def codes(validation):
-    return sorted({finding.code for finding in validation.findings})

@@ -4,14 +4,12 @@ import json
 from collections import Counter
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import toyadmos2_builder as tb
 from tests.builders import small_corpus, small_spec, write_index, write_sound
-from tests.checks.planting import codes
+from tests.checks.planting import codes, edited
 from tests.render.helpers import hiss, quick_build, spec_of
-from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.plan.draws import TakeValues
 from toyadmos2_builder.spec.load import dump_spec
 from toyadmos2_builder.spec.values import Between, OneOf
@@ -72,19 +70,19 @@ def test_both_labels_get_the_same_spread_and_a_planted_imbalance_is_found(corpus
         )
     assert "scene" not in codes(result.validation)
 
-    manifest = result.benchmark.manifest
+    def by_label(change):
+        def edit(rows):
+            for row in rows:
+                chain = json.loads(row["microphone_effects"])
+                row["microphone_effects"] = json.dumps(change(chain, row["label"] == "anomaly"))
+
+        return edit
+
     for change in (
         lambda chain, n: [chain[0], {"highpass_hz": 30.0 + 20 * n}],
         lambda chain, n: [{**chain[0], "response": "ab"[n] + ".wav"}, chain[1]],
     ):
-        rows = manifest.table.to_pylist()
-        for row in rows:
-            row["microphone_effects"] = json.dumps(
-                change(json.loads(row["microphone_effects"]), row["label"] == "anomaly")
-            )
-        Manifest.seal(pa.Table.from_pylist(rows, manifest.table.schema), manifest.metadata).write(
-            tmp_path / "m.parquet"
-        )
+        edited(result.benchmark.manifest, by_label(change)).write(tmp_path / "m.parquet")
         assert "scene" in codes(tb.validate(tmp_path / "m.parquet"))
 
 

@@ -14,6 +14,10 @@ def quick_build(spec, corpus, out, **options):
     return build(spec, corpus, out, **{"score": False, "report": False, "workers": 1, **options})
 
 
+def content_id(spec, corpus, out):
+    return quick_build(spec, corpus, out).benchmark.content_id
+
+
 def spec_of(train="all", normal=0, snr_db=("clean",), mix=None, **top_level):
     source = {"train": train, "test": {"normal": normal, "anomaly": 0}}
     if any(snr != "clean" for snr in snr_db):
@@ -85,6 +89,10 @@ def assert_recomputes(benchmark, corpus):
 
 
 def contents(folder):
-    """Every file of a folder outside its work folder, with its bytes."""
-    files = (file for file in folder.rglob("*") if file.is_file() and ".toyadmos2" not in file.parts)
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+    """Every file of a folder by its path, with its bytes, but for the files in work folders."""
+    files = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return {file.as_posix(): (folder / file).read_bytes() for file in files if ".toyadmos2" not in file.parts}
+
+
+def wavs(folder):
+    return {name: content for name, content in contents(folder).items() if name.endswith(".wav")}

@@ -8,7 +8,7 @@ import soundfile
 
 import toyadmos2_builder as tb
 from tests.builders import hum, small_corpus, small_spec, write_sound
-from tests.render.helpers import assert_recomputes, corpus_of, hiss, quick_build, spec_of, tone
+from tests.render.helpers import assert_recomputes, content_id, corpus_of, hiss, quick_build, spec_of, tone
 
 
 def snr_in_the_wav(benchmark, row):
@@ -97,10 +97,7 @@ def test_24_bits_go_through_every_command(tmp_path):
     for shard in tb.publish(built.benchmark, dry_run=True).release.folder.glob("audio.*.zip"):
         shutil.unpack_archive(shard, tmp_path / "unpacked")
     assert (tmp_path / "unpacked" / path).read_bytes() == (tmp_path / "out" / path).read_bytes()
-    assert (
-        quick_build(tmp_path / "out/manifest.parquet", corpus, tmp_path / "again").benchmark.content_id
-        == built.benchmark.content_id
-    )
+    assert content_id(tmp_path / "out/manifest.parquet", corpus, tmp_path / "again") == built.benchmark.content_id
 
 
 def test_only_a_simulated_corpus_that_is_heard_counts(tmp_path):

@@ -7,18 +7,16 @@ import shutil
 import sys
 
 import numpy as np
-import pyarrow as pa
 import pytest
 import soundfile
 from scipy import signal
 
 import toyadmos2_builder as tb
 from tests.builders import write_sound
-from tests.checks.planting import codes
-from tests.render.helpers import corpus_of, hiss, quick_build, rms, spec_of, tone
+from tests.checks.planting import codes, edited
+from tests.render.helpers import content_id, corpus_of, hiss, quick_build, rms, spec_of, tone
 from tests.render.recomputing import AROUND, parts, worst_steps
 from toyadmos2_builder.audio.effects.room import simulated
-from toyadmos2_builder.benchmark.manifest.store import Manifest
 
 RATE = 16000
 ROOM = {
@@ -79,10 +77,7 @@ def test_clips_recompute_from_their_rows_and_rebuild(corpus, tmp_path, scene, op
     assert set(benchmark.clips.channels) == {2}
     assert worst_steps(benchmark, corpus) < (0.51 if benchmark.spec.bits == 16 else 2)
     assert tb.validate(benchmark, corpus=corpus, spec=benchmark.folder / "spec.yaml", workers=1).errors == ()
-    assert (
-        quick_build(benchmark.folder / "manifest.parquet", corpus, tmp_path / "again").benchmark.content_id
-        == benchmark.content_id
-    )
+    assert content_id(benchmark.folder / "manifest.parquet", corpus, tmp_path / "again") == benchmark.content_id
 
 
 @pytest.mark.parametrize("noise", [FULL["noise"], None])
@@ -226,10 +221,7 @@ def test_a_room_rings_as_long_as_stated_whatever_the_threads_and_rebuilds_withou
     simulated.cache_clear()
     monkeypatch.setitem(sys.modules, "pyroomacoustics", None)
     shutil.copy(benchmark.folder / "manifest.parquet", tmp_path)
-    assert (
-        quick_build(tmp_path / "manifest.parquet", corpus, tmp_path / "again").benchmark.content_id
-        == benchmark.content_id
-    )
+    assert content_id(tmp_path / "manifest.parquet", corpus, tmp_path / "again") == benchmark.content_id
     with pytest.raises(tb.BuilderError, match="needs pyroomacoustics, from the 'room' extra"):
         tb.dry_run(staged({"room": ROOM}), corpus)
 
@@ -304,21 +296,16 @@ def built(corpus, tmp_path_factory):
     ],
 )
 def test_validate_finds_a_row_whose_scene_was_changed(built, tmp_path, code, change):
-    rows = built.manifest.table.to_pylist()
-    rows[0] |= change
-    Manifest.seal(pa.Table.from_pylist(rows, built.manifest.table.schema), built.manifest.metadata).write(
-        tmp_path / "m.parquet"
-    )
+    edited(built.manifest, lambda rows: rows[0].update(change)).write(tmp_path / "m.parquet")
     assert code in codes(tb.validate(tmp_path / "m.parquet"))
 
 
 def test_a_second_noise_that_training_has_heard_is_a_leak(built, tmp_path):
-    rows = built.manifest.table.to_pylist()
-    rows[0] |= {f"noise2_{name}": rows[-1][f"noise_{name}"] for name in ("recording", "sha256", "take", "start")}
-    assert (rows[0]["split"], rows[-1]["split"]) == ("test", "train")
-    Manifest.seal(pa.Table.from_pylist(rows, built.manifest.table.schema), built.manifest.metadata).write(
-        tmp_path / "m.parquet"
-    )
+    def edit(rows):
+        rows[0] |= {f"noise2_{name}": rows[-1][f"noise_{name}"] for name in ("recording", "sha256", "take", "start")}
+        assert (rows[0]["split"], rows[-1]["split"]) == ("test", "train")
+
+    edited(built.manifest, edit).write(tmp_path / "m.parquet")
     assert "noise-leak" in codes(tb.validate(tmp_path / "m.parquet"))
 
 
@@ -355,8 +342,6 @@ def test_a_response_whose_rate_is_corrected_renders_again(tmp_path):
     for rate in (RATE, 48000):
         write_sound(corpus / "room.wav", ringing(0, 1), rate, subtype="FLOAT")
         found.add(
-            quick_build(
-                staged({"machine": [{"response": "room.wav"}]}, 1, 0, ["clean"]), corpus, tmp_path / "out"
-            ).benchmark.content_id
+            content_id(staged({"machine": [{"response": "room.wav"}]}, 1, 0, ["clean"]), corpus, tmp_path / "out")
         )
     assert len(found) == 2

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ruamel.yaml import YAML
 
-from tests.audio.tools import run
 from tests.builders import small_corpus, small_spec
+from tests.programs import run
 from tests.render.helpers import contents, quick_build
 from toyadmos2_builder.base.errors import FolderError
 from toyadmos2_builder.benchmark.guard import locked

@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 from tests.plan.catalogs import named_catalog
+from tests.render.helpers import contents
 from toyadmos2_builder import BuilderError, load_spec, simulate
 from toyadmos2_builder.audio.decode import Header
-from toyadmos2_builder.benchmark.layout import WORK
 from toyadmos2_builder.plan.planner import make_plan
 from toyadmos2_builder.simulator import simulate as writer
 from toyadmos2_builder.simulator.design import make_design
@@ -31,11 +31,6 @@ TINY = {
 
 def tiny(out, workers=1, **options):
     return simulate(out, **TINY | options, workers=workers)
-
-
-def contents(folder):
-    files = (file for file in folder.rglob("*") if file.is_file() and WORK not in file.parts)
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def test_layout_format_and_levels(tmp_path):

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import shutil
-import subprocess
 import sys
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -15,9 +14,9 @@ import pytest
 import soundfile
 
 import toyadmos2_builder as tb
-from tests.api.test_interruptions import running, wait_until
 from tests.builders import read_metrics, small_corpus, small_spec, write_index
-from tests.render.helpers import quick_build
+from tests.programs import running, typeset, wait_until
+from tests.render.helpers import contents, quick_build
 from tests.reporting.conftest import opened  # noqa: F401
 from tests.reporting.hostile import ATTRIBUTE, DAMAGE, DOMAIN
 from toyadmos2_builder.benchmark.results import METRIC_COLUMNS
@@ -39,11 +38,6 @@ def swept(corpus, tmp_path_factory):
     return tb.sweep(SPEC, corpus, tmp_path_factory.mktemp("swept"), **ASKED)
 
 
-def files_of(folder):
-    files = (file for file in folder.rglob("*") if file.is_file() and ".toyadmos2" not in file.parts)
-    return {file.relative_to(folder): file.read_bytes() for file in files}
-
-
 def hashes(member, split):
     return set(tb.load(member).clips.query("split == @split").sha256)
 
@@ -57,7 +51,7 @@ def test_a_member_is_what_its_spec_builds_and_scores_by_itself(swept, corpus, tm
         alone = quick_build(member / "spec.yaml", corpus, tmp_path / str(number)).benchmark
         assert alone.manifest.metadata["checksum"] == tb.load(member).manifest.metadata["checksum"]
     tb.score(alone, ASKED["detectors"], seeds=2, workers=1)
-    assert files_of(alone.folder) == files_of(member)
+    assert contents(alone.folder) == contents(member)
     assert tb.validate(member, corpus=corpus, workers=1).errors == ()
 
 
@@ -112,17 +106,17 @@ def test_a_dry_run_foresees_the_wavs_and_writes_nothing(swept, corpus, tmp_path)
 def test_changing_or_deleting_a_member_harms_no_other_and_the_sweep_mends_it(corpus, tmp_path, undrawn, caplog):
     asked = {"vary": {SHOTS: [0, 1, 2]}, "draws": 1, "detectors": "knn", "workers": 1}
     first, second, third = tb.sweep(SPEC, corpus, tmp_path, **asked).members
-    before, own = files_of(tmp_path), files_of(third)
+    before, own = contents(tmp_path), contents(third)
     shared = next(third.rglob("*test*.wav"))
     assert shared.stat().st_nlink == 3 and not shared.stat().st_mode & 0o222
 
     quick_build(SPEC, corpus, first, overrides=["seed=9"])
     (second / shared.relative_to(third)).unlink()
     soundfile.write(second / shared.relative_to(third), np.zeros(100), 16000)
-    assert files_of(third) == own
+    assert contents(third) == own
     shutil.rmtree(first)
     assert tb.sweep(SPEC, corpus, tmp_path, **asked).rendered == 0
-    assert files_of(tmp_path) == before
+    assert contents(tmp_path) == before
 
     # Whoever overrides the file's mode writes to every member. That is never taken for the WAV.
     shared.chmod(0o644)
@@ -147,7 +141,7 @@ def test_a_killed_sweep_ends_with_the_same_files(swept, corpus, tmp_path):
     assert not (out / "sweep.csv").exists()
     (out / "members/Pump-target-train-0/draw-0/results/.0123456789ab.part").touch()
     assert tb.sweep(SPEC, corpus, out, **ASKED).rendered <= 4
-    assert files_of(out) == files_of(swept.folder)
+    assert contents(out) == contents(swept.folder)
 
 
 def test_a_model_is_trained_once_for_the_members_that_share_it(corpus, tmp_path, undrawn, monkeypatch):
@@ -261,13 +255,9 @@ def test_names_stay_text_on_the_page(hostile, opened):  # noqa: F811
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the path")
 def test_the_tables_and_figures_compile(swept, hostile, tmp_path):
     for name, result in (("plain", swept), ("hostile", hostile)):
         shutil.copy(result.folder / "auc.tex", tmp_path / f"{name}.tex")
         shutil.copy(result.folder / "pauc.pdf", tmp_path / f"{name}.pdf")
     body = r"\input{plain}\includegraphics{plain.pdf}\par\input{hostile}\includegraphics{hostile.pdf}\typeout{reached}"
-    paper = rf"\documentclass{{article}}\usepackage{{graphicx}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(paper)
-    run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert run.returncode == 0 and b"reached" in run.stdout, run.stdout
+    assert "reached" in typeset(tmp_path, body, r"\usepackage{graphicx}")
