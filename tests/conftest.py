@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -62,6 +63,17 @@ def cli():
         return CliRunner().invoke(main, words, catch_exceptions=False, terminal_width=terminal_width, **options)
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collection imports PyTorch and more, which stays for good. The garbage collector need not keep searching it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

@@ -11,7 +11,7 @@ permissions:
 
 jobs:
   debian:
-    name: Linux, with the linters, InvenioRDM, coverage and the newest Python
+    name: Linux, with the linters, InvenioRDM and the newest Python
     runs-on: ubuntu-latest
     container: python:3.11-bookworm
     timeout-minutes: 45

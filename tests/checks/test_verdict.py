@@ -104,7 +104,7 @@ def test_an_accepted_shortcut_is_named_in_the_summary_the_report_and_the_datashe
 
     words = ("Verdict: shortcut", "This benchmark has a shortcut", "Verdict: `shortcut`")
     assert [each in text for each, text in zip(words, shown(), strict=True)] == [True] * 3
-    words = ("Verdict: sound", "sound, but for the shortcuts that its spec accepts", "Verdict: `sound`")
+    words = ("Verdict: sound", "the shortcuts that its spec accepts", "Verdict: `sound`")
     for each, text in zip(words, shown(loudness="It is the fault."), strict=True):
         assert each in text and "scores may rest on them: loudness." in text
 

@@ -8,6 +8,7 @@ little. It stops when its standard input closes, and takes its records with it. 
 no DOI, and runs no background job; the rest of the REST API is the real one.
 """
 
+import gc
 import json
 import logging
 import os
@@ -136,6 +137,8 @@ def open_account(name, quota=None):
 
 def serve(folder):
     os.environ["INVENIO_INSTANCE_PATH"] = str(folder)
+    # All that the start makes stays for good, so the garbage collector need not search it.
+    gc.disable()
     from invenio_app.factory import create_api
     from werkzeug import exceptions, serving
     from werkzeug.middleware.dispatcher import DispatcherMiddleware
@@ -148,6 +151,8 @@ def serve(folder):
     with api.app_context():
         furnish(folder)
         tokens = {"token": open_account("owner"), "cramped_token": open_account("cramped", CRAMPED_BYTES)}
+    gc.freeze()
+    gc.enable()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     print(json.dumps({"url": url, **tokens}), flush=True)
     sys.stdin.read()
