@@ -49,14 +49,14 @@ def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=F
     return load(folder)
 
 
-def made_up_results(benchmark, detectors=("ae",), seeds=1):
-    """Normal scores are standard normal, and anomalous ones are 1 higher."""
+def made_up_results(benchmark, detectors=("ae",), seeds=1, lift=lambda test, detector: 1):
+    """Normal scores are standard normal. Anomalous ones are higher by `lift`: a number, or one for each test clip."""
     test = benchmark.clips[benchmark.clips["split"] == "test"]
     random, found = np.random.default_rng(0), []
     for detector in detectors:
+        centres = (test["label"] == "anomaly") * lift(test, detector)
         frames = [
-            test[["path"]].assign(seed=seed, score=random.normal(test["label"] == "anomaly"), decision=False)
-            for seed in range(seeds)
+            test[["path"]].assign(seed=seed, score=random.normal(centres), decision=False) for seed in range(seeds)
         ]
         scores = Scores(detector, pd.concat(frames), benchmark.content_id, {})
         write_scores(benchmark.folder, scores)

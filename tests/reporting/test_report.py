@@ -1,6 +1,3 @@
-import base64
-import html
-import io
 import re
 import shutil
 from dataclasses import replace
@@ -8,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 import pytest
-import soundfile
 from sklearn.metrics import roc_auc_score
 
 from tests.builders import small_spec
 from tests.reporting.made_up import crowded_spec, made_up_benchmark, made_up_results
+from tests.reporting.reading import rows, scores_heard, section, sounds, text, written
 from toyadmos2_builder import build, load, load_spec, report
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.partial import LeftOut, portions_of
@@ -20,25 +17,6 @@ from toyadmos2_builder.benchmark.results import read_scores, write_scores
 from toyadmos2_builder.reporting.paper import is_papers_benchmark
 from toyadmos2_builder.reporting.report import MEDIA_BYTES
 from toyadmos2_builder.task.snr import CLEAN
-
-
-def written(benchmark, out=None, **options):
-    return report(benchmark, out, **options).read_text(encoding="utf-8")
-
-
-def section(page, name):
-    return re.search(rf'(?s)<section id="{name}".*?</section>', page)[0]
-
-
-def text(markup):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
-
-
-def sounds(page):
-    """Each sample's title, clip name and samples."""
-    pattern = r'(?s)<figcaption>(.*?)\s*<small>.*?src="data:audio/wav;base64,([^"]*)".*?<small>(.*?)</small>'
-    for title, sound, name in re.findall(pattern, section(page, "listen")):
-        yield title, name, soundfile.read(io.BytesIO(base64.b64decode(sound)))[0]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +32,8 @@ def test_clips(scored):
 
 def test_the_verdict_comes_first_and_says_what_was_not_checked(page):
     assert re.findall(r'<section id="(\w+)"', page) == [
-        *("verdict", "design", "counts", "auc", "trends", "scores", "leaderboard", "alarms", "listen", "checks")
+        *("verdict", "design", "counts", "auc", "means", "trends", "scores", "leaderboard", "alarms", "listen"),
+        *("checks", "words"),
     ]
     assert text(section(page, "verdict")).startswith("This benchmark is unproven: the audit cannot rule out")
     assert "too few for the audit to find even a perfect shortcut" in section(page, "verdict")
@@ -79,22 +58,40 @@ def test_the_heat_map_holds_the_aucs_that_scikit_learn_finds(page, test_clips):
     assert list(map(float, clean)) == pytest.approx(expected, abs=0.0051)
 
 
-def test_the_leaderboard_has_every_detector_and_the_figures_follow_the_chosen_one(page, scored, tmp_path):
-    names = set(map(text, re.findall('<th scope="row">(.*?)</th>', section(page, "leaderboard"))))
+def test_the_leaderboard_has_every_detector(page):
+    names = {row[0] for row in rows(section(page, "leaderboard"))[1:]}
     assert names == {"ae", "knn", "loudness control", "statistics control"}
     assert "AUC of ae" in page
-    other = text(written(scored, tmp_path, detector="knn", audio=False))
-    assert "AUC of knn" in other
-    assert "AUCs are means over 2 seeds" in other
 
 
-def test_the_samples_include_each_domains_worst_scored_clips(page, test_clips):
-    by_label = test_clips.set_index("clip_id").groupby(["label", "machine", "domain"])["score"]
-    for title, worst in (
-        ("Worst miss", by_label.idxmin()["anomaly"]),
-        ("Worst false alarm", by_label.idxmax()["normal"]),
-    ):
-        assert {name for found, name, _ in sounds(page) if found == title} == set(worst)
+def test_with_two_seeds_each_roc_curve_is_labelled_with_its_own_area(tmp_path):
+    benchmark = made_up_results(made_up_benchmark(tmp_path, load_spec(small_spec(mix={}))), ("ae", "knn"), seeds=2)
+    page = written(benchmark, detector="knn")
+    assert "AUC of knn" in page and "AUCs are means over 2 seeds" in page
+    first = benchmark.clips.merge(read_scores(tmp_path)["knn"].frame.query("seed == 0"), on="path")
+    cells = [own[own["damage"].fillna(it) == it] for _, own in first.groupby("domain") for it in ("low", "high")]
+    expected = [roc_auc_score(cell["label"] == "anomaly", cell["score"]) for cell in cells]
+    assert re.findall(r"AUC (\d\.\d+)", section(page, "scores")) == [f"{auc:.2f}" for auc in expected]
+    assert not all(f"{auc:.2f}<" in section(page, "auc") for auc in expected)
+
+
+def test_the_table_of_means_holds_the_means_of_scikit_learns_aucs(page, scored):
+    def aucs(detector, query):
+        own = scored.clips.merge(read_scores(scored.folder)[detector].frame, on="path").query(query)
+        groups = own.groupby([own["snr_db"].notna(), "machine", "domain"])
+        cells = [it[it["damage"].fillna(level) == level] for _, it in groups for level in ("low", "high")]
+        clean, noisy = np.reshape([roc_auc_score(it["label"] == "anomaly", it["score"]) for it in cells], (2, -1))
+        return pytest.approx([clean.mean(), noisy.mean(), np.mean([clean, noisy])], abs=0.0051)
+
+    table, machine = {}, None
+    for title, *cells in rows(section(page, "means"))[1:]:
+        machine = machine if cells else title
+        table[machine, title] = [float(cell.split()[0]) for cell in cells]
+    assert table["Fan", "target"] == aucs("ae", "machine == 'Fan' and domain == 'target'")
+    assert table["Pump", "all domains"] == aucs("ae", "machine == 'Pump'")
+    assert table["Pump", "loudness control"] == aucs("loudness", "machine == 'Pump'")
+    assert table["All machines", "source domains"] == aucs("ae", "role == 'source'")
+    assert table["All machines", "all domains"] == aucs("ae", "split == 'test'")
 
 
 def test_quiet_clips_are_amplified_without_loss_and_the_page_says_so(tmp_path):
@@ -144,7 +141,7 @@ def test_a_partial_download_plays_the_snr_that_it_has(copied):
     LeftOut(frozenset(group for group in portions_of(load(copied).manifest.table) if group.snr == CLEAN)).write(copied)
     page = written(copied)
     assert text(section(page, "verdict")).startswith("This benchmark is unproven")
-    assert [title for title, *_ in sounds(page)].count("Worst miss") == 4
+    assert [{snr for snr, _ in heard.values()} for _, heard in scores_heard(page)] == [{"0 dB"}] * 4
 
 
 def test_results_of_other_clips_are_not_shown(copied):
@@ -191,6 +188,11 @@ def test_sections_of_one_damage_level_each_are_charted_together_and_set_against_
     assert "next_00 speed 01 source_01 reference 01 next_01 none in" in text(section(page, "design"))
     trends = text(section(page, "trends"))
     assert trends.count("AUC against damage") == trends.count("means over domains") == trends.count("low high") == 1
+
+
+def test_fewer_clips_are_played_before_any_is_cut(tmp_path):
+    page = written(made_up_benchmark(tmp_path, load_spec(small_spec(tuple("ABC"))), most=1, noise_steps=8000))
+    assert [len(samples) for *_, samples in sounds(page)] == [192_000] * 12
 
 
 def test_a_crowded_benchmark_of_loud_noise_stays_under_15_mb_and_says_what_is_left_out(tmp_path):

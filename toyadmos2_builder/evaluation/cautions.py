@@ -44,9 +44,12 @@ def _separated(control: Results) -> Iterator[str]:
     for machine, cells in _by(control, "machine").items():
         scored = sorted({cell.snr for cell in cells})
         aucs = {snr: _auc(control, [cell for cell in cells if cell.snr == snr]).value for snr in scored}
-        if snrs := [snr for snr, auc in aucs.items() if round(auc, 2) >= SEPARATES]:
-            where = "" if len(snrs) == len(aucs) else f", at {listing(snr.title for snr in snrs)}"
-            yield f"{machine} (AUC {sum(aucs[snr] for snr in snrs) / len(snrs):.2f}{where})"
+        snrs = [snr for snr, auc in aucs.items() if round(auc, 2) >= SEPARATES]
+        if len(snrs) == len(aucs):
+            yield f"{machine} (AUC {_auc(control, cells).value:.2f})"
+        elif snrs:
+            least = f"{min(aucs[snr] for snr in snrs):.2f}{' or more' * (len(snrs) > 1)}"
+            yield f"{machine} (AUC {least}, at {listing(snr.title for snr in snrs)})"
 
 
 def failures(results: Results) -> Iterator[tuple[Cell, float]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toyadmos2_builder.metrics.estimate import Estimate
-from toyadmos2_builder.metrics.roc import roc_curve
+from toyadmos2_builder.metrics.roc import auc, roc_curve
 from toyadmos2_builder.reporting.pages import short
 
 WIDTH, HEIGHT = 320, 216
@@ -34,6 +34,8 @@ class Curve(NamedTuple):
     markers: str = ""
     whiskers: str = ""
     area: str = ""
+    #: What the legend says after the name.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def auc_chart(x_label: str, steps: Sequence[str], lines: Mapping[str, Sequence[E
     every = -(-len(steps) // 6)
     room = max(6, 40 * every // len(steps))
     x_ticks = [(_x(at), short(step, room)) for at, step in zip(places[::every], steps[::every], strict=True)]
-    y_ticks = [(_y(auc), f"{auc:g}") for auc in (0, 0.25, 0.5, 0.75, 1)]
+    y_ticks = [(_y(at), f"{at:g}") for at in (0, 0.25, 0.5, 0.75, 1)]
     return Chart(x_label, "AUC", x_ticks, y_ticks, series, f"M{LEFT} {_y(0.5)}H{RIGHT}")
 
 
@@ -90,7 +92,7 @@ def histogram_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> 
 
 
 def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
-    """A ROC curve for each group of anomalies against the same normal clips."""
+    """A ROC curve for each group of anomalies against the same normal clips, with the area under that very curve."""
     series = []
     for style, (name, scores) in enumerate(anomalies.items()):
         false_alarms, found = roc_curve(normal, scores)[:2]
@@ -100,7 +102,7 @@ def roc_chart(normal: np.ndarray, anomalies: Mapping[str, np.ndarray]) -> Chart:
         line = "M" + "L".join(f"{_x(false_alarms[index]):.0f} {_y(found[index]):.0f}" for index in kept)
         at = 0.7 + 0.12 * style
         marker = f"M{_x(np.interp(at, walked, false_alarms))} {_y(np.interp(at, walked, found))}{MARKERS[style]}"
-        series.append(Curve(name, style, line, marker))
+        series.append(Curve(name, style, line, marker, note=f"AUC {auc(normal, scores):.2f}"))
     x_ticks, y_ticks = ([(place(at), f"{at:.0%}") for at in (0, 0.5, 1)] for place in (_x, _y))
     guide = f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}"
     return Chart("False alarms", "Anomalies found", x_ticks, y_ticks, series, guide)

@@ -41,7 +41,6 @@ class Captioned(NamedTuple):
 
 class Panel(NamedTuple):
     place: Place
-    estimate: Estimate
     histogram: Chart
     roc: Chart
 
@@ -145,4 +144,4 @@ def _panels(performance: Performance, places: Sequence[Place], snr: Snr, levels:
             by_level = {level: anomaly.loc[anomaly["damage"] == level, "score"].to_numpy() for level in levels}
             groups = {level: scores for level, scores in by_level.items() if len(scores)}
         scores = normal["score"].to_numpy()
-        yield Panel(place, estimate, histogram_chart(scores, groups), roc_chart(scores, groups))
+        yield Panel(place, histogram_chart(scores, groups), roc_chart(scores, groups))

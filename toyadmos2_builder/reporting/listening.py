@@ -1,4 +1,4 @@
-"""Choose a few clips of each domain, and give each a spectrogram and a sound that fit the page's budget."""
+"""Give the chosen clips of each domain a spectrogram and a sound that fit the page's budget."""
 
 import io
 import math
@@ -14,17 +14,18 @@ from toyadmos2_builder.audio.features import HOP, log_mel
 from toyadmos2_builder.audio.mix import rms
 from toyadmos2_builder.base.errors import AudioError
 from toyadmos2_builder.benchmark.model import Benchmark
+from toyadmos2_builder.reporting.choosing import choose
 from toyadmos2_builder.reporting.outline import MAX_DOMAINS, PLACE, Outline, Place, by_machine
 from toyadmos2_builder.reporting.pages import data_url
 from toyadmos2_builder.reporting.performance import Performance
 from toyadmos2_builder.reporting.sound import MEDIA_TYPE, doublings, first_channel, wav
-from toyadmos2_builder.task.snr import Snr
-from toyadmos2_builder.task.words import UNKNOWN, Split
 
 MAX_SAMPLES = MAX_DOMAINS
 MAX_SECONDS = 15
 RANGE_DB = 60
 _MELS, _COLUMNS, _SHADES = 96, 240, 32
+#: About the most that a spectrogram takes.
+_PICTURE_BYTES = 20_000
 #: From quiet to loud. Lightness rises throughout, so the picture survives grey print and colour blindness.
 _RAMP = ((16, 18, 38), (66, 38, 110), (160, 54, 112), (236, 116, 74), (252, 240, 178))
 
@@ -50,6 +51,8 @@ class Listening:
     machine: str
     gain_db: float
     domains: dict[Place, list[Example]]
+    #: For each domain, where its errors were found or that it has none.
+    notes: dict[Place, str]
 
 
 class _Heard(NamedTuple):
@@ -62,15 +65,17 @@ def listening(
     benchmark: Benchmark, clips: pd.DataFrame, shown: Outline, performance: Performance | None, budget_bytes: int
 ) -> list[Listening]:
     """Samples whose pictures and sounds take at most `budget_bytes`. A WAV that is missing or changed gives none."""
-    most = MAX_SAMPLES // max(1, len(shown.places))
+    most = _samples_a_domain(clips, len(shown.places), budget_bytes)
     domains = dict(iter(clips[benchmark.present].groupby(PLACE)))
-    heard = {}
+    heard, choices = {}, {}
     for place in shown.places:
         rows = domains.get(place.key, clips[:0])
         present = set(rows["snr"].unique())
         snrs = [snr for snr in shown.snrs if snr in present]
-        if snrs and (found := _read(benchmark, _choose(place, rows, snrs, performance)[:most])):
-            heard[place] = found
+        if snrs:
+            choices[place] = choose(place, rows, snrs, performance)
+            if found := _read(benchmark, choices[place].clips[:most]):
+                heard[place] = found
     share = budget_bytes // max(1, sum(map(len, heard.values())))
     machines = []
     for machine, places in by_machine(heard).items():
@@ -82,36 +87,19 @@ def listening(
             place: [_sample(*pair, doubled, top_db, share) for pair in zip(heard[place], spectra[place], strict=True)]
             for place in places
         }
-        machines.append(Listening(machine, 20 * math.log10(2**doubled), samples))
+        notes = {place: choices[place].note for place in places}
+        machines.append(Listening(machine, 20 * math.log10(2**doubled), samples, notes))
     return machines
 
 
-def _choose(
-    place: Place, clips: pd.DataFrame, snrs: Sequence[Snr], performance: Performance | None
-) -> list[tuple[str, Any]]:
-    """Titled rows in pairs of an anomaly and a normal clip, with those that say most first."""
-    scored = next((rows for snr in snrs if len(rows := performance.scored(place, snr))), None) if performance else None
-    clips = clips[clips["split"] != Split.SUPPLEMENTAL]
-    rows = clips[clips["snr"] == snrs[0]].sort_values(["split", "path"]) if scored is None else scored
-    normal, anomaly = (rows[rows["label"] == label] for label in ("normal", "anomaly"))
-    if scored is None:
-        worst, plain = [], [("Anomaly", anomaly[:1]), ("Normal", normal[:1])]
-    else:
-        worst = [("Worst miss", anomaly[:1]), ("Worst false alarm", normal[-1:])]
-        plain = [("Clearest anomaly", anomaly[-1:]), ("Typical normal", normal[(len(normal) - 1) // 2 :][:1])]
-    noisiest = clips[clips["snr"] == snrs[-1]] if performance is None else performance.scored(place, snrs[-1])
-    noisy = [(f"{title}, {snrs[-1].title}", noisiest[noisiest["clip_id"].isin(row["clip_id"])]) for title, row in plain]
-    blind = rows[rows["label"] == UNKNOWN]
-    ends = (
-        [("Blind", blind[:1])]
-        if scored is None
-        else [("Blind, highest score", blind[-1:]), ("Blind, lowest score", blind[:1])]
-    )
-    chosen: dict[str, tuple[str, Any]] = {}
-    for title, found in (*worst, *plain, *(noisy if len(snrs) > 1 else ()), *ends):
-        for row in found[:1].itertuples():
-            chosen.setdefault(row.path, (title, row))
-    return list(chosen.values())
+def _samples_a_domain(clips: pd.DataFrame, domains: int, budget_bytes: int) -> int:
+    """As many pairs as fit whole, because a clip that is cut may lose its fault. Only a single pair is cut to fit."""
+    if clips.empty or not domains:
+        return 0
+    frames = np.minimum(clips["frames"], MAX_SECONDS * clips["sample_rate"]).max()
+    # A frame has two bytes, and a data URL makes four of three.
+    pairs = budget_bytes // (2 * domains * (int(frames) * 8 // 3 + _PICTURE_BYTES))
+    return min(2 * max(1, pairs), MAX_SAMPLES // domains)
 
 
 def _read(benchmark: Benchmark, chosen: Sequence[tuple[str, Any]]) -> list[_Heard]:

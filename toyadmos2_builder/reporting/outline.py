@@ -8,6 +8,7 @@ from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.pages import short
+from toyadmos2_builder.task.cells import Cell
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import by_damage, natural
 
@@ -29,6 +30,11 @@ class Place(NamedTuple):
     @property
     def key(self) -> tuple[str, str, str]:
         return self.machine, self.section, self.domain
+
+
+def key_of(cell: Cell) -> tuple[str, str, str]:
+    """The `key` of the place that a cell belongs to."""
+    return cell.machine, cell.section, cell.domain
 
 
 @dataclass(frozen=True)

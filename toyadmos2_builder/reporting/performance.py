@@ -22,7 +22,7 @@ from toyadmos2_builder.task.snr import Snr
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """`clips` are the detector's test clips, with the first seed's `score`."""
+    """`clips` are the detector's test clips, with the first seed's `score` and `decision`."""
 
     detector: str
     settings: Mapping[str, Any]
@@ -33,6 +33,8 @@ class Performance:
     #: For every detector that did not learn somewhere, those machines and SNRs.
     unlearned: Mapping[str, Sequence[tuple[str, Snr]]]
     cautions: Sequence[str]
+    #: Without the detector itself, if that is a control.
+    controls: Sequence[Results]
 
     def estimate(self, place: Place, snr: Snr, damage: str | None = None) -> Estimate | None:
         """A domain's AUC at one damage level, or else its mean over them."""
@@ -48,13 +50,6 @@ class Performance:
     @cached_property
     def _false_alarms(self) -> dict[tuple[object, ...], float]:
         return {(it.machine, it.section, it.domain, it.snr): share for it, share in self.results.false_alarms.items()}
-
-    @cached_property
-    def domains(self) -> pd.DataFrame:
-        """Each domain's `auc` at each SNR."""
-        cells = (cell for cell in self.results.cells if cell.damage is None)
-        rows = [(it.machine, it.section, it.domain, it.role, it.snr, self.results.area(it).value) for it in cells]
-        return pd.DataFrame(rows, columns=[*PLACE, "role", "snr", "auc"])
 
     @cached_property
     def _estimates(self) -> dict[tuple[object, ...], Estimate]:
@@ -73,8 +68,8 @@ def read_performance(
     """The results of `detector`, or else of the spec's baseline, or else of the first detector that is no control.
 
     Results of another content id are passed over: they are not about these clips. Every figure is measured
-    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in. `measured` saves that
-    work, if it is of the same detectors as the folder's results.
+    from the scores, since `metrics.csv` lags behind them when a call fails or a result is copied in. `measured`
+    saves that work, if it is of the same detectors as the folder's results.
 
     Raises:
         ManifestError: `detector` has no results here, or a result file is damaged.
@@ -91,8 +86,9 @@ def read_performance(
     baseline = benchmark.spec.baseline["detector"]
     own = found[detector or (baseline if baseline in names and measured[baseline].cells else names[0])]
     frame = own.frame
-    first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score"]]
+    first = frame.loc[frame["seed"] == frame["seed"].min(), ["path", "score", "decision"]]
     scored = clips.merge(first, on="path").sort_values(["score", "path"])
     unlearned = {name: each.unlearned for name, each in found.items() if each.unlearned}
     ranking, notes = leaderboard(measured.values()), cautions(measured, [own.detector])
-    return Performance(own.detector, own.settings, measured[own.detector], scored, ranking, unlearned, notes)
+    controls = [measured[name] for name in CONTROLS if name in measured and name != own.detector]
+    return Performance(own.detector, own.settings, measured[own.detector], scored, ranking, unlearned, notes, controls)

@@ -24,6 +24,7 @@ from toyadmos2_builder.reporting import charts, listening
 from toyadmos2_builder.reporting.copies import joined_copies
 from toyadmos2_builder.reporting.design import designs
 from toyadmos2_builder.reporting.figures import figures
+from toyadmos2_builder.reporting.means import means
 from toyadmos2_builder.reporting.opening import opening
 from toyadmos2_builder.reporting.outline import PLACE, Outline, outline
 from toyadmos2_builder.reporting.pages import asset, render
@@ -46,13 +47,16 @@ _UNSHOWN_LISTS = [SIGNAL.sha256, SIGNAL.offset, *NOISE.lists]
 def report(
     benchmark: StrPath | Benchmark, out: StrPath | None = None, *, audio: bool = True, detector: str | None = None
 ) -> Path:
-    """Write a benchmark's report, and give its path. The same benchmark and results give the same bytes.
+    """Write a benchmark's report as one HTML file. The same benchmark and results give the same bytes.
 
     Args:
-        benchmark: a benchmark folder. It needs neither results nor WAVs.
-        out: an `.html` file, or a folder for `report.html`; by default the benchmark's.
+        benchmark: a benchmark folder, or a `Benchmark`. It needs neither results nor WAV files.
+        out: an `.html` file, or a folder for `report.html`. The default is the benchmark folder.
         audio: whether to include sound samples and their spectrograms.
-        detector: whose results the figures show; by default the spec's baseline. The leaderboard has all.
+        detector: the detector that the figures show. The default is the spec's baseline. The leaderboard shows all.
+
+    Returns:
+        The path of the report.
 
     Raises:
         FolderError: `out` is neither a folder nor an `.html` file.
@@ -87,6 +91,7 @@ def write_report(
     clips, shown = benchmark.clips.assign(snr=snrs_of(benchmark.clips["snr_db"])), outline(benchmark)
     brief = clips[_CLIP_COLUMNS]
     performance = read_performance(benchmark, brief, detector, measured)
+    averages = means(performance, shown) if performance and performance.results.cells else None
     page = render(
         "report.html",
         style=asset("base.css", "report.css"),
@@ -95,7 +100,8 @@ def write_report(
         shown=shown,
         totals=_totals(clips),
         validation=validation,
-        opening=opening(validation, performance, shown),
+        opening=opening(validation, performance, averages, shown),
+        means=averages,
         designs=designs(benchmark, clips, shown),
         published=list(published_notes(benchmark)),
         copies=joined_copies(manifest),
