@@ -43,6 +43,11 @@ def test_a_path_that_is_wider_than_the_terminal_stands_whole_and_alone():
     assert wrapped(f"Report: {shown_path(path)}") == ["Report:", str(path)]
 
 
+def test_a_path_is_given_from_the_working_folder_unless_it_would_look_like_an_option(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [shown_path(tmp_path / name) for name in ("bench", "-6dB")] == ["bench", str(tmp_path / "-6dB")]
+
+
 @pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
 def test_a_shell_reads_a_long_command_as_it_was_meant():
     words = ["--set", "a=[1, 2]", "it's " * 60, "/x" * 150, *(f"word{n}" for n in range(40))]

@@ -8,7 +8,7 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.base.tables import write_csv
-from toyadmos2_builder.base.text import printable
+from toyadmos2_builder.base.text import printable, span
 from toyadmos2_builder.cli.common import PATH, corpus_option, examples
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo
@@ -110,7 +110,7 @@ def _audio_lines(audio: Sequence["AudioSummary | None"]) -> Iterator[list[str]]:
             yield ["" if number else column, f"{key:g}{unit}", *(f"{it[key]:,}" if key in it else "-" for it in found)]
 
     def lengths(each: "AudioSummary") -> str:
-        return " to ".join(dict.fromkeys(f"{it:.4g}" for it in (each.shortest_seconds, each.longest_seconds))) + " s"
+        return span(each.shortest_seconds, each.longest_seconds, ".4g") + " s"
 
     yield from counts("  at", " Hz", "rates")
     yield from counts("  with", " ch", "channels")

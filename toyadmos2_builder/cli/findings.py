@@ -35,7 +35,7 @@ def echo_validation(validation: Validation) -> None:
     for sentence in validation.grounds:
         echo(f"  {sentence}")
     if len(validation.findings) > 1 and (finding := foremost(validation)):
-        echo(f"Next: Start with [{finding.code}]. {finding.remedy}")
+        echo(f"Next: Start with the finding [{finding.code}], which matters most.")
 
 
 def echo_findings(validation: Validation, *, closing: bool = True) -> None:

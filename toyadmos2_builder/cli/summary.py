@@ -44,7 +44,7 @@ def echo_summary(
         head.append(Part(f"  Remedy: {finding.remedy}", least=0, rank=2))
     head += [Part(text, 0 if number else 1, 2, CAUTION) for number, text in enumerate(cautions)]
     foot = [Part(text, least=0, rank=2) for text in limits]
-    if benchmark.manifest.metadata.get("simulated"):
+    if benchmark.manifest.is_simulated:
         foot.append(Part(SIMULATED if scores else "The audio is simulated."))
     foot += [Part(), *(Part(text, least=0, rank=3) for text in notes), Part(f"Content id: {benchmark.content_id}")]
     foot.append(step)

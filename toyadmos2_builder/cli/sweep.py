@@ -155,12 +155,13 @@ def _echo_tables(result: "SweepResult") -> None:
 
 def _echo_summary(result: "SweepResult", *, full: bool) -> None:
     from toyadmos2_builder.studies.outputs import PAGE
+    from toyadmos2_builder.studies.result import SIMULATED_NOTE
 
     wavs = f"{counted(result.wavs, 'WAV')} ({result.rendered:,} rendered, {result.wavs - result.rendered:,} reused)"
     head = [Part(f"Swept {counted(len(result.finished), 'member')}: {wavs}", style={"bold": True})]
     head.append(Part(result.verdicts, least=2, style={"fg": COLOURS.get(result.verdict), "bold": True}))
     head += [Part(printable(text), 0 if number else 1, 2, CAUTION) for number, text in enumerate(result.cautions)]
-    foot = [Part(text, None if "simulated" in text else 0, 3) for text in result.notes]
+    foot = [Part(text, None if text == SIMULATED_NOTE else 0, 3) for text in result.notes]
     gravest = (each.validation for each in result.finished if each.validation.verdict == result.verdict)
     if finding := next(filter(None, map(foremost, gravest)), None):
         step = f"Start with [{finding.code}]. {finding.remedy}"

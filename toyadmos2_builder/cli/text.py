@@ -59,17 +59,19 @@ def wrapped(text: str, room: int | None = None) -> list[str]:
 
 def shown_path(path: Path) -> str:
     """A path for a sentence, which `wrapped` keeps whole."""
-    return printable(str(near(path))).replace(" ", _GLUE)
+    return printable(str(_near(path))).replace(" ", _GLUE)
 
 
-def near(path: Path) -> Path:
+def _near(path: Path) -> Path:
     """The path from the working folder, if it lies in that."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    short = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    # A command would take this for an option.
+    return path.absolute() if str(short).startswith("-") else short
 
 
 def shown_command(label: str, words: Sequence[str | Path]) -> str:
     """A label, and a command that a POSIX shell takes as it is printed. A long one goes on after a backslash."""
-    texts = [printable(str(near(word) if isinstance(word, Path) else word)) for word in words]
+    texts = [printable(str(_near(word) if isinstance(word, Path) else word)) for word in words]
     if columns_of(line := f"{label} {shlex.join(texts)}") <= width():
         return line
     return "\n".join([label, *_continued(texts, width())])

@@ -32,6 +32,7 @@ _PAIRINGS: Mapping[Pairing, str] = {
     "none": "Within a draw, the members' test clips differ, so a change holds the effect of that too.",
 }
 _SHOWN = 3
+SIMULATED_NOTE = "The audio is simulated, so the figures say nothing of real machines."
 
 
 class Digests(NamedTuple):
@@ -166,7 +167,7 @@ class SweepResult:
         else:
             notes.append("One draw gives no interval.")
         notes += [_PAIRINGS[self.pairing]] * (len(self.finished) > self.draws)
-        notes += ["The audio is simulated, so the figures say nothing of real machines."] * self.simulated
+        notes += [SIMULATED_NOTE] * self.simulated
         return notes + ["There are too many domains and values to show: summary.csv has all."] * self.arrangement.is_cut
 
     @cached_property
