@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := dev-constraints.txt
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -rs
+# A broken link or anchor in the manual fails this.
+BUILD_SITE := rm -rf out/site && $(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir manual . out/site
 
-.PHONY: demo test coverage lint docs site benchmarks lock
+.PHONY: demo test coverage lint docs benchmarks lock
 
 demo: $(VENV)/core-installed
 	$(BIN)/toyadmos2 demo out/demo
@@ -18,23 +20,18 @@ coverage: $(VENV)/dev-installed
 	$(BIN)/python -m slipcover --source toyadmos2_builder --omit toyadmos2_builder/base/cluster.py \
 		--skip-covered --missing-width 50 -m $(PYTEST) -p tests
 
+# It does not refresh the generated pages, so that the tests can still find a stale one.
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(MAKE) site
+	$(BUILD_SITE)
 
 docs: $(VENV)/dev-installed
 	$(BIN)/python -m manual
-	$(MAKE) site
-
-# Builds the pages as they are, so that `make lint` does not refresh a stale one before the tests see it.
-# A broken link or anchor fails it.
-site: $(VENV)/dev-installed
-	rm -rf out/site
-	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir manual . out/site
-	@echo "The manual is at out/site/index.html."
+	$(BUILD_SITE)
+	@echo "Open out/site/index.html in a browser."
 
 benchmarks: $(VENV)/dev-installed
 	$(BIN)/python -m benchmarks
