@@ -81,8 +81,12 @@ def _key(name: str, schema: Schema, required: bool) -> Key:
 
 
 def _yaml(value: Any) -> str:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = True, 1000, False
-    # A lone value would be followed by an end-of-document mark, so it is written as a list's item.
-    yaml.dump([value], text)
+    """On one line. ruamel would drop the braces of a list's one-key mapping, so it writes only the scalars."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_yaml, value)) + "]"
+    text = io.StringIO()
+    # As a list's item, a scalar is quoted wherever braces or brackets need that.
+    YAML(typ="safe", pure=True).dump([value], text)
     return text.getvalue().strip()[1:-1]

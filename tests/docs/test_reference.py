@@ -34,13 +34,14 @@ def parts(schema):
 
 
 def test_every_key_of_the_schema_is_shown_with_a_valid_example():
-    shown = {(key.name.rpartition(".")[2], key.description) for each in spec.sections() for key in each.keys}
+    shown = {key.description: key.example for section in spec.sections() for key in section.keys}
     for holder in parts(spec_schema()):
         for name, part in holder.get("properties", {}).items():
-            assert (name, part["description"]) in shown
-            assert "examples" in part or "properties" in part, name
-            for example in part.get("examples", ()):
-                jsonschema.Draft202012Validator(part).validate(example)
+            if example := shown[part["description"]]:
+                assert YAML(typ="safe").load(example) == {name: part["examples"][0]}
+                jsonschema.Draft202012Validator(part).validate(part["examples"][0])
+            else:
+                assert "properties" in part, f"{name} needs an example"
 
 
 def test_the_spec_on_the_reference_page_is_valid():

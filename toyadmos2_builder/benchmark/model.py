@@ -29,8 +29,7 @@ class Benchmark:
         clips: the manifest as a DataFrame, with one row for each WAV file.
         spec: the resolved spec, as `load_spec` returns it.
         content_id: a hash that identifies the benchmark's content.
-        present: a boolean array that marks the rows whose WAV files were not left out, as they are by a partial
-            download.
+        present: a boolean for each row. It is False if the WAV file was left out, for example by a partial download.
     """
 
     folder: Path
