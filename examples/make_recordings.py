@@ -2,7 +2,7 @@
 
     python examples/make_recordings.py FOLDER MACHINE...
 
-A machine is `pump` or `fan`. Each hums at two speeds, and hisses faintly when it is faulty. Every file is drawn by
+A machine is `pump` or `fan`. Each hums at two speeds, and hisses when it is faulty. Every file is drawn by
 itself, like a recording from a session of its own. The faulty machines are recorded with twice the gain. That mistake
 is planted, so that the first tutorial has a shortcut to find. Scores on these sounds say nothing of real machines.
 """
@@ -27,7 +27,7 @@ def run(machine: str, rpm: int, faulty: bool, random: np.random.Generator) -> np
         sound += random.uniform(0.6, 1) * np.sin(2 * np.pi * (harmonic * pitch * TIME + random.uniform()))
     if faulty:
         band = np.abs(np.fft.rfftfreq(TIME.size, 1 / RATE) - 3000) < 300
-        sound += random.uniform(0.3, 1.2) * np.fft.irfft(band * np.fft.rfft(random.normal(size=TIME.size)))
+        sound += random.uniform(0.6, 1.8) * np.fft.irfft(band * np.fft.rfft(random.normal(size=TIME.size)))
     return sound * random.uniform(0.01, 0.015) * (2 if faulty else 1)
 
 
@@ -53,6 +53,8 @@ def main() -> None:
                 for number in range(count):
                     path = arguments.folder / f"{machine}/{state}/{rpm}rpm/{number:02}.wav"
                     save(path, run(machine, rpm, state == "faulty", random))
+    # This file makes every benchmark from the folder say that its audio is simulated.
+    (arguments.folder / "SIMULATED.txt").write_text("These recordings are simulated.\n")
     print(f"Wrote {len(list(arguments.folder.rglob('*.wav')))} simulated recordings to {arguments.folder}.")
 
 
