@@ -1,6 +1,7 @@
 # A challenge of two machines in two channels, from three folders:
 #   toyadmos2 build examples/challenge.yaml --corpus drone --corpus motors=motors --corpus responses=responses --out bench
 # drone/ is the corpus of indexed.yaml, motors/ that of folders.yaml, and responses/ has measured rooms and microphones.
+# The motor's noise is generated, so a blind export needs a secret seed: add --set seed=N, with 128 random bits or more.
 # Nothing here allows passing the audio on. To release it, state each folder's terms under publish.sources.
 spec_version: 1
 name: rooms-challenge

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import counted
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, TREE_PATH
 from toyadmos2_builder.checks.findings import Finding, found
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX, TREE_PATH
 from toyadmos2_builder.task.evidence import SERIES_COLUMN, units_of
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import SIDE, Split

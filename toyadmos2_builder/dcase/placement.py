@@ -18,6 +18,7 @@ from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, section_number
 from toyadmos2_builder.dcase.tokens import tokens
 from toyadmos2_builder.dcase.tree import published_layout
 from toyadmos2_builder.task.choosing import choose_among
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX, TREE_PATH
 from toyadmos2_builder.task.evidence import with_evidence
 from toyadmos2_builder.task.words import UNKNOWN, Split, natural
 
@@ -188,12 +189,12 @@ def place(
 
 
 def _as_published(rows: pd.DataFrame) -> pd.DataFrame:
-    keys = [column for column in sorted(rows.columns) if column.startswith("attr_")]
+    keys = [column for column in sorted(rows.columns) if column.startswith(ATTRIBUTE_PREFIX)]
     pairs = [
-        tuple((key.removeprefix("attr_"), text) for key, text in zip(keys, texts, strict=True) if text)
+        tuple((key.removeprefix(ATTRIBUTE_PREFIX), text) for key, text in zip(keys, texts, strict=True) if text)
         for texts in rows[keys].fillna("").to_numpy().tolist()
     ]
-    file = rows["tree_path"].str.partition("/")[2]
+    file = rows[TREE_PATH].str.partition("/")[2]
     placed = rows[[*_COPIED, "machine", "section"]].assign(name=file.str.rpartition("/")[2], file=file)
     return placed.assign(attributes=pd.Series(pairs, rows.index, object)).sort_values("file", ignore_index=True)
 
@@ -244,9 +245,9 @@ def _attributes(
 def _columns(rows: pd.DataFrame) -> dict[str, list[str]]:
     normal = rows["label"] == "normal"
     columns = {
-        column.removeprefix("attr_"): rows[column].fillna("").tolist()
+        column.removeprefix(ATTRIBUTE_PREFIX): rows[column].fillna("").tolist()
         for column in sorted(rows.columns)
-        if column.startswith("attr_") and rows[column][normal].notna().any()
+        if column.startswith(ATTRIBUTE_PREFIX) and rows[column][normal].notna().any()
     }
     microphones = ["" if channels is None else "-".join(map(str, channels)) for channels in rows["channel"]]
     if len(set(microphones) - {""}) > 1:

@@ -17,6 +17,7 @@ from toyadmos2_builder.audio.source import is_audio
 from toyadmos2_builder.base.errors import BuilderError, Fault, Location
 from toyadmos2_builder.base.files import is_safe_path
 from toyadmos2_builder.dcase.names import NO_ATTRIBUTE, ClipName, parse_name, section_number
+from toyadmos2_builder.task.columns import TREE_PATH
 from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import ROLES, Split
 
@@ -142,9 +143,9 @@ def describe_tree(paths: Iterable[str], root: str = "", same: Callable[[str, str
 
 def published_layout(clips: pd.DataFrame) -> str | None:
     """The layout whose names a manifest's rows have as `clip_id`. None unless they were imported from a DCASE tree."""
-    if "tree_path" not in clips or clips.empty or clips["tree_path"].iloc[0].count("/") != 3:
+    if TREE_PATH not in clips or clips.empty or clips[TREE_PATH].iloc[0].count("/") != 3:
         return None
-    return _layout(path.split("/")[2:] for path in clips["tree_path"])
+    return _layout(path.split("/")[2:] for path in clips[TREE_PATH])
 
 
 def own_take(folder: str, stem: str) -> str:

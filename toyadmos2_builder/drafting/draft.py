@@ -127,7 +127,7 @@ def _write_settings(draft: SpecDraft, rows: pd.DataFrame, seconds: float | None,
     audio: dict[str, Any] = {"sample_rate": settings.sample_rate(rows), "clip_seconds": seconds}
     draft.data |= {"audio": audio | ({"channels": "stack"} if stacked else {}), "mix": {"level": "clip"}}
     lengths = span(rows["_seconds"].min(), rows["_seconds"].max(), ".3g")
-    draft.comment(("audio", "clip_seconds"), f"The recordings last {lengths} s. Set this to null to use them whole.")
+    draft.comment(("audio", "clip_seconds"), f"The recordings last {lengths} s. The value null uses them whole.")
     if short := rows["path"][rows["_clips"] == 0].unique().tolist():
         text = f"Too short for a clip of {seconds:g} s, and so not used: {listing(short, 3)}."
         draft.note(("audio", "clip_seconds"), text)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.dcase.tree import EVALUATION
 from toyadmos2_builder.exchange.release.challenge import ChallengeOptions
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.exchange.release.stages import STAGES, ReleaseStage
+from toyadmos2_builder.task.columns import TREE_PATH
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
 #: As the split to withhold: release all, although something was withheld before or the spec's challenge hides it.

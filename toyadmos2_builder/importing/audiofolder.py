@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 from toyadmos2_builder.audio.source import Source, is_audio
 from toyadmos2_builder.base.errors import Fault, Location, listing
 from toyadmos2_builder.base.files import is_safe_path, safe_name
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.corpus.audiofolder import REQUIRED, TABLE
 from toyadmos2_builder.corpus.index import read_bytes
 from toyadmos2_builder.dcase.tree import TreeError, is_beside
 from toyadmos2_builder.importing.clips import ListedClip
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.words import CLIP_LABELS, LABELS, ROLES, UNKNOWN, Split
 
 

@@ -10,11 +10,9 @@ from toyadmos2_builder.audio.cues import CUE_NAMES
 from toyadmos2_builder.audio.likeness import likeness
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL
 from toyadmos2_builder.benchmark.manifest.schema import (
-    ATTRIBUTE_PREFIX,
     COPY_OF,
     CUE_PREFIX,
     LIKENESS_COLUMNS,
-    TREE_PATH,
     manifest_schema,
 )
 from toyadmos2_builder.benchmark.manifest.store import Manifest
@@ -24,6 +22,7 @@ from toyadmos2_builder.importing.clips import ListedClip
 from toyadmos2_builder.importing.hearing import HeardClip
 from toyadmos2_builder.importing.listing import ListedTree
 from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX, TREE_PATH
 from toyadmos2_builder.task.evidence import SERIES
 from toyadmos2_builder.task.words import SIDE, Split
 

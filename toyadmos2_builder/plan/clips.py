@@ -14,9 +14,10 @@ from toyadmos2_builder.base.errors import PlanError
 from toyadmos2_builder.benchmark.layout import AUDIO
 from toyadmos2_builder.benchmark.manifest.effects import MICROPHONE, Effects, dump_effects
 from toyadmos2_builder.benchmark.manifest.parts import SIGNAL, Excerpt, PartColumns, noise_columns
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, manifest_schema
+from toyadmos2_builder.benchmark.manifest.schema import manifest_schema
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.spec.rules import MAX_ROWS
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import Split
 

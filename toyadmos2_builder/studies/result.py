@@ -177,7 +177,7 @@ class SweepResult:
         for (values, extent), detectors in self.pooled.items():
             if extent.domain is not None and extent.snr is None:
                 for caution in (it for name, pooled in detectors.items() for it in _cautions(name, pooled)):
-                    places.setdefault(caution, []).append(f"{extent.machine} {extent.domain}{_at(values)}")
+                    places.setdefault(caution, []).append(f"{extent.machine} {extent.domain}{self._at(values)}")
         cautions = [f"{caution} on {listing(own, _SHOWN)}." for caution, own in places.items()]
         tests = {(each.member.values, each.digests.clips) for each in self.finished}
         if self.redraw == "train" and len(tests) > len(self.finished) // self.draws:
@@ -192,16 +192,16 @@ class SweepResult:
             )
         return cautions
 
+    def _at(self, values: Values) -> str:
+        settings = (f"{key.rpartition('.')[2]}={value}" for key, value in zip(self.keys, values, strict=True))
+        return f" with {' and '.join(settings)}" * bool(values)
+
     def _unmoved_domains(self) -> list[str]:
         seen: dict[tuple[str, Values], set[str]] = {}
         for each in self.finished:
             for domain, takes in each.digests.training_takes.items():
                 seen.setdefault((domain, each.member.values), set()).add(takes)
-        return list(dict.fromkeys(domain + _at(values) for (domain, values), own in seen.items() if len(own) == 1))
-
-
-def _at(values: Values) -> str:
-    return f" at {' and '.join(values)}" * bool(values)
+        return list(dict.fromkeys(domain + self._at(values) for (domain, values), own in seen.items() if len(own) == 1))
 
 
 def _cautions(name: str, pooled: Pooled) -> Iterator[str]:

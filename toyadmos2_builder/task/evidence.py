@@ -5,9 +5,11 @@ A series is one sitting: takes that were made without touching the rig.
 
 import pandas as pd
 
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
+
 #: The catalog's column, and the manifest's.
 SERIES = "series"
-SERIES_COLUMN = f"attr_{SERIES}"
+SERIES_COLUMN = ATTRIBUTE_PREFIX + SERIES
 
 
 def unit_name(series: str | None, take: str) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import attribute_names
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 
 _PLACE = ("machine", "section", "domain", "role", "split", "label", "damage", "take")
 _BLOCK_ROWS = 16384

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable
 import pyarrow as pa
 
 from toyadmos2_builder.benchmark.manifest.parts import parts_in
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX, TREE_PATH
 
 #: The key, in the Parquet metadata, of our JSON object.
 METADATA_KEY = b"toyadmos2"
-ATTRIBUTE_PREFIX = "attr_"
 #: Before the name of what was measured of a clip's machine part, for the audit.
 CUE_PREFIX = "cue_"
-#: Only imported manifests have these: a clip's place in its tree, and a training clip whose audio a test clip holds.
-TREE_PATH, COPY_OF = "tree_path", "copy_of"
+#: Only an imported manifest has it: a training clip whose audio a test clip holds.
+COPY_OF = "copy_of"
 #: And whether another test clip is surely like it, and whether one may be.
 LIKENESS_COLUMNS = (f"{CUE_PREFIX}like_surely", f"{CUE_PREFIX}like_maybe")
 

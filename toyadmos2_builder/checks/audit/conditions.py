@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import Fault, listing
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import attribute_names
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, groups
 from toyadmos2_builder.dcase.tree import is_told
 from toyadmos2_builder.spec.model import Spec
 from toyadmos2_builder.task.cells import Cell
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.evidence import is_identifier
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import NO_FAULT, Split

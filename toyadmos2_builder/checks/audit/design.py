@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from toyadmos2_builder.base.errors import Fault, counted, suggest
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.audit.conditions import names_conditions
 from toyadmos2_builder.checks.audit.shortcuts import cell_name
 from toyadmos2_builder.checks.codes import CODES
@@ -16,6 +15,7 @@ from toyadmos2_builder.spec.model import Domain, Spec
 from toyadmos2_builder.spec.scene import Chain
 from toyadmos2_builder.spec.values import Between
 from toyadmos2_builder.task.cells import Cell
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.snr import CLEAN, Snr
 
 #: With 4 units of each label, chance alone gives an AUC of 0 or 1 in one cell of 35.

@@ -14,10 +14,10 @@ from toyadmos2_builder.audio.colours import COLOURS
 from toyadmos2_builder.audio.mix import silence_rms
 from toyadmos2_builder.base.numerals import numeral
 from toyadmos2_builder.benchmark.manifest.effects import effects_columns, read_effects
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.checks.audit.conditions import names_conditions, shown_value, stated_columns
 from toyadmos2_builder.checks.audit.cue import Category, Cue, Quantity, by_example
 from toyadmos2_builder.checks.rows import Rows, combine
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.evidence import SERIES_COLUMN
 from toyadmos2_builder.task.snr import CLEAN, Snr
 from toyadmos2_builder.task.words import NO_FAULT, NOTHING, natural

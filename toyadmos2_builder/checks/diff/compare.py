@@ -13,13 +13,13 @@ from toyadmos2_builder.base.errors import ManifestError, counted, listing
 from toyadmos2_builder.base.files import StrPath
 from toyadmos2_builder.benchmark.manifest.effects import effects_columns, responses_in, rooms_in
 from toyadmos2_builder.benchmark.manifest.parts import SIGNAL, parts_in
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.benchmark.manifest.store import Manifest, table_cells
 from toyadmos2_builder.benchmark.model import Benchmark, load
 from toyadmos2_builder.checks.diff.comparability import Comparison, compare_scores
 from toyadmos2_builder.checks.rows import Rows, combine, first_with_key
 from toyadmos2_builder.checks.validate.integrity import check_schema
 from toyadmos2_builder.spec.changes import KeyChange, spec_changes
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 
 VersionPart = Literal["major", "minor", "patch", "none"]
 

@@ -14,11 +14,12 @@ from toyadmos2_builder.base.files import OUTSIDE_PATH, UNSAFE_PATH
 from toyadmos2_builder.benchmark.layout import unsafe_paths
 from toyadmos2_builder.benchmark.manifest import identity
 from toyadmos2_builder.benchmark.manifest.parts import NOISE, SIGNAL, noises_in, parts_in
-from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, TREE_PATH, schema_faults
+from toyadmos2_builder.benchmark.manifest.schema import CUE_PREFIX, schema_faults
 from toyadmos2_builder.benchmark.manifest.store import ORIGINS, Manifest
 from toyadmos2_builder.checks.findings import Finding, found
 from toyadmos2_builder.checks.rows import Rows, encode, first_with_key
 from toyadmos2_builder.checks.validate.parts import ValueRule, part_rules
+from toyadmos2_builder.task.columns import TREE_PATH
 from toyadmos2_builder.task.snr import Snr
 from toyadmos2_builder.task.words import CLIP_LABELS, ROLES, UNKNOWN, Split
 

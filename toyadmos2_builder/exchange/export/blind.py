@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from toyadmos2_builder.audio.colours import COLOURS
 from toyadmos2_builder.base.errors import BuilderError, Fault
 from toyadmos2_builder.base.progress import log
+from toyadmos2_builder.benchmark.manifest.effects import effects_in
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.checks.audit.run import audit_design
 from toyadmos2_builder.checks.audit.written import audit_wavs
@@ -17,6 +19,7 @@ from toyadmos2_builder.checks.findings import Finding, gather
 from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.validate.leakage import check_leakage
 from toyadmos2_builder.dcase.names import ClipName
+from toyadmos2_builder.exchange.seeds import why_guessable
 from toyadmos2_builder.metrics.roc import auc
 from toyadmos2_builder.task.words import Split
 
@@ -35,7 +38,7 @@ def check_blindable(benchmark: Benchmark, placed: pd.DataFrame, layout: str) -> 
         placed: the `files` of a tree's `Contents`, and `layout` its naming.
 
     Raises:
-        BuilderError: their sizes, their copies or a shortcut would tell them.
+        BuilderError: their sizes, their copies, a guessable seed or a shortcut would tell them.
         AudioError: a WAV is damaged.
     """
     known = ["path", "frames", "channels", "channel", "sha256", "recording", "recording_sha256", "start"]
@@ -46,6 +49,7 @@ def check_blindable(benchmark: Benchmark, placed: pd.DataFrame, layout: str) -> 
     _check_sizes(facts[is_secret], _pool(layout))
     _check_copies(facts[is_secret], layout)
     _check_open_twins(facts[is_secret], facts[~is_secret])
+    _check_generated_noise(benchmark, facts["path"][is_secret])
     _refuse_shortcuts(benchmark, placed[placed["blind"]])
 
 
@@ -75,6 +79,14 @@ def blinded(placed: pd.DataFrame, layout: str, earlier: Mapping[tuple[str, str],
 def _pool(layout: str) -> list[str]:
     """The columns that clips share which differ only by their blind number."""
     return ["machine", "section", *(["role"] if layout == "dcase2021" else [])]
+
+
+def _check_generated_noise(benchmark: Benchmark, paths: pd.Series) -> None:
+    """Generated noise follows from the seed and the recording's name, so an entrant needs no corpus to try names."""
+    danger = "make the generated noise of the blind clips again, which tells the names of their recordings"
+    is_generated = any(effect.name in COLOURS for _, effect in effects_in(benchmark.manifest.rows_at(paths)))
+    if is_generated and (message := why_guessable(benchmark.spec.seed, danger)):
+        raise BuilderError(message)
 
 
 def _refuse_shortcuts(benchmark: Benchmark, placed: pd.DataFrame) -> None:

@@ -8,13 +8,13 @@ import pandas as pd
 from toyadmos2_builder.base.arguments import as_names
 from toyadmos2_builder.base.errors import AudioError, BuilderError, counted, listing, suggest
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.benchmark.manifest.schema import TREE_PATH
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.corpus.audiofolder import AUDIOFOLDER
 from toyadmos2_builder.dcase.names import LAYOUTS
 from toyadmos2_builder.dcase.placement import EDITIONS, Section, keeps_names, naming_of, place, sections_in, sections_of
 from toyadmos2_builder.dcase.tree import DEVELOPMENT, EVALUATION
 from toyadmos2_builder.task.choosing import choose_snrs
+from toyadmos2_builder.task.columns import TREE_PATH
 from toyadmos2_builder.task.snr import GivenSnr, Snr, snrs_of
 from toyadmos2_builder.task.words import UNKNOWN, Split
 

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from toyadmos2_builder.base.tables import write_csv
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.dcase.placement import Section
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.words import Split
 
 _METADATA_COLUMNS = (

@@ -10,16 +10,15 @@ import pyarrow.compute as pc
 
 from toyadmos2_builder.base.errors import listing, suggest
 from toyadmos2_builder.benchmark.manifest.effects import ROOMS, effects_in, responses_in
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX
 from toyadmos2_builder.benchmark.manifest.store import Manifest
 from toyadmos2_builder.exchange.release.index import ReleaseError
 from toyadmos2_builder.exchange.release.rights import read_rights, recordings_of
+from toyadmos2_builder.exchange.seeds import SMALLEST_SECRET, why_guessable
 from toyadmos2_builder.spec.load import load_spec
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.words import SIDE, Split
 
 SPLITS = (Split.TRAIN.value, Split.TEST.value)
-#: A draw of 128 bits may start with zeros. One in 65,536 is below this, which is still too many seeds to try.
-_SMALLEST_SEED = 1 << 112
 #: Only metadata that is known to say nothing of single clips is passed on.
 _KEPT_METADATA = ("origin", "libraries", "levels", "simulated", "units_untold")
 #: `accept` and `corpus` hold free text and paths. The seeds would plan the withheld split again.
@@ -63,18 +62,8 @@ def withhold(manifest: Manifest, split: str) -> Manifest:
 
 def _check_seed(seed: int) -> None:
     """Whoever has the corpus can try seeds until one gives the published rows, and then has the withheld ones too."""
-    if seed < _SMALLEST_SEED:
-        fault = f"has {seed.bit_length()} bits"
-    elif len(set(f"{seed:x}")) < 7 or len(set(str(seed))) < 6:
-        fault = "is a pattern, not a random draw"
-    else:
-        return
-    raise ReleaseError(
-        f"The spec's seed {fault}, so anyone could find it by trying, and plan the withheld split again. "
-        "Withholding needs a random seed of 128 bits or more. Draw one, keep it secret, and build again:\n"
-        '  toyadmos2 build SPEC --corpus DIR --out DIR --set seed=$(python -c "import secrets; '
-        'print(secrets.randbits(160))")'
-    )
+    if message := why_guessable(seed, "plan the withheld split again"):
+        raise ReleaseError(message)
 
 
 def _public_spec(data: Mapping[str, Any], split: str, kept: pa.Table) -> Mapping[str, Any]:
@@ -111,7 +100,7 @@ def check_texts(released: object, whole: Manifest, names: Iterable[str]) -> None
     """
     text = json.dumps(released, ensure_ascii=False)
     seed = whole.spec.seed
-    found = ["the seed"] if seed >= _SMALLEST_SEED and (str(seed) in text or f"{seed:x}" in text.lower()) else []
+    found = ["the seed"] if seed >= SMALLEST_SECRET and (str(seed) in text or f"{seed:x}" in text.lower()) else []
     if whole.content_id.partition(":")[2][:12] in text:
         found.append("the whole benchmark's content id")
     found += sorted(name for name in names if name in text)
