@@ -10,9 +10,9 @@ import pytest
 import soundfile
 from PIL import Image
 
-from tests.builders import hum, write_sound
+from tests.builders import hum, small_corpus, small_spec, write_sound
 from tests.reporting.hostile import DOMAIN, MACHINE
-from toyadmos2_builder import BuilderError, inspect
+from toyadmos2_builder import BuilderError, build, inspect
 from toyadmos2_builder.base.tables import read_table
 from toyadmos2_builder.reporting.maps.excerpts import Population, Snippet
 from toyadmos2_builder.reporting.maps.features import spectral_features
@@ -49,6 +49,13 @@ def test_the_numbers_find_the_whistle_and_the_change_of_speed(result):
     assert (domains[["sep", "dsup"]] > 0.9).all(axis=None)
     assert domains.loc[domains["domain"] == "source", "shift"].isna().all()
     assert (domains.loc[domains["domain"] == "target", "shift"] > 1.5).all()
+
+
+def test_a_map_of_several_domains_has_the_mean_of_their_numbers_and_a_narrower_interval(result):
+    whole, domains = result.measures.iloc[0], result.measures[result.measures["scope"] == "domain"]
+    for name in ("sep", "dsup"):
+        assert whole[name] == pytest.approx(domains[name].mean(), abs=1e-4)
+        assert 0.5 < domains[f"{name}_low"].max() < whole[f"{name}_low"] < whole[name] <= whole[f"{name}_high"]
 
 
 def test_every_point_is_in_the_layer_of_its_clips_split_and_label(result):
@@ -106,6 +113,23 @@ def test_a_table_with_a_row_per_clip_is_mapped_as_it_is(scored, tmp_path):
     maps = inspect(scored, tmp_path / "out", embeddings=tmp_path / "mine.csv").measures
     assert set(zip(maps["features"], maps["stack"], maps["dsup"], strict=True)) == {("mine.csv", 1, 1.0)}
     assert maps["points"][1] == 49
+
+
+@pytest.mark.usefixtures("without_pictures")
+def test_a_benchmarks_series_are_not_mistaken_for_a_fault(tmp_path):
+    """Each series has a sound of its own, and so has each toy. Nothing has a fault."""
+    corpus, random = small_corpus(tmp_path / "corpus", normals=24, anomalies=12, seconds=0.1), np.random.default_rng(0)
+    rows = pd.read_csv(corpus / "recordings.csv", dtype=str).query("speed == '1'")
+    rows["series"], rows["toy"] = np.arange(len(rows)) // 3, np.arange(len(rows)) // 3 % 2
+    rows.to_csv(corpus / "recordings.csv", index=False)
+    source = {"select": {"speed": 1}, "train": 6, "test": {"normal": 18, "anomaly": 12, "damage": ["low", "high"]}}
+    spec = {**small_spec(), "mix": {}, "split_by": "take", "machines": {"Pump": {"source": source}}}
+    clips = (benchmark := build(spec, corpus, tmp_path / "bench", score=False, report=False, workers=1).benchmark).clips
+    series, toys = (clips[name].astype(int) for name in ("attr_series", "attr_toy"))
+    table = pd.DataFrame(random.standard_normal((16, 8))[series] + 50 * toys.to_numpy()[:, None]).add_prefix("e")
+    table.assign(path=clips["path"].to_numpy()).to_csv(tmp_path / "mine.csv", index=False)
+    found = inspect(benchmark, embeddings=tmp_path / "mine.csv").measures.iloc[-1]
+    assert found["sep_low"] < 0.5 < found["sep_high"]
 
 
 def test_hostile_names_stay_text_in_the_spreadsheet(hostile_maps):

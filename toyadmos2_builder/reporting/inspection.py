@@ -1,6 +1,6 @@
 """`inspect`: UMAP maps of a benchmark, after Fernandez and Plumbley, with SEP, DSUP and the size of each shift."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from toyadmos2_builder.reporting.maps.features import Features, embedding_featur
 from toyadmos2_builder.reporting.maps.folder import MEASURES, PAGE, replacing
 from toyadmos2_builder.reporting.maps.points import Points, draw_points, joined
 from toyadmos2_builder.reporting.maps.projection import MIN_POINTS, project
-from toyadmos2_builder.reporting.maps.views import Fit, Measures, View, benchmark_view, machine_views
+from toyadmos2_builder.reporting.maps.views import Fit, View, benchmark_view, machine_views
 from toyadmos2_builder.reporting.outline import PLACE, Place, by_machine, outline, places_of
 from toyadmos2_builder.reporting.pages import short
 from toyadmos2_builder.reporting.published import blind_count
@@ -31,7 +31,8 @@ MAX_POINTS = 50_000
 MAX_STACK = 100
 #: Outside audio gets one point in this many.
 _EXTERNAL_SHARE = 5
-_COLUMNS = ("features", "stack", "snr", "scope", *PLACE, *Measures._fields, "points", "png")
+_NUMBERS = ("sep", "dsup", "shift", "sep_low", "sep_high", "dsup_low", "dsup_high")
+_COLUMNS = ("features", "stack", "snr", "scope", *PLACE, *_NUMBERS[:3], "points", "png", *_NUMBERS[3:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,24 +56,31 @@ def inspect(
     clips: int = 50,
     seed: int = 0,
 ) -> Inspection:
-    """Map the whole benchmark, each machine, and each section and domain; write PNGs, a page and the numbers.
+    """Draw UMAP maps of the whole benchmark, of each machine, and of each section and domain.
+
+    It writes the maps as PNG files, an interactive page, and a table of measures.
 
     Args:
-        benchmark: a benchmark folder with its WAVs. It needs no results.
-        out: the folder to write; by default `inspect` in the benchmark's.
-        features: `log-mel`, `log-stft` or both. Without these or `embeddings`, log-mel.
-        embeddings: Hugging Face audio encoders, or tables of your own.
-        stacks: how many consecutive frames make a point. A table with a row per clip always has 1.
-        snr: `clean` or a number; by default the cleanest whose WAVs are here.
-        external: folders of outside audio, to lie under every map.
-        points: the most points in one UMAP fit.
-        clips: the most clips from each domain's training, normal and anomalous clips, and from each outside folder.
-        seed: decides the sample and the layout.
+        benchmark: a benchmark folder, or a `Benchmark`. It needs its WAV files, but no results.
+        out: the folder to write. The default is `inspect` in the benchmark folder.
+        features: `log-mel`, `log-stft` or both. The default is `log-mel`, unless you give `embeddings`.
+        embeddings: Hugging Face audio encoders, or your own tables of embeddings.
+        stacks: how many consecutive frames make one point. A table with one row for each clip always uses 1.
+        snr: `clean` or a number of decibels. The default is the cleanest SNR whose WAV files are present.
+        external: folders of outside audio, which is drawn under every map.
+        points: the largest number of points in one UMAP fit.
+        clips: the largest number of clips to use from each domain's training, normal and anomalous clips, and from each
+            outside folder.
+        seed: the seed for the sample and the layout.
+
+    Returns:
+        A result with the path of the `page`. Its `measures` is `measures.csv` as a DataFrame, with one row for each
+        map.
 
     Raises:
-        MissingExtraError: the `inspect` extra, or what an embedding needs, is not installed.
-        AudioError: a WAV is missing or changed, or an outside folder has no usable audio.
-        FolderError: `out` has files of someone else's where ours would go.
+        MissingExtraError: the `inspect` extra, or a library that an embedding needs, is not installed.
+        AudioError: a WAV file is missing or changed, or an outside folder has no usable audio.
+        FolderError: `out` holds other files that would be overwritten.
         BuilderError: an option is out of range, the SNR is not in the benchmark, or there are too few points to map.
     """
     require_extra("inspect", "inspect", "umap", "plotly")
@@ -105,7 +113,7 @@ def inspect(
         maps = zip(((fit, view) for fit in fits for view in fit.views), pictures, strict=True)
         table = [_measures_row(fit, view, mapped, picture) for (fit, view), picture in maps]
         write_csv(staging / MEASURES, _COLUMNS, table)
-    measures = pd.DataFrame(table, columns=_COLUMNS).astype(dict.fromkeys(("sep", "dsup", "shift"), float))
+    measures = pd.DataFrame(table, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
     return Inspection(folder / PAGE, measures)
 
 
@@ -143,7 +151,8 @@ class _Mapper:
         if len(machines) > 1:
             for stack in stacks:
                 points = joined([*shares[stack], external[stack]])
-                fits[stack].insert(0, self._fit(features, stack, points, iter([benchmark_view(points, self.places)])))
+                whole = benchmark_view(points, self.places, fits[stack])
+                fits[stack].insert(0, self._fit(features, stack, points, [whole]))
         return [fit for stack in stacks for fit in fits[stack]]
 
     def _draw(
@@ -152,7 +161,7 @@ class _Mapper:
         with progress(f"Taking {short(features.name)} from the clips of {short(name)}", len(excerpts)) as done:
             return draw_points(excerpts, features, stacks, cap, self.seed, done)
 
-    def _fit(self, features: Features, stack: int, points: Points, found: Iterator[View]) -> Fit:
+    def _fit(self, features: Features, stack: int, points: Points, found: Iterable[View]) -> Fit:
         views = list(found)
         log.info("Fitting UMAP to %s, stacks of %d (%s points)", views[0].title, stack, f"{len(points):,}")
         return Fit(features.name, stack, project(points.vectors, self.seed), points.excerpts, points.seconds, views)
@@ -181,6 +190,9 @@ def _rows_at(benchmark: Benchmark, asked: GivenSnr) -> tuple[Snr, pd.DataFrame]:
 
 def _measures_row(fit: Fit, view: View, snr: Snr, picture: str) -> list[object]:
     place = [*view.key, "", "", ""][:3]
-    numbers = [None if number is None else round(number, 4) for number in view.measures]
+    areas = view.measures.sep, view.measures.dsup
+    values = [*(area and area.value for area in areas), view.measures.shift]
+    ends = [end for area in areas for end in (area and area.interval) or (None, None)]
+    values, ends = ([None if it is None else round(it, 4) for it in numbers] for numbers in (values, ends))
     shown = str(snr) if snr.db is None else snr.db
-    return [fit.features, fit.stack, shown, view.scope, *place, *numbers, len(fit.positions), picture]
+    return [fit.features, fit.stack, shown, view.scope, *place, *values, len(fit.positions), picture, *ends]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -19,6 +19,7 @@ from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Place
 from toyadmos2_builder.reporting.sound import doublings, first_channel, wav
+from toyadmos2_builder.task.evidence import with_evidence
 
 Kind = Literal["train", "normal", "anomaly", "external"]
 
@@ -48,6 +49,10 @@ class Snippet:
     longest_seconds: float
     #: Where the stretch starts, from 0 (as early as it can) to 1 (as late).
     position: float
+    #: The clip's unit of evidence, its noise take and its attributes. Outside audio has none of them.
+    unit: str = ""
+    noise: str = ""
+    attributes: dict[str, str] = field(default_factory=dict)
 
     def stretch(self, clip_seconds: float) -> tuple[float, float]:
         """The stretch's start and end, in seconds."""
@@ -78,7 +83,7 @@ def benchmark_excerpts(
         return first_channel(benchmark.audio(row))
 
     kinds = clips["label"].where(clips["split"] == "test", clips["split"])
-    groups = dict(iter(clips.assign(kind=kinds).sort_values("clip_id").groupby([*PLACE, "kind"])))
+    groups = dict(iter(with_evidence(clips).assign(kind=kinds).sort_values("clip_id").groupby([*PLACE, "kind"])))
     excerpts = []
     order: tuple[Kind, ...] = ("train", "normal", "anomaly")
     for place in places:
@@ -86,10 +91,12 @@ def benchmark_excerpts(
             if (rows := groups.get((*place.key, kind))) is None:
                 continue
             chosen, positions, longest = _draw(len(rows), most, random_for(seed, place.key, kind))
-            for row, position in zip(rows.iloc[chosen].itertuples(), positions, strict=True):
+            rows = rows.iloc[chosen]
+            for index, (row, position) in enumerate(zip(rows.itertuples(), positions, strict=True)):
+                attributes = {name: str(rows[name].iloc[index]) for name in rows if name.startswith("attr_")}
                 damage = row.damage if isinstance(row.damage, str) else None
-                group = Population(kind, place)
-                excerpts.append(Snippet(group, row.path, row.take, damage, partial(read, row), longest, position))
+                clip = Population(kind, place), row.path, row.take, damage, partial(read, row)
+                excerpts.append(Snippet(*clip, longest, position, row.unit, row.noise, attributes))
     return excerpts
 
 

@@ -1,7 +1,7 @@
 """Write the interactive page, its sounds and its PNGs. The page carries plotly.js, and names the files beside it."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from plotly.offline import get_plotlyjs
@@ -76,4 +76,11 @@ def _view(view: View, picture: str) -> dict[str, Any]:
         }
         for layer in view.layers
     ]
-    return {"title": view.title, "scope": view.scope, "picture": picture, "layers": layers, **view.measures._asdict()}
+    return {
+        "name": PurePosixPath(picture).stem,
+        "title": view.title,
+        "scope": view.scope,
+        "picture": picture,
+        "layers": layers,
+        "measures": list(view.measures.in_words().values()),
+    }

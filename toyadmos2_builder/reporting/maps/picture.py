@@ -18,14 +18,17 @@ _LEGEND_COLUMNS, _LEGEND_ROWS = 5, 4
 
 def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
     """Write a view of a fit, with its numbers in the heading. `snr` is the SNR's title."""
-    numbers = zip(("SEP", "DSUP", "shift"), view.measures, strict=True)
-    measures = "    ".join(f"{name} {value:.2f}" for name, value in numbers if value is not None)
+    measures = "    ".join(
+        f"{name} {value}" + (f" ({interval})" if interval else "")
+        for name, (value, interval) in view.measures.in_words().items()
+        if value
+    )
     with matplotlib.style.context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(11, 6.6), dpi=110)
         figure.text(0.02, 0.955, view.title, size=14, weight="bold")
         figure.text(0.02, 0.915, f"{fit.title}, {snr}; {len(fit.positions):,} points in the fit", color="#55606e")
-        figure.text(0.98, 0.915, measures, size=12, weight="bold", ha="right")
+        figure.text(0.98, 0.915, measures, size=11, weight="bold", ha="right")
         spacing = {"left": 0.02, "right": 0.98, "top": 0.85, "bottom": 0.15, "wspace": 0.025}
         panels = figure.subplots(1, 2, sharex=True, sharey=True, gridspec_kw=spacing)
         low, high = fit.positions.min(axis=0), fit.positions.max(axis=0)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from toyadmos2_builder.reporting.maps.excerpts import Kind, Snippet
-from toyadmos2_builder.reporting.maps.measures import Cloud, separability, shift, support
+from toyadmos2_builder.reporting.maps.measures import Cloud, Measures, mean_measures
 from toyadmos2_builder.reporting.maps.points import Points
 from toyadmos2_builder.reporting.outline import Place, sources_of
 from toyadmos2_builder.reporting.pages import short
@@ -40,14 +41,6 @@ class Trace(NamedTuple):
         return f"{SHADOWS[self.kind]}: {self.name}" if self.kind in SHADOWS else self.name
 
 
-class Measures(NamedTuple):
-    """The numbers of one map. Each is None where the points do not allow it; only a target domain has a `shift`."""
-
-    sep: float | None
-    dsup: float | None
-    shift: float | None
-
-
 @dataclass(frozen=True, eq=False)
 class View:
     """One map. `key` is as much of (machine, section, domain) as its scope has."""
@@ -75,32 +68,30 @@ class Fit:
         return f"{short(self.features)}, stacks of {self.stack}"
 
 
-def benchmark_view(points: Points, places: Sequence[Place]) -> View:
-    """The map of all machines, with a colour for each."""
+def benchmark_view(points: Points, places: Sequence[Place], fits: Sequence[Fit]) -> View:
+    """The map of all machines, with a colour for each. Its numbers come from `fits`, which are the machines' own."""
     machines: dict[str, list[Place]] = {}
     for place in places:
         machines.setdefault(short(place.machine), []).append(place)
-    sets = _Sets(points)
-    return View("benchmark", (), "Whole benchmark", sets.layers(machines), sets.measures(places, places))
+    domains = [view.measures for fit in fits for view in fit.views if view.scope == "domain"]
+    return View("benchmark", (), "Whole benchmark", _Sets(points).layers(machines), mean_measures(domains))
 
 
 def machine_views(points: Points, places: Sequence[Place], levels: Sequence[str]) -> Iterator[View]:
     """The map of one machine, of each of its sections if it has several, and of each of its domains."""
     sets, machine = _Sets(points), places[0].machine
-    name = short(machine)
-    yield View("machine", (machine,), name, sets.layers(_hues(places)), sets.measures(places, places))
+    name, measures = short(machine), sets.measures(places)
+    yield View("machine", (machine,), name, sets.layers(_hues(places)), mean_measures(list(measures.values())))
     sections = dict.fromkeys(place.section for place in places)
     for section in sections:
         members = [place for place in places if place.section == section]
         if len(sections) > 1:
             title = f"{name}: section {short(section, 16)}"
-            yield View(
-                "section", (machine, section), title, sets.layers(_hues(members)), sets.measures(members, places)
-            )
+            means = mean_measures([measures[place] for place in members])
+            yield View("section", (machine, section), title, sets.layers(_hues(members)), means)
         for place in members:
-            sources = sources_of(place, places)
-            measures = sets.measures([place], places, sources if place.role == "target" else ())
-            yield View("domain", place.key, f"{name}: {place.title}", sets.domain(place, sources, levels), measures)
+            layers = sets.domain(place, sources_of(place, places), levels)
+            yield View("domain", place.key, f"{name}: {place.title}", layers, measures[place])
 
 
 def _hues(places: Sequence[Place]) -> dict[str, list[Place]]:
@@ -116,26 +107,32 @@ class _Sets:
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        takes = [(excerpt.group.place and excerpt.group.place.machine, excerpt.take) for excerpt in points.excerpts]
-        numbers = {take: number for number, take in enumerate(dict.fromkeys(takes))}
-        self.takes = np.array([numbers[take] for take in takes])
-        self.vectors = points.vectors - points.vectors.mean(axis=0)
 
     def pick(self, places: Sequence[Place], kind: Kind, test: Callable[[Snippet], bool] = bool) -> np.ndarray:
         wanted = set(places)
         return self.points.where(lambda one: one.group.kind == kind and one.group.place in wanted and test(one))
 
-    def cloud(self, places: Sequence[Place], kind: Kind) -> Cloud:
-        picked = self.pick(places, kind)
-        return Cloud(self.vectors[picked], self.takes[picked])
-
-    def measures(self, tested: Sequence[Place], trained: Sequence[Place], sources: Sequence[Place] = ()) -> Measures:
-        normal, anomalous = self.cloud(tested, "normal"), self.cloud(tested, "anomaly")
-        return Measures(
-            separability(normal, anomalous),
-            support(self.cloud(trained, "train"), normal, anomalous),
-            shift(self.cloud(sources, "train"), self.cloud(sources, "normal"), normal),
+    def measures(self, places: Sequence[Place]) -> dict[Place, Measures]:
+        """The numbers of each domain of one machine. They share their draws, so a mean of them has an interval too."""
+        excerpts = self.points.excerpts
+        populations = (one.group for one in excerpts)
+        evidence = pd.DataFrame(
+            [(one.take, one.unit, one.noise) for one in excerpts], columns=["take", "unit", "noise"]
         )
+        evidence["group"] = ["" if kind in SHADOWS else repr((place, kind)) for kind, place, _ in populations]
+        attributes = pd.DataFrame([one.attributes for one in excerpts]).fillna("")
+        cloud, training = Cloud(self.points.vectors, evidence, attributes), self.pick(places, "train")
+        found = {}
+        for place in places:
+            normal, anomalous = self.pick([place], "normal"), self.pick([place], "anomaly")
+            sources = sources_of(place, places)
+            source_training = self.pick(sources, "train")
+            found[place] = Measures(
+                cloud.separability(normal, anomalous),
+                cloud.support(training, source_training if len(source_training) else training, normal, anomalous),
+                cloud.shift(source_training, self.pick(sources, "normal"), normal) if place.role == "target" else None,
+            )
+        return found
 
     def layers(self, hues: dict[str, list[Place]]) -> list[Trace]:
         kinds: tuple[Kind, ...] = ("train", "normal", "anomaly")
