@@ -1,5 +1,6 @@
 """Open a page in Chromium or Firefox, as a file or from a web server. conftest.py imports the fixtures."""
 
+import json
 import shutil
 import subprocess
 import threading
@@ -17,8 +18,13 @@ _CHROMIUM_FLAGS = (
     *("--disable-background-networking", "--disable-component-update"),
     *("--disable-sync", "--disable-quic", "--no-first-run"),
 )
-#: Firefox chooses a free port for its driver, and looks up no host.
-_FIREFOX_SETTINGS = 'user_pref("marionette.port", 0);\nuser_pref("network.dns.disabled", true);\n'
+#: Firefox chooses a free port for its driver, and reaches no other host. At no volume it needs no sound card.
+_FIREFOX_SETTINGS = {
+    "marionette.port": 0,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "media.default_volume": "0.0",
+}
 
 
 class _Quiet(SimpleHTTPRequestHandler):
@@ -129,7 +135,9 @@ def opened_in_firefox(tmp_path_factory):
             driver.navigate("about:blank")
 
     profile = tmp_path_factory.mktemp("firefox")
-    (profile / "user.js").write_text(_FIREFOX_SETTINGS)
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{name}", {json.dumps(value)});\n' for name, value in _FIREFOX_SETTINGS.items())
+    )
     port = profile / "MarionetteActivePort"
     with subprocess.Popen([executable, "--headless", "--marionette", "--no-remote", "--profile", profile]) as firefox:
         try:

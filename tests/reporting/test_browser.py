@@ -1,61 +1,214 @@
-"""Both pages in Chromium. `opened` fails a test on any console error, dialog or network request."""
+"""The page of `inspect`, and the sound of both pages, in real browsers."""
 
-from tests.reporting.hostile import ATTRIBUTE, DAMAGE, DOMAIN, MACHINE
-from toyadmos2_builder import report
+import json
+import shutil
 
-FITS_THE_WINDOW = "document.documentElement.scrollWidth <= innerWidth"
+import pytest
+from PIL import Image
+
+from tests.reporting.browsers import DESKTOP, FITS_THE_WINDOW, PHONE, played, until
+from tests.reporting.hostile import DAMAGE, DOMAIN, MACHINE
+from toyadmos2_builder import inspect, report
+from toyadmos2_builder.reporting.maps.excerpts import LEAD_SECONDS
+
+from_anywhere = pytest.mark.parametrize("served", [False, True], ids=["file", "server"])
+#: The centre of each test point of the lower or right panel, in the window.
+CENTRES = """[...document.querySelectorAll("#anomaly .trace:last-child .point")].map((point) => {
+    const box = point.getBoundingClientRect();
+    return [box.x + box.width / 2, box.y + box.height / 2];
+})"""
+RANGES = "[...document.querySelectorAll('.panel')].map((panel) => panel.layout.xaxis.range)"
+#: Notes where a player's last seek took it. Chromium's `played` begins at 0 if a player seeks while it starts.
+WATCH_SEEKS = "addEventListener('seeking', ({target}) => { window.sought = target.currentTime; }, true)"
+#: What the menus, the numbers, the table, the link and the panels each say is shown.
+SHOWN = """(($) => ({
+    features: $("#features").value, menu: $("#view").selectedOptions[0].text,
+    row: $("[aria-current] button").textContent, sep: $("#sep").textContent, shift: $("#shift").textContent,
+    png: $("#picture").getAttribute("href"), drawn: $("#normal").data.at(-1).customdata,
+}))((selector) => document.querySelector(selector))"""
 
 
-def has_played(page, player):
-    """Waits for sound to come out. The pages' policies forbid the `eval` that playwright's own waiting needs."""
-    return page.locator(player).first.evaluate(
-        """audio => new Promise((done) => {
-            const timer = setInterval(() => {
-                if (audio.error || (audio.played.length && audio.played.end(0) > audio.played.start(0))) {
-                    clearInterval(timer);
-                    done(!audio.error);
-                }
-            }, 20);
-            setTimeout(() => done(false), 30000);
-        })"""
-    )
+@pytest.fixture(scope="module")
+def maps(hostile, without_umap, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("toyadmos2_builder.reporting.maps.page.draw_map", lambda *arguments: None)
+        result = inspect(hostile, tmp_path_factory.mktemp("maps"), points=300, stacks=[1, 5])
+    (result.page.parent / "maps").mkdir()
+    Image.new("L", (8, 8)).save(result.page.parent / result.measures["png"].iloc[-1])
+    return result
 
 
-def test_the_report_plays_a_clip_and_keeps_names_as_text(opened, hostile, tmp_path):
-    with opened(report(hostile, tmp_path), width=360) as page:
-        words = page.locator("main").inner_text()
-        assert all(name in words for name in (DOMAIN, ATTRIBUTE, MACHINE, DAMAGE))
-        assert page.locator("script, [onerror], img:not([src^='data:image/png'])").count() == 0
+@pytest.fixture(scope="module")
+def report_page(hostile, tmp_path_factory):
+    return report(hostile, tmp_path_factory.mktemp("report"))
+
+
+def text(page, selector):
+    return page.evaluate(f"document.querySelector({selector!r}).textContent")
+
+
+def choose(page, menu, index):
+    page.evaluate(f"document.querySelector({menu!r}).selectedIndex = {index}")
+    page.evaluate(f"document.querySelector({menu!r}).dispatchEvent(new Event('change'))")
+
+
+def in_the_window(page, selector):
+    box = page.locator(selector).bounding_box()
+    width, height = page.evaluate("[document.documentElement.clientWidth, document.documentElement.clientHeight]")
+    return 0 <= box["x"] < box["x"] + box["width"] <= width and 0 <= box["y"] < box["y"] + box["height"] <= height
+
+
+def start_of_playing(page, player):
+    """Wait until a player has sought, played and stopped, all with no error. Gives the second that it sought."""
+    played(page, player)
+    until(page, f"document.querySelector({player!r}).paused")
+    played(page, player)
+    return page.evaluate("[window.sought ?? 0, delete window.sought][0]")
+
+
+def assert_plays_the_named_moment(page):
+    """The sound played without an error, and began just before the named moment. Gives where it began."""
+    name = until(page, "document.querySelector('#playing b')?.textContent")
+    moment = float(text(page, "#playing small").rpartition(" at ")[2].removesuffix(" s"))
+    (clip,) = (clip for clip in json.loads(text(page, "#data"))["clips"] if clip["name"] == name)
+    began = start_of_playing(page, "#player")
+    assert began == pytest.approx(max(0, moment - clip["start"] - LEAD_SECONDS), abs=0.011)
+    assert text(page, "#trouble") == ""
+    return began
+
+
+@from_anywhere
+def test_a_click_plays_the_points_own_moment(opened_in_each, maps, served):
+    with opened_in_each(maps.page, served=served) as page:
+        page.evaluate(WATCH_SEEKS)
+        page.evaluate("document.querySelector('#anomaly').scrollIntoView()")
+        points = page.evaluate("document.querySelector('#anomaly').data.at(-1).customdata")
+        seconds = json.loads(text(page, "#data"))["fits"][0]["seconds"]
+        by_time = sorted(zip((seconds[point] for point in points), page.evaluate(CENTRES), strict=True))
+        began = []
+        for _, centre in (by_time[-1], by_time[len(by_time) * 3 // 4]):
+            before = text(page, "#playing")
+            page.mouse.click(*centre)
+            until(page, f"document.querySelector('#playing').textContent != {json.dumps(before)}")
+            began.append(assert_plays_the_named_moment(page))
+        assert began[0] > began[1] > 0.05
+
+
+@from_anywhere
+def test_the_reports_players_seek_to_any_moment(opened_in_each, report_page, served):
+    with opened_in_each(report_page, served=served) as page:
+        page.evaluate(WATCH_SEEKS)
+        page.mouse.click(2, 2)  # A browser plays sound only after a click.
+        for index, second in enumerate((0.1, 0.3, 0.45)):
+            player = f"Object.assign(document.querySelectorAll('audio')[{index}], {{id: 'a{index}'}})"
+            page.evaluate(f"void Object.assign({player}, {{currentTime: {second}}}).play()")
+            assert start_of_playing(page, f"#a{index}") == pytest.approx(second, abs=0.005)
+
+
+@from_anywhere
+def test_a_sound_that_is_missing_or_broken_is_reported(opened, maps, tmp_path, served):
+    with opened(shutil.copy(maps.page, tmp_path / "index.html"), served=served, expected="Failed to load") as page:
+        point = page.locator("#anomaly .trace").last.locator(".point").last
+        point.click(force=True)
+        said = until(page, "document.querySelector('#trouble').textContent")
+        assert said.startswith("Cannot play sounds/")
+        assert in_the_window(page, "#trouble")
+        sound = said.split()[2]
+        (tmp_path / "sounds").mkdir()
+        (tmp_path / sound).write_text("This is no sound.")
+        page.evaluate("document.querySelector('#trouble').textContent = ''")
+        page.evaluate("new Promise((done) => setTimeout(done, 400))")  # Sooner, it would be a double click.
+        point.click(force=True)
+        assert until(page, "document.querySelector('#trouble').textContent").startswith(f"Cannot play {sound}")
+
+
+def test_the_chosen_map_survives_its_png_and_a_reload(opened_in_each, maps):
+    row = maps.measures.iloc[-1]
+    with opened_in_each(maps.page) as page:
+        first = page.evaluate(SHOWN)
+        choose(page, "#view", 2)
+        choose(page, "#features", 1)
+        chosen = page.evaluate(SHOWN)
+        assert chosen["drawn"] != first["drawn"]
+        assert chosen == {
+            "features": "log-mel, stacks of 5",
+            "menu": f"{MACHINE}: {DOMAIN}",
+            "row": f"{MACHINE}: {DOMAIN}",
+            "sep": f"{row['sep']:.2f}{row['sep_low']:.2f}\N{EN DASH}{row['sep_high']:.2f}",
+            "shift": f"{row['shift']:.2f}\N{MULTIPLICATION SIGN}",
+            "png": row["png"],
+            "drawn": chosen["drawn"],
+        }
+        page.goto(page.evaluate("document.querySelector('#picture').href"))
+        page.go_back()
+        assert page.evaluate(SHOWN) == chosen
+        page.reload()
+        assert page.evaluate(SHOWN) == chosen
+        page.evaluate("location.hash = 'map=no-such-map'")
+        until(page, "document.querySelector('#view').selectedIndex == 0")
+        assert page.evaluate(SHOWN) == first
+
+
+def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_the_name_and_the_player(opened, maps):
+    with opened(maps.page, *PHONE, touch=True) as page:
+        whole, box = page.evaluate(RANGES), page.locator("#normal").bounding_box()
+        x, y = box["x"] + 100, min(box["y"] + box["height"], PHONE[1]) - 20
+        finger = page.context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 4, "touchCancel"]):
+            touches = [{"x": x + 10 * step, "y": y - 30 * step}] * (kind != "touchCancel")
+            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+        until(page, "scrollY > 50")
+        assert page.evaluate(RANGES) == whole
+        # Only the top of the lower map is in the window, so the player's own place is not.
+        page.evaluate(f"scrollBy(0, {min(y for _, y in page.evaluate(CENTRES))} - innerHeight + 30)")
+        page.evaluate(WATCH_SEEKS)
+        page.touchscreen.tap(*min(page.evaluate(CENTRES), key=lambda centre: centre[1]))
+        assert_plays_the_named_moment(page)
+        assert in_the_window(page, "#playing") and in_the_window(page, "#player")
+        assert page.locator("#tip").is_hidden()
         assert page.evaluate(FITS_THE_WINDOW)
-        assert page.locator("img").first.evaluate("image => image.naturalWidth") > 0
-        page.locator("audio").first.click(position={"x": 20, "y": 16})
-        assert has_played(page, "audio")
 
 
-def test_a_point_names_its_clip_and_a_click_plays_it(opened, hostile_maps):
-    with opened(hostile_maps.page, width=360) as page:
+def test_the_tooltip_stays_in_the_window_at_every_edge(opened, maps):
+    with opened(maps.page, *DESKTOP) as page:
+        for x, y in ((x, y) for x in (8, DESKTOP[0] - 8) for y in (8, DESKTOP[1] - 8)):
+            # The page is moved so that a point lies in each corner of the window.
+            page.evaluate(
+                "document.querySelector('.panels').style.cssText = 'position: fixed; left: 0; top: 0; width: 1088px'"
+            )
+            left, top = page.evaluate(CENTRES)[-1]
+            page.evaluate(
+                f"Object.assign(document.querySelector('.panels').style, {{left: '{x - left}px', top: '{y - top}px'}})"
+            )
+            page.mouse.move(x, y)
+            until(page, "!document.querySelector('#tip').hidden")
+            assert in_the_window(page, "#tip")
+            page.mouse.move(DESKTOP[0] - x, DESKTOP[1] - y)
+            until(page, "document.querySelector('#tip').hidden")
+
+
+def test_a_point_names_its_clip_as_text(opened, maps):
+    with opened(maps.page, width=360) as page:
         page.locator("#view").select_option(f"{MACHINE}: {DOMAIN}")
-        assert page.locator("#shift").inner_text()[:-1] == f"{hostile_maps.measures['shift'].iloc[-1]:.2f}"
         assert DAMAGE in page.locator("#legend").inner_text()
         point = page.locator("#anomaly .trace").last.locator(".point").last
         point.hover(force=True)
         assert "_test_anomaly_" in page.locator("#tip b").inner_text()
         assert f"{MACHINE} · {DOMAIN} · anomalous test" in page.locator("#tip").inner_text()
+        assert in_the_window(page, "#tip")
         point.click(force=True)
         assert page.locator("#playing b").inner_text() == page.locator("#tip b").inner_text()
-        assert has_played(page, "#player")
         assert page.locator("img, [onerror]").count() == 0
         assert page.evaluate(FITS_THE_WINDOW)
 
 
-def test_both_panels_keep_one_zoom(opened, hostile_maps):
-    ranges = "[...document.querySelectorAll('.panel')].map((panel) => panel.layout.xaxis.range)"
-    with opened(hostile_maps.page) as page:
-        whole = page.evaluate(ranges)
+def test_both_panels_keep_one_zoom(opened, maps):
+    with opened(maps.page) as page:
+        whole, _ = page.evaluate(RANGES)
         box = page.locator("#normal").bounding_box()
         page.mouse.move(box["x"] + 100, box["y"] + 100)
         page.mouse.down()
         page.mouse.move(box["x"] + 250, box["y"] + 250, steps=3)
         page.mouse.up()
-        left, right = page.evaluate(f"new Promise((done) => setTimeout(() => done({ranges}), 500))")
-        assert left == right != whole[0]
+        left, right = until(page, f"{RANGES}[1][0] != {whole[0]} && {RANGES}")
+        assert left == right != whole

@@ -4,11 +4,9 @@ Both pages store sound as WAV. A lossy codec could hide a faint fault, and in a 
 last frames, whatever their size: its player then stops with an error.
 """
 
-import io
 import math
 
 import numpy as np
-import soundfile
 
 from toyadmos2_builder.audio.resample import resample
 from toyadmos2_builder.audio.wav import FULL_SCALE, wav_parts
@@ -37,15 +35,6 @@ def wav(samples: np.ndarray, rate: int, doubled: int) -> bytes:
     playable = min(max(rate, _RATES[0]), _RATES[-1])
     steps = np.rint(resample(samples, rate, playable) * (FULL_SCALE << doubled))
     return b"".join(wav_parts(steps.clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)[:, None], playable))
-
-
-def flac(samples: np.ndarray, rate: int, doubled: int) -> bytes:
-    """Mono samples at full scale 1.0, times `2**doubled`, as 16-bit FLAC: a lossy codec could hide a faint fault."""
-    playable = min(max(rate, _RATES[0]), _RATES[-1])
-    steps = np.rint(resample(samples, rate, playable) * (FULL_SCALE << doubled))
-    buffer = io.BytesIO()
-    soundfile.write(buffer, steps.clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16), playable, format="FLAC")
-    return buffer.getvalue()
 
 
 def first_channel(samples: np.ndarray) -> np.ndarray:

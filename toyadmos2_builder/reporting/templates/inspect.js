@@ -6,11 +6,18 @@ const element = (id) => document.getElementById(id);
 const data = JSON.parse(element("data").textContent);
 const panels = [element("normal"), element("anomaly")];
 const player = element("player");
+const tip = element("tip");
 const GLYPHS = {
   circle: "●", "triangle-up": "▲", square: "■", diamond: "◆", "triangle-down": "▼", cross: "✚", x: "✖", star: "★",
 };
 const MEASURES = ["sep", "dsup", "shift"];
+// The least distance between the tooltip and the window's edge, and its distance from the pointer, in pixels.
+const EDGE = 4;
+const BESIDE = 14;
+const maps = data.fits.flatMap((fit) => fit.views.map((view) => ({ fit, view })));
 let shown;
+let lastPointer;
+let clicks = 0;
 let stopTimer;
 
 function make(tag, properties, ...children) {
@@ -19,13 +26,12 @@ function make(tag, properties, ...children) {
   return node;
 }
 
-function figure(view, name) {
-  return view[name] === null ? "–" : view[name].toFixed(2) + (name === "shift" ? "×" : "");
+function figure([value, interval]) {
+  return [value || "–", make("small", {}, interval)];
 }
 
-function maps() {
-  const fits = data.fits.filter((fit) => fit.title === element("features").value);
-  return fits.flatMap((fit) => fit.views.map((view) => ({ fit, view })));
+function withFeatures(title) {
+  return maps.filter(({ fit }) => fit.title === title);
 }
 
 function describe(point) {
@@ -33,20 +39,61 @@ function describe(point) {
   return [make("b", {}, clip.name), make("small", {}, `${clip.about} · at ${shown.fit.seconds[point].toFixed(2)} s`)];
 }
 
-function play(point) {
+// A player cannot seek in a file from a server that has no ranges, such as Python's. It can in a copy in memory.
+async function seekable(path) {
+  if (location.protocol === "file:") return path;
+  const reply = await fetch(path, { cache: "no-cache" });
+  if (!reply.ok) throw new Error(`the server answered ${reply.status}`);
+  return URL.createObjectURL(await reply.blob());
+}
+
+async function play(point) {
+  const click = ++clicks;
   const clip = data.clips[shown.fit.clips[point]];
   const from = Math.max(0, shown.fit.seconds[point] - clip.start - data.lead);
-  element("playing").replaceChildren(...describe(point));
-  clearTimeout(stopTimer);
-  player.src = clip.sound;
-  player.currentTime = from;
-  player.play().then(
-    () => { stopTimer = setTimeout(() => player.pause(), 1000 * (data.lead + data.tail)); },
-    (error) => {
-      // A newer click ends the wait for an older one.
-      if (error.name !== "AbortError") element("playing").append(`Cannot play ${clip.sound}: keep that folder beside this page.`);
-    },
+  const say = (text) => { if (click === clicks) element("trouble").textContent = text; };
+  const fail = (error) => say(
+    `Cannot play ${clip.sound} (${error.message || "no reason given"}). ` +
+    'Check that the folder "sounds" is beside this page, and that this device has a sound output.',
   );
+  element("now").className = "chosen";
+  element("playing").replaceChildren(...describe(point));
+  say("");
+  // The last sound must not stay in the player under the new name.
+  clearTimeout(stopTimer);
+  URL.revokeObjectURL(player.src);
+  player.removeAttribute("src");
+  player.load();
+  player.onerror = () => fail(player.error);
+  try {
+    const source = await seekable(clip.sound);
+    if (click !== clicks) return URL.revokeObjectURL(source);
+    player.src = source;
+    player.currentTime = from;
+    await player.play();
+    stopTimer = setTimeout(() => player.pause(), 1000 * (data.lead + data.tail));
+  } catch (error) {
+    if (error.name === "NotAllowedError") say("The browser did not start the sound. Press play.");
+    // Pausing, or a newer click, ends the wait for a sound.
+    else if (error.name !== "AbortError") fail(error);
+  }
+}
+
+// Where the tooltip starts along one axis: after the pointer if it fits there, and otherwise before the pointer.
+function beside(pointer, size, room) {
+  return Math.max(EDGE, pointer + BESIDE + size <= room - EDGE ? pointer + BESIDE : pointer - BESIDE - size);
+}
+
+function showTip(point, { clientX, clientY }) {
+  const { clientWidth, clientHeight } = document.documentElement;
+  tip.replaceChildren(...describe(point));
+  tip.hidden = false;
+  tip.style.left = `${beside(clientX, tip.offsetWidth, clientWidth)}px`;
+  tip.style.top = `${beside(clientY, tip.offsetHeight, clientHeight)}px`;
+}
+
+function hideTip() {
+  tip.hidden = true;
 }
 
 function trace(fit, layer) {
@@ -67,15 +114,10 @@ function axis(values) {
 }
 
 function listen(panel) {
-  const tip = element("tip");
   panel.on("plotly_click", (event) => play(event.points[0].customdata));
-  panel.on("plotly_unhover", () => { tip.hidden = true; });
-  panel.on("plotly_hover", (event) => {
-    tip.replaceChildren(...describe(event.points[0].customdata));
-    tip.hidden = false;
-    tip.style.left = `${Math.max(4, Math.min(event.event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${event.event.clientY + 16}px`;
-  });
+  panel.on("plotly_unhover", hideTip);
+  // A finger never leaves a point, so its tooltip would stay.
+  panel.on("plotly_hover", (event) => { if (lastPointer !== "touch") showTip(event.points[0].customdata, event.event); });
   // Both panels keep one zoom. `update` sends no event of this kind, so they do not answer each other for ever.
   panel.on("plotly_relayout", () => {
     const { xaxis, yaxis } = panel.layout;
@@ -84,14 +126,30 @@ function listen(panel) {
   });
 }
 
-async function show(index) {
-  shown = maps()[index];
-  const { fit, view } = shown;
-  element("view").selectedIndex = index;
+function listMaps(listed) {
+  element("view").replaceChildren(...listed.map(({ view }) => make("option", {}, view.title)));
+  element("measures").replaceChildren(...listed.map((map) => {
+    const open = () => { choose(map); element("view").scrollIntoView({ block: "center" }); };
+    const cells = map.view.measures.map((measure) => make("td", { className: "number" }, ...figure(measure)));
+    return make("tr", { className: map.view.scope }, make("td", {}, make("button", { onclick: open }, map.view.title)), ...cells);
+  }));
+}
+
+// The address alone says which map is shown. Menus, numbers and panels all follow from it.
+function show() {
+  const named = new URLSearchParams(location.hash.slice(1)).get("map");
+  const map = maps.find(({ view }) => view.name === named) ?? maps[0];
+  const { fit, view } = map;
+  const listed = withFeatures(fit.title);
+  if (fit.title !== shown?.fit.title) listMaps(listed);
+  shown = map;
+  hideTip();
+  element("features").value = fit.title;
+  element("view").selectedIndex = listed.indexOf(map);
   element("picture").href = view.picture;
   element("count").textContent = `The fit has ${fit.x.length.toLocaleString("en")} points.`;
-  for (const name of MEASURES) element(name).textContent = figure(view, name);
-  [...element("measures").rows].forEach((row, at) => { row.ariaCurrent = at === index ? "true" : null; });
+  MEASURES.forEach((name, at) => element(name).replaceChildren(...figure(view.measures[at])));
+  [...element("measures").rows].forEach((row, at) => { row.ariaCurrent = listed[at] === map ? "true" : null; });
   const keys = new Map(view.layers.map((layer) => [layer.name, layer]));
   element("legend").replaceChildren(...[...keys.values()].map((layer) => {
     const glyph = make("i", {}, layer.shadow ? "⬤" : GLYPHS[layer.symbol]);
@@ -103,25 +161,27 @@ async function show(index) {
     const layout = {
       xaxis: axis(fit.x), yaxis: axis(fit.y), margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, hovermode: "closest",
     };
-    await Plotly.newPlot(panel, traces, layout, { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" });
+    Plotly.newPlot(panel, traces, layout, { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" });
     listen(panel);
   }
 }
 
-function chooseFeatures() {
-  const all = maps();
-  const kept = Math.max(0, all.findIndex(({ view }) => view.title === shown?.view.title));
-  element("view").replaceChildren(...all.map(({ view }) => make("option", {}, view.title)));
-  element("measures").replaceChildren(...all.map(({ view }, index) => {
-    const open = () => { show(index); element("view").scrollIntoView({ block: "start" }); };
-    const cells = MEASURES.map((name) => make("td", { className: "number" }, figure(view, name)));
-    return make("tr", { className: view.scope }, make("td", {}, make("button", { onclick: open }, view.title)), ...cells);
-  }));
-  show(kept);
+function choose({ view }) {
+  history.replaceState(null, "", `#${new URLSearchParams({ map: view.name })}`);
+  show();
 }
 
 const titles = new Set(data.fits.map((fit) => fit.title));
 element("features").append(...[...titles].map((title) => make("option", { value: title }, title)));
-element("features").onchange = chooseFeatures;
-element("view").onchange = () => show(element("view").selectedIndex);
-chooseFeatures();
+element("features").onchange = () => {
+  const listed = withFeatures(element("features").value);
+  choose(listed.find(({ view }) => view.title === shown.view.title) ?? listed[0]);
+};
+element("view").onchange = () => choose(withFeatures(shown.fit.title)[element("view").selectedIndex]);
+// plotly would take a swipe for a zoom. Kept from it, a swipe scrolls the page, and a tap arrives as a click.
+for (const panel of panels) panel.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
+for (const type of ["pointermove", "pointerdown"]) addEventListener(type, (event) => { lastPointer = event.pointerType; }, true);
+player.onpause = () => clearTimeout(stopTimer);
+addEventListener("scroll", hideTip);
+addEventListener("hashchange", show);
+show();
