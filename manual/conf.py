@@ -12,6 +12,12 @@ HOME = "docs/index"
 #: The sidebar, with names relative to `docs/`. A page that is missing here fails the build.
 NAVIGATION = {
     "Start": ["installing"],
+    "Tutorials": [
+        "tutorials/first-benchmark",
+        "tutorials/audit-a-dcase-set",
+        "tutorials/sweep-for-a-paper",
+        "tutorials/run-a-challenge",
+    ],
     "Guides": [
         "own-recordings",
         "init",

@@ -1,8 +1,10 @@
 """The generated pages are current, and their sources say all that the pages need."""
 
+import inspect
 import re
 
 import jsonschema
+import pytest
 from ruamel.yaml import YAML
 
 import toyadmos2_builder as tb
@@ -23,6 +25,20 @@ def test_the_generated_pages_are_current():
 def test_every_command_is_a_public_name_and_every_public_name_is_listed():
     assert {"import_tree" if name == "import" else name for name in COMMANDS} <= PUBLIC
     assert sorted(name for names in api.GROUPS.values() for name in names) == sorted(PUBLIC)
+
+
+@pytest.mark.parametrize("name", sorted(PUBLIC))
+def test_a_docstring_has_every_parameter_the_result_and_the_errors(name):
+    thing = getattr(tb, name)
+    entry = api.describe(name, thing)
+    assert entry.description
+    if inspect.isfunction(thing):
+        assert entry.args and entry.returns and entry.raises
+    else:
+        assert entry.args or entry.attributes
+    methods = [(method, getattr(thing, method.name.partition(".")[2])) for method in entry.methods]
+    for described, called in [(entry, thing), *methods] if entry.args else methods:
+        assert list(described.args) == [each.name for each in api.parameters(called)]
 
 
 def parts(schema):
