@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from toyadmos2_builder.base.errors import listing
 from toyadmos2_builder.detectors.registry import CONTROLS
 from toyadmos2_builder.evaluation.results import Results
-from toyadmos2_builder.metrics.estimate import Estimate, Gap, mean
+from toyadmos2_builder.metrics.estimate import Gap
 from toyadmos2_builder.task.cells import Cell
 
 #: From this mean AUC on, as printed, a control separates the labels.
@@ -43,10 +43,10 @@ def _separated(control: Results) -> Iterator[str]:
     """Noise can hide what is plain without it, so each SNR is judged too."""
     for machine, cells in _by(control, "machine").items():
         scored = sorted({cell.snr for cell in cells})
-        aucs = {snr: _auc(control, [cell for cell in cells if cell.snr == snr]).value for snr in scored}
+        aucs = {snr: control.mean_auc([cell for cell in cells if cell.snr == snr]).value for snr in scored}
         snrs = [snr for snr, auc in aucs.items() if round(auc, 2) >= SEPARATES]
         if len(snrs) == len(aucs):
-            yield f"{machine} (AUC {_auc(control, cells).value:.2f})"
+            yield f"{machine} (AUC {control.mean_auc(cells).value:.2f})"
         elif snrs:
             least = f"{min(aucs[snr] for snr in snrs):.2f}{' or more' * (len(snrs) > 1)}"
             yield f"{machine} (AUC {least}, at {listing(snr.title for snr in snrs)})"
@@ -55,7 +55,7 @@ def _separated(control: Results) -> Iterator[str]:
 def failures(results: Results) -> Iterator[tuple[Cell, float]]:
     """A cell of each domain on which a detector has failed, with the mean AUC over its SNRs."""
     for cells in _by(results, "machine", "section", "domain").values():
-        auc = _auc(results, cells)
+        auc = results.mean_auc(cells)
         if has_failed(auc.value, auc.interval):
             yield cells[0], auc.value
 
@@ -65,20 +65,16 @@ def _not_ahead(results: Results, controls: Sequence[Results]) -> Iterator[str]:
     for machine, cells in _by(results, "machine").items():
         rivals = [control for control in controls if any(cell in control.cells for cell in cells)]
         shared = [cell for cell in cells if all(cell in control.cells for control in rivals)]
-        gaps = {it.name: Gap(_auc(results, shared), _auc(it, shared)) for it in rivals if shared}
+        gaps = {it.name: Gap(results.mean_auc(shared), it.mean_auc(shared)) for it in rivals if shared}
         level = {name: gap for name, gap in gaps.items() if gap.interval is None or gap.interval[0] <= 0}
         if level:
             others = " and ".join(f"{gap.second.value:.2f} for {name}" for name, gap in level.items())
-            yield f"{machine} (AUC {_auc(results, shared).value:.2f}, against {others})"
+            yield f"{machine} (AUC {results.mean_auc(shared).value:.2f}, against {others})"
 
 
 def _by(results: Results, *names: str) -> dict[str, list[Cell]]:
     """The domains' cells, by some of their fields."""
     groups: dict[str, list[Cell]] = {}
-    for cell in (cell for cell in results.cells if cell.damage is None):
+    for cell in results.domain_cells:
         groups.setdefault("\0".join(getattr(cell, name) for name in names), []).append(cell)
     return groups
-
-
-def _auc(results: Results, cells: Sequence[Cell]) -> Estimate:
-    return mean([results.area(cell) for cell in cells])

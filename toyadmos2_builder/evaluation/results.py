@@ -56,6 +56,14 @@ class Results:
     def area(self, cell: Cell, name: str = "auc") -> Estimate:
         return cast(Estimate, self.cells[cell][name])
 
+    @property
+    def domain_cells(self) -> list[Cell]:
+        """Each domain's cell at each SNR, whose figures are means over its damage levels."""
+        return [cell for cell in self.cells if cell.damage is None]
+
+    def mean_auc(self, cells: Sequence[Cell]) -> Estimate:
+        return estimate.mean([self.area(cell) for cell in cells])
+
     def to_json(self) -> dict[str, Any]:
         """Plain values. An area `x` comes with `x_low` and `x_high`, which are None where it has no interval."""
         return {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from toyadmos2_builder.evaluation.results import Results
-from toyadmos2_builder.metrics.estimate import Estimate, mean
+from toyadmos2_builder.metrics.estimate import Estimate
 from toyadmos2_builder.reporting.outline import Outline, Place, key_of
 from toyadmos2_builder.reporting.pages import short
 from toyadmos2_builder.reporting.performance import Performance
@@ -38,7 +38,7 @@ class Means:
 def means(performance: Performance, shown: Outline) -> Means:
     """The means of a detector that has an AUC somewhere, and each machine's means of the controls."""
     results = performance.results
-    cells = domain_cells(results)
+    cells = results.domain_cells
     domains = {
         place: _row(place.title, "domain", results, own)
         for place in shown.places
@@ -61,23 +61,14 @@ def means(performance: Performance, shown: Outline) -> Means:
         if len(set(map(key_of, own))) > 1:
             yield _row("all domains", "total", results, own)
         for control in performance.controls:
-            if own := [cell for cell in domain_cells(control) if cell.machine == machine]:
+            if own := [cell for cell in control.domain_cells if cell.machine == machine]:
                 yield _row(f"{control.name} control", "control", control, own)
 
     groups = [(short(name), rows) for name, places in shown.machines.items() if (rows := list(rows_of(name, places)))]
     return Means(groups + [("All machines", [*by_role, total])] * several, domains, roles, total)
 
 
-def domain_cells(results: Results) -> list[Cell]:
-    """Each domain's cell at each SNR, whose AUC is the mean over its damage levels."""
-    return [cell for cell in results.cells if cell.damage is None]
-
-
-def mean_auc(results: Results, cells: Sequence[Cell]) -> Estimate:
-    return mean([results.area(cell) for cell in cells])
-
-
 def _row(title: str, kind: RowKind, results: Results, cells: Sequence[Cell]) -> MeanRow:
     snrs = {cell.snr for cell in cells}
-    by_snr = {snr: mean_auc(results, [cell for cell in cells if cell.snr == snr]).value for snr in snrs}
-    return MeanRow(title, kind, by_snr, mean_auc(results, cells))
+    by_snr = {snr: results.mean_auc([cell for cell in cells if cell.snr == snr]).value for snr in snrs}
+    return MeanRow(title, kind, by_snr, results.mean_auc(cells))

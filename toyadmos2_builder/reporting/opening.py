@@ -9,7 +9,7 @@ from toyadmos2_builder.checks.findings import Finding, Validation
 from toyadmos2_builder.checks.verdict import Verdict, accepted_shortcuts
 from toyadmos2_builder.evaluation.cautions import failures, has_failed
 from toyadmos2_builder.evaluation.results import Results
-from toyadmos2_builder.reporting.means import Means, domain_cells, mean_auc
+from toyadmos2_builder.reporting.means import Means
 from toyadmos2_builder.reporting.outline import Outline, key_of
 from toyadmos2_builder.reporting.pages import short
 from toyadmos2_builder.reporting.performance import Performance
@@ -51,7 +51,7 @@ def opening(validation: Validation, performance: Performance | None, means: Mean
     cautioned = bool(performance and (performance.cautions or performance.unlearned))
     headline, tone = _VERDICTS[verdict]
     if verdict == Verdict.SOUND and accepted_shortcuts(validation):
-        headline = "This benchmark is sound, but for the shortcuts that its spec accepts."
+        headline = "This benchmark is sound, except for the shortcuts that its spec accepts."
     elif verdict == Verdict.SOUND and (findings or cautioned):
         headline = "This benchmark is sound, but read the warnings before you use it."
     if verdict == Verdict.SOUND and (validation.findings or cautioned):
@@ -75,7 +75,7 @@ def _hardness(performance: Performance | None) -> str:
         return f" The detector {name} has failed on it."
     limits = {
         "was scored": performance.results.unscored,
-        "did not fail": len(graded) < len(domain_cells(performance.results)),
+        "did not fail": len(graded) < len(performance.results.domain_cells),
     }
     where = " and ".join(text for text, holds in limits.items() if holds)
     grade = _grade(performance.results, graded)
@@ -84,13 +84,13 @@ def _hardness(performance: Performance | None) -> str:
 
 def _graded(results: Results) -> list[Cell]:
     """The domains' cells that tell how hard the benchmark is. A domain on which the detector has failed does not."""
-    cells, failed = domain_cells(results), {key_of(cell) for cell, _ in failures(results)}
-    overall = mean_auc(results, cells)
+    cells, failed = results.domain_cells, {key_of(cell) for cell, _ in failures(results)}
+    overall = results.mean_auc(cells)
     return [] if has_failed(overall.value, overall.interval) else [it for it in cells if key_of(it) not in failed]
 
 
 def _grade(results: Results, cells: Sequence[Cell]) -> str:
-    auc = round(mean_auc(results, cells).value, 2)
+    auc = round(results.mean_auc(cells).value, 2)
     return next(word for least, word in GRADES if auc >= least)
 
 
@@ -133,7 +133,7 @@ def _difficulty(performance: Performance | None, means: Means | None, shown: Out
         by_role = " and ".join(f"{row.overall.value:.2f} in {row.title}" for row in means.roles.values())
         details[0] += f" It is {by_role}."
     if unscored := performance.results.unscored:
-        scored = len(domain_cells(performance.results))
+        scored = len(performance.results.domain_cells)
         details.append(
             f"{name} has scores for only {scored:,} of the {scored + unscored:,} pairs of a domain and an SNR."
         )
