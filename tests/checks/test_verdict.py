@@ -52,7 +52,7 @@ def ample(built, corpus):
         (validation(), "sound", "an AUC of 0.71 or more in any domain. It looked at loudness, duration."),
         (validation("loudness", accept=["loudness"]), "sound", "scores may rest on them: loudness."),
         (validation("scaled-clips"), "sound", "Other warnings remain: scaled-clips"),
-        (validation(Skipped("audio", "some are left out")), "sound", "Not all WAVs were heard: some are left out"),
+        (validation(Skipped("audio", "some are left out")), "sound", "Not all WAVs were read: some are left out"),
     ],
 )
 def test_the_rules(given, verdict, words):
@@ -69,7 +69,7 @@ def test_sound_says_whether_the_wavs_were_heard(ample):
     quick = validate_benchmark(ample, hash_audio=False)
     checked = [tb.validate(ample.folder), tb.validate(ample.folder / "manifest.parquet"), quick]
     assert [each.verdict for each in checked] == ["sound"] * 3
-    assert ["were not heard" in " ".join(each.grounds) for each in checked] == [False, True, True]
+    assert ["were not read" in " ".join(each.grounds) for each in checked] == [False, True, True]
 
 
 @pytest.mark.parametrize("split", ["train", "test"])

@@ -38,7 +38,7 @@ _ERRORS = {
     "take-leak": "Build again with `split_by: take`, which keeps each take on one side.",
     "recording-leak": "Remove the copy from the corpus, or give both files one `take`, and build again.",
     "clip-leak": "Remove the copies from the corpus, and build again.",
-    "copy-leak": "Build again from the spec, which keeps copies together. If noise repeats itself, cut it short.",
+    "copy-leak": "Build again from the spec, which keeps copies together. If a noise file repeats itself, shorten it.",
     "noise-leak": "Remove copies of noise files from the corpus, or give them one `take`, and build again.",
     "group-leak": _REBUILD,
     "gain": _REBUILD,
@@ -99,11 +99,11 @@ _WARNINGS = {
         "Add the column to `balance`, select only the values that both labels have, or lower the counts."
     ),
     "untrained-condition": (
-        "Add the column to `balance`, select only the values that training has, or make the others a target."
+        "Add the column to `balance`, select only the values that training has, or move the other values to a target."
     ),
     "no-shift": "Give the target another `select`, `noise`, `snr_offset_db` or `scene`.",
     "few-takes": (
-        "Raise the test counts, or select more series or takes. Where they are few, lower the training count."
+        "Raise the test counts, or select more series or takes. If the corpus has few, lower the training count."
     ),
     "shared-take": "Use a spec with `split_by: take`, which keeps each take on one side.",
     "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each recording session on one side.",
@@ -113,7 +113,7 @@ _WARNINGS = {
     "clipped-clips": "Leave these recordings out with `exclude`, or accept this.",
     "scaled-clips": "Set `mix.gain: balanced`, or drop the lowest SNR.",
     "unknown-accept": "Correct the code, or remove it from `accept`.",
-    "stray-file": "If one is a clip, move it to its machine's train/ or test/ folder. Others do no harm.",
+    "stray-file": "If the file is a clip, move it to its machine's train/ or test/ folder. Other files do no harm.",
     "absent-clips": "Fetch the tree again. Figures on a part of a test cannot be compared with published ones.",
     "unlabelled-clips": "Give their ground truth, or restore the label in their names. No figure counts them.",
 }
@@ -131,7 +131,7 @@ CODES: dict[str, Code] = {
 
 _VARIANT = "build a variant with the tree as its corpus"
 _IMPORT_AGAIN = "Import the tree again."
-_AS_PUBLISHED = "The tree was published so. Say so beside any score on it."
+_AS_PUBLISHED = "The set was published with this fault. State it beside any score that you report."
 #: No spec made a published tree, so what was found in one has other remedies. Codes that are not here keep theirs.
 TREE_REMEDIES = {
     "unreadable": "Check the path. Give a benchmark, a tree or a spec.",
@@ -144,6 +144,6 @@ TREE_REMEDIES = {
     **dict.fromkeys(("wav-missing", "wav-truncated"), _IMPORT_AGAIN),
     "wav-changed": f"A linked WAV changes with the tree's own. Restore the tree if it was edited. {_IMPORT_AGAIN}",
     "loudness": f"Give the `loudness` control's AUC beside any score, or {_VARIANT} and `mix.level: clip`.",
-    "clip-leak": f"Scores on it are too high, or too low for anomalies. Say so beside them, or {_VARIANT}.",
-    "copy-leak": f"They share the machine's sound or its noise, which sways scores. Say so beside them, or {_VARIANT}.",
+    "clip-leak": f"A shared clip looks normal to any detector. State the leak beside your scores, or {_VARIANT}.",
+    "copy-leak": f"Shared machine sound or noise affects scores. State the leak beside your scores, or {_VARIANT}.",
 }

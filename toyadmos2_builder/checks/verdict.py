@@ -104,14 +104,14 @@ def _assurances(validation: "Validation", *, other: bool) -> Iterator[str]:
         f"{least:.2f} or more in any domain. It looked at {listing(reach.looked_for, 30)}."
     )
     if INDEPENDENCE in skipped:
-        yield "That AUC counts each clip as independent. If clips share takes, the audit sees less far."
+        yield "That AUC counts each clip as independent. If clips share takes, a stronger shortcut may be missed."
     if validation.kind == "manifest":
-        yield "The WAVs were not heard: this rests on what the manifest says of them."
+        yield "The WAVs were not read, so this verdict rests on the manifest alone."
     elif "audio hashes" in skipped:
-        more = "" if validation.is_published else ", and listens for copies"
-        yield f"The WAVs were not heard in this check. Validating the folder hashes them{more}."
+        more = "" if validation.is_published else " and searches them for copies"
+        yield f"The WAVs were not read in this check. `toyadmos2 validate` on the folder hashes them{more}."
     elif "audio" in skipped:
-        yield f"Not all WAVs were heard: {skipped['audio']}."
+        yield f"Not all WAVs were read: {skipped['audio']}."
     if unread := [finding for finding in validation.warnings if finding.accepted is None]:
         yield f"Other warnings remain: {_codes(unread)}."
 

@@ -69,7 +69,7 @@ def check_conditions(rows: Rows, cells: Sequence[Cell], spec: Spec | None) -> It
                 new = cell.normal[told[cell.normal] & ~np.isin(key[cell.normal], key[known]) & told[known].any()]
                 untrained += _lacked(rows, column, new, cell, "no training clip has")
     if one_sided:
-        yield found("one-label-condition", "Only one label has some conditions, which therefore tell it.", one_sided)
+        yield found("one-label-condition", "Some conditions occur with only one label, so they reveal it.", one_sided)
     if untrained:
         yield found("untrained-condition", "A source is tested on conditions that it was not trained on.", untrained)
 

@@ -31,7 +31,7 @@ OF_SOURCES = ("source-rate", "channel", "noise-kind")
 _FEWEST_MIXTURES = 5
 _SHOWN_SCOPES = 8
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_NARROW = "Cues part the labels perfectly{}, in cells with too few units to tell that from chance."
+_NARROW = "Cues separate the labels perfectly{}, in cells with too few units to rule out chance."
 
 
 class _Scope(NamedTuple):

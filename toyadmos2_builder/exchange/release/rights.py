@@ -82,8 +82,9 @@ def idle_exceptions(entries: Iterable[Mapping[str, Any]], table: pa.Table) -> st
     if not idle:
         return ""
     return (
-        f"publish.sources holds back {listing(idle)}, which matches no recording, from a wider glob that it allows. "
-        f"Paths start at the corpus's root, as in {min(recordings_of(table))}. Correct that glob, or remove it"
+        f"publish.sources holds back {listing(idle)}, which matches no recording. If that pattern has a mistake, "
+        "a wider pattern would release the recordings that it should protect. "
+        f"Paths start at the corpus's root, as in {min(recordings_of(table))}. Correct the pattern, or remove it"
     )
 
 
