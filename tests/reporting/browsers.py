@@ -56,7 +56,7 @@ def until(page, expression, seconds=60):
 
 
 def played(page, player):
-    """Wait until the first <audio> of a selector has sounded, with no error. Gives the second at which it began."""
+    """Wait until the first <audio> of a selector has sounded, with no error. Gives where its `played` begins."""
     found = until(
         page,
         f"""((audio) => audio.error ? {{ error: audio.error.message }}

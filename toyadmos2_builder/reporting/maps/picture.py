@@ -26,10 +26,10 @@ def draw_map(file: Path, fit: Fit, view: View, snr: str) -> None:
     with matplotlib.style.context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(11, 6.6), dpi=110)
-        figure.text(0.02, 0.955, view.title, size=14, weight="bold")
-        figure.text(0.02, 0.915, f"{fit.title}, {snr}; {len(fit.positions):,} points in the fit", color="#55606e")
-        figure.text(0.98, 0.915, measures, size=11, weight="bold", ha="right")
-        spacing = {"left": 0.02, "right": 0.98, "top": 0.85, "bottom": 0.15, "wspace": 0.025}
+        figure.text(0.02, 0.96, view.title, size=14, weight="bold")
+        figure.text(0.02, 0.925, f"{fit.title}, {snr}; {len(fit.positions):,} points in the fit", color="#55606e")
+        figure.text(0.02, 0.89, measures, size=11, weight="bold")
+        spacing = {"left": 0.02, "right": 0.98, "top": 0.83, "bottom": 0.15, "wspace": 0.025}
         panels = figure.subplots(1, 2, sharex=True, sharey=True, gridspec_kw=spacing)
         low, high = fit.positions.min(axis=0), fit.positions.max(axis=0)
         x_limits, y_limits = zip(low - 0.04 * (high - low) - 0.01, high + 0.04 * (high - low) + 0.01, strict=True)
