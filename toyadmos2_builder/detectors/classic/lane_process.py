@@ -1,7 +1,8 @@
 """The process that `together` starts to train lessons on a GPU. All that needs CUDA to run is here.
 
 It is a process of its own so that the caller keeps no CUDA context, no TF32 setting, and no stream that a failed
-capture has spoilt. Its arguments are the device, the pace, the number of lanes, and the file for the states.
+capture has spoilt. Its arguments are the device, the pace, the number of lanes, and the file for the states,
+or for the reason why there are none.
 """
 
 import os
@@ -17,9 +18,11 @@ import torch
 from toyadmos2_builder.detectors.classic.lanes import Lanes, Stepper, stepped
 from toyadmos2_builder.detectors.classic.lesson import Lesson, TrainerState
 from toyadmos2_builder.detectors.classic.lockstep import learn_in_lanes
-from toyadmos2_builder.detectors.classic.together import OUT_OF_MEMORY, Pace
+from toyadmos2_builder.detectors.classic.together import FAILED, OUT_OF_MEMORY, Pace
 
 _WARM_UP_STEPS = 3
+#: What the allocator and the driver say, and what cuBLAS says.
+_NO_MEMORY = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
 
 
 def learn(lessons: Sequence[Lesson], count: int, device: str, pace: Pace) -> list[TrainerState]:
@@ -59,8 +62,18 @@ def main(device: str, pace: str, count: str, out: str) -> None:
         if device != "cpu":
             torch.cuda.set_device(device)
         Path(out).write_bytes(pickle.dumps(learn(lessons, int(count), device, Pace(pace))))
-    except torch.cuda.OutOfMemoryError:
-        sys.exit(OUT_OF_MEMORY)
+    except Exception as error:
+        # The compiler's errors run over many lines, and end with advice on debugging.
+        said = " ".join(str(error).split("\n\n")[0].split())
+        Path(out).write_text(f"{type(error).__name__}: {said}", encoding="utf-8", errors="replace")
+        sys.exit(OUT_OF_MEMORY if is_out_of_memory(error) else FAILED)
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Only PyTorch's allocator has a class for it, and the compiler or a capture may put its own error on top."""
+    if error is None:
+        return False
+    return any(words in str(error) for words in _NO_MEMORY) or is_out_of_memory(error.__context__)
 
 
 def _end_with_parent() -> None:

@@ -21,8 +21,8 @@ LANES = 8
 _STEP_BYTES = 2**30
 #: From so many steps on, compiling should save more time than it takes.
 COMPILED_STEPS = 30_000
-#: The process's exit status.
-OUT_OF_MEMORY = 75
+#: The process's exit statuses. With either, it has written the reason in place of the states.
+FAILED, OUT_OF_MEMORY = 70, 75
 _ON_THE_CPU = "To train on the CPU, give --option device=cpu, or set CUDA_VISIBLE_DEVICES to nothing."
 
 
@@ -61,12 +61,11 @@ def _learned(lessons: Sequence[Lesson], device: str, paces: Sequence[Pace]) -> l
         if status == 0:
             return pickle.loads(out.read_bytes())
         said.seek(0)
-        lines = said.read().splitlines()
+        last = said.read().strip().rpartition("\n")[2]
+        reason = out.read_text(encoding="utf-8") if status == FAILED else f"it ended with status {status}. {last}"
     if status == OUT_OF_MEMORY and (half := len(lessons) // 2):
         return _learned(lessons[:half], device, paces) + _learned(lessons[half:], device, paces)
-    reason = next((line[:300] for line in reversed(lines) if "Error" in line), f"it ended with status {status}")
-    if status == OUT_OF_MEMORY:
-        reason = "the GPU has too little free memory"
+    reason = "the GPU has too little free memory" if status == OUT_OF_MEMORY else reason[:300].rstrip(". ")
     if len(paces) == 1:
         raise DetectorError(f"training on {device} failed: {reason}. {_ON_THE_CPU}")
     log.warning("The %s step failed on %s (%s). The slower %s step takes over.", paces[0], device, reason, paces[1])
