@@ -18,8 +18,8 @@ from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.base.table_formats import MAX_BYTES
 from toyadmos2_builder.base.text import composed
 from toyadmos2_builder.detectors.frames import Frames, as_frames
+from toyadmos2_builder.task.snr import Snr
 
-_SNR_FOLDER = re.compile(r"clean|-?[\d.]+dB")
 _APART = (
     "Keep each run in a folder of its own, and in it a folder for each SNR and machine, named as under the "
     "benchmark's audio/."
@@ -43,7 +43,7 @@ def locate(folder: Path, paths: Sequence[str]) -> dict[str, Path]:
         for file in named.get(clip.stem, ()):
             above = set(composed(file).split("/")[:-1])
             # The folder's own name counts only if it is an SNR, and none lies below it.
-            snrs = set(filter(_SNR_FOLDER.fullmatch, above)) or set(filter(_SNR_FOLDER.fullmatch, [top]))
+            snrs = set(filter(Snr.is_folder, above)) or set(filter(Snr.is_folder, [top]))
             if snrs | (above & telling) <= own:
                 agreement[file] = len(above & own)
         best = [file for file, count in agreement.items() if count == max(agreement.values())]

@@ -15,6 +15,7 @@ from toyadmos2_builder.base.files import StrPath, file_stamp
 from toyadmos2_builder.base.progress import log
 from toyadmos2_builder.base.tables import column_name, read_table
 from toyadmos2_builder.base.text import composed
+from toyadmos2_builder.benchmark.layout import inside_benchmark
 from toyadmos2_builder.detectors import embedding_folder
 from toyadmos2_builder.detectors.cache import content_key, path_fingerprint
 from toyadmos2_builder.detectors.frames import Frames
@@ -23,7 +24,6 @@ from toyadmos2_builder.detectors.frames import Frames
 _DIMENSION = re.compile(r"(e|x|d|f|dim|emb|embedding|feat|feature)?[ _]?[0-9]+")
 #: Either says that a clip's rows are its frames, and gives their order.
 _ORDER = ("time", "frame")
-_INSIDE_BENCHMARK = re.compile(r"(?:^|/)(audio/(?:clean|[^/]+dB)/.*)")
 _LAYOUT = (
     "Give a column path, a column time if rows are frames, and either numbered columns (0, 1, ... or e0, e1, ...) "
     "or, in Parquet, a column embedding of lists."
@@ -91,8 +91,7 @@ def _by_clip(file: Path, rows: _EmbeddingRows, paths: Sequence[str]) -> dict[str
     clips: dict[str, list[int]] = {}
     twice = []
     for row in np.argsort(order, kind="stable"):
-        name = composed(names[row]).strip().replace("\\", "/")
-        name = inside[1] if (inside := _INSIDE_BENCHMARK.search(name)) else name
+        name = inside_benchmark(composed(names[row]).strip())
         own = clips.setdefault(name, [])
         if not own or order[own[-1]] != order[row]:
             own.append(row)

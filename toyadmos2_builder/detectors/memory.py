@@ -12,7 +12,7 @@ import numpy as np
 from toyadmos2_builder.detectors.base import Clip
 
 #: Samples are kept up to half of this, so that there is room for the far smaller summaries.
-KEPT_BYTES = 256 * 2**20
+MEMORY_BYTES = 256 * 2**20
 
 AnyClip = TypeVar("AnyClip", bound=Clip)
 
@@ -49,7 +49,7 @@ def remembering() -> Iterator[None]:
 
 def kept_samples(sha256: str, read: Callable[[], np.ndarray]) -> np.ndarray:
     """The samples that have this hash. They must not be written to."""
-    return memory.get(sha256, read, KEPT_BYTES // 2) if (memory := _memory.get()) else read()
+    return memory.get(sha256, read, MEMORY_BYTES // 2) if (memory := _memory.get()) else read()
 
 
 def known_as(sha256: str, clip: AnyClip) -> AnyClip:
@@ -62,5 +62,5 @@ def known_as(sha256: str, clip: AnyClip) -> AnyClip:
 def clip_summary(clip: Clip, method: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
     """A few numbers that depend on nothing but a clip's audio and `method`. They must not be written to."""
     if (memory := _memory.get()) and (sha256 := memory.hashes.get(clip)):
-        return memory.get((sha256, clip.sample_rate, method), compute, KEPT_BYTES)
+        return memory.get((sha256, clip.sample_rate, method), compute, MEMORY_BYTES)
     return compute()
