@@ -12,6 +12,8 @@ from toyadmos2_builder.detectors.classic.mahalanobis import Mahalanobis
 from toyadmos2_builder.detectors.classic.mahalanobis_smote import BlendedVectors
 from toyadmos2_builder.detectors.classic.vectors import Vectors
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
+
 
 @pytest.fixture(scope="module")
 def clips():
@@ -47,7 +49,11 @@ def test_the_score_is_the_mean_squared_error_also_of_a_long_clip(model):
 
 
 def test_seeds_repeat_and_differ_and_a_restored_model_is_the_same(model, clips):
-    again, other, restored = Autoencoder(epochs=2), Autoencoder(1, epochs=2), Autoencoder(epochs=2)
+    again, other, restored = (
+        Autoencoder(epochs=2),
+        Autoencoder(1, epochs=2, threshold_from="training"),
+        Autoencoder(epochs=2),
+    )
     again.fit(clips)
     other.fit(clips)
     restored.restore(model.state())
@@ -59,6 +65,13 @@ def test_after_few_steps_batch_norm_has_the_training_vectors_statistics(model, c
     vectors = np.concatenate([stacked(log_mel(clip.samples, 16000), 5) for clip in clips])
     first = vectors @ model.network.parameters.hidden[0].weights.T
     np.testing.assert_allclose(model.network.statistics[:, :128], [first.mean(0), first.var(0)], rtol=1e-3, atol=1e-3)
+
+
+def test_a_network_that_stays_at_the_mean_has_not_learned_unless_there_is_only_silence(model, clips):
+    still, silent = Autoencoder(epochs=1, learning_rate=1e-9), Autoencoder(epochs=1)
+    still.fit(clips[:2])
+    silent.fit([trained_on(np.zeros(4000))])
+    assert (model.learned, still.learned, silent.learned) == (True, False, True)
 
 
 def test_a_last_batch_of_one_is_left_out():

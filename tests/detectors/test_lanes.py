@@ -1,11 +1,13 @@
 """The batched autoencoder against NumPy's. All but the tests for CUDA run it on the CPU."""
 
+import io
 import os
 import pickle
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from tests.detectors.clips import training_set
 from toyadmos2_builder.detectors import gpus
 from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.cache import ArrayStore
-from toyadmos2_builder.detectors.classic import together
+from toyadmos2_builder.detectors.classic import autoencoder, lane_process, together
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
 from toyadmos2_builder.detectors.classic.lanes import Lanes, stepped
 from toyadmos2_builder.detectors.classic.lockstep import WrongStepError, learn_in_lanes
@@ -48,7 +50,7 @@ def lessons():
     ]
 
 
-def in_lanes(lessons, count=8, device="cpu", stepper=stepped):
+def in_lanes(lessons, count=6, device="cpu", stepper=stepped):
     lanes = Lanes(lessons, count, device, stepper)
     return learn_in_lanes(lessons, lanes, lanes.step)
 
@@ -158,12 +160,16 @@ def test_a_killed_training_goes_on_to_the_same_bits(lessons, learn, tmp_path, mo
 
 def test_fit_on_a_gpu_goes_through_a_process_and_gives_numpys_model(monkeypatch):
     monkeypatch.setattr(gpus, "found", lambda: (gpus.Gpu("cpu", f"test-{os.getpid()}"),))
+    # One process is enough to show that it works, so the rehearsal's lanes are run in this one.
+    turns = iter([together.learn_together, lambda own, device: in_lanes(own)])
+    monkeypatch.setattr(autoencoder, "learn_together", lambda *given: next(turns)(*given))
     clips, options = training_set(8, 2), {"epochs": 5, "batch_size": 64, "width": 16, "stack": 2}
     batched, plain = Autoencoder(device="cuda", **options), Autoencoder(device="cpu", **options)
     batched.fit(clips)
     plain.fit(clips)
     assert batched.learned == plain.learned
-    assert np.median(np.abs(batched.network.parameters.flat - plain.network.parameters.flat)) < 1e-5
+    for one, other in ((batched, plain), (batched.rehearsal, plain.rehearsal)):
+        assert np.median(np.abs(one.network.parameters.flat - other.network.parameters.flat)) < 1e-5
 
 
 def test_lessons_are_halved_until_they_fit_and_a_failed_pace_gives_way(lessons, monkeypatch, caplog):
@@ -172,8 +178,8 @@ def test_lessons_are_halved_until_they_fit_and_a_failed_pace_gives_way(lessons, 
     def run(own, device, pace, out, said):
         tried.append((len(own), pace))
         if len(own) > 2 or pace == Pace.CAPTURED:
-            print("RuntimeError: no capture", file=said)
-            return together.OUT_OF_MEMORY if len(own) > 2 else 1
+            out.write_text("RuntimeError: no capture")
+            return together.OUT_OF_MEMORY if len(own) > 2 else together.FAILED
         out.write_bytes(pickle.dumps([it.start for it in own]))
         return 0
 
@@ -184,6 +190,31 @@ def test_lessons_are_halved_until_they_fit_and_a_failed_pace_gives_way(lessons, 
     monkeypatch.setattr(together, "_run", lambda *_: together.OUT_OF_MEMORY)
     with pytest.raises(DetectorError, match=r"too little free memory.*device=cpu"):
         together.learn_together(lessons, "cuda:0")
+
+
+@pytest.mark.parametrize(
+    ("beneath", "status"),
+    [
+        (KeyError("triton"), together.FAILED),
+        (torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"), together.OUT_OF_MEMORY),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`"), together.OUT_OF_MEMORY),
+    ],
+)
+def test_the_process_gives_its_reason_and_finds_a_lack_of_memory_under_another_error(
+    tmp_path, monkeypatch, beneath, status
+):
+    class TritonMissing(RuntimeError):
+        __context__ = beneath
+
+    def learn(*_):
+        raise TritonMissing("Cannot find\ntriton.\n\nSet TORCH_LOGS for more.")
+
+    monkeypatch.setattr(lane_process, "learn", learn)
+    monkeypatch.setattr(lane_process, "_end_with_parent", lambda: None)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(pickle.dumps([]))))
+    with pytest.raises(SystemExit) as caught:
+        lane_process.main("cpu", "compiled", "8", tmp_path / "out")
+    assert (caught.value.code, (tmp_path / "out").read_text()) == (status, "TritonMissing: Cannot find triton.")
 
 
 def test_each_gpu_has_one_training_at_a_time(monkeypatch):

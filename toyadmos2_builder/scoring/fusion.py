@@ -22,10 +22,9 @@ def fuse(outcomes: Outcomes, members: Sequence[str], weights: np.ndarray) -> Out
     fused = {}
     for seed, group in _shared(outcomes, members):
         training, test = (weights @ scores for scores in _standardised(outcomes, members, seed, group))
-        learned = all(outcomes[name, seed, group].learned for name in members)
-        fused[ENSEMBLE, seed, group] = Outcome(
-            training, test, float(np.quantile(training, THRESHOLD_QUANTILE)), learned
-        )
+        own = [outcomes[name, seed, group] for name in members]
+        threshold = np.quantile(training, THRESHOLD_QUANTILE) + weights @ [_allowance(each) for each in own]
+        fused[ENSEMBLE, seed, group] = Outcome(training, test, float(threshold), all(each.learned for each in own))
     return fused
 
 
@@ -71,6 +70,12 @@ def search(development: Benchmark, outcomes: Outcomes, members: Sequence[str], g
             "cannot be searched there. Give another benchmark."
         )
     return grid[np.argmax(np.mean(aucs, axis=0).round(12))]
+
+
+def _allowance(member: Outcome) -> float:
+    """How far a member sets its threshold above its training scores' quantile, as the autoencoders must."""
+    ends = np.array([np.quantile(member.training, THRESHOLD_QUANTILE), member.threshold])
+    return float(np.diff(standardised(ends, member.training))[0])
 
 
 def _shared(outcomes: Outcomes, members: Sequence[str]) -> list[tuple[int, Group]]:

@@ -28,6 +28,7 @@ from toyadmos2_builder.detectors.base import DetectorError
 from toyadmos2_builder.detectors.ensemble import weight_grid
 from toyadmos2_builder.detectors.registry import Choice, choose
 from toyadmos2_builder.evaluation.cautions import cautions
+from toyadmos2_builder.evaluation.decisions import unusable_decisions
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure, metrics_table
 from toyadmos2_builder.evaluation.results import Results
@@ -130,6 +131,8 @@ def score(
         measured = _record(benchmark, [*results, *others], earlier)
     files = entry.write(results) if entry else []
     own = {scores.detector: scores for scores in results}
+    for warning in filter(None, (unusable_decisions(measured[name]) for name in own if entry)):
+        log.warning("%s", warning)
     metrics = _metrics([measured[name] for name in own], benchmark.content_id)
     ranking = leaderboard(measured.values())
     return ScoreResult(benchmark, own, metrics, ranking, tuple(files), tuple(cautions(measured, own)), measured)

@@ -99,7 +99,8 @@ class Training:
         if self._done and not self._is_beside:
             log.info("Reusing %d of %d finished results.", len(self._done), len(set(self._keys.values())))
         if (seconds := self.seconds(workers.count)) >= LONG_SECONDS:
-            log.info("This should take about %s. If it is stopped, the same command goes on.", duration(seconds))
+            again = "the same command without --fresh" if any(job.fresh for job in self.jobs) else "the same command"
+            log.info("This should take about %s. If it is stopped, %s goes on.", duration(seconds), again)
         jobs, steps = sorted(self.jobs, key=self.jobs.__getitem__, reverse=True), self._steps
         if together := companies(jobs):
             _train_companies(together, steps, workers)

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from toyadmos2_builder.audio.features import MELS
-from toyadmos2_builder.detectors.base import Backend, Clip, TrainingClip
-from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder, gamma_threshold
+from toyadmos2_builder.detectors.base import Clip, TrainingClip
+from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder, AutoencoderBackend
 
 #: Added to a covariance's diagonal, as a share of the mean variance, so that a domain of few frames has an inverse.
 RIDGE = 1e-6
 
 
-class Mahalanobis(Backend[Autoencoder]):
+class Mahalanobis(AutoencoderBackend):
     """One covariance of residual frames per training domain. A clip's score is its least squared distance.
 
     Args:
@@ -21,13 +21,12 @@ class Mahalanobis(Backend[Autoencoder]):
             `frame` takes the mean of the frames' distances.
     """
 
-    model_class = Autoencoder
-
     def __init__(self, model: Autoencoder, distance: Literal["clip", "frame"] = "clip") -> None:
         super().__init__(model)
         self.distance = distance
 
     def calibrate(self, clips: Sequence[TrainingClip]) -> None:
+        super().calibrate(clips)
         domains = dict.fromkeys(clip.domain for clip in clips)
         self.whiteners = [self._whitener([clip for clip in clips if clip.domain == domain]) for domain in domains]
 
@@ -36,9 +35,6 @@ class Mahalanobis(Backend[Autoencoder]):
         if self.distance == "clip":
             frames = frames.mean(axis=0, keepdims=True)
         return min(float(np.square(frames @ whitener).sum(axis=1).mean()) for whitener in self.whiteners)
-
-    def threshold(self, training_scores: np.ndarray) -> float:
-        return gamma_threshold(training_scores)
 
     def _frames(self, clip: Clip) -> Iterator[np.ndarray]:
         return (block.reshape(-1, MELS).astype(np.float64) for block in self.model.residuals(clip))
