@@ -19,8 +19,9 @@ from toyadmos2_builder.scoring.fusion import fuse
 from toyadmos2_builder.scoring.groups import Group
 from toyadmos2_builder.scoring.jobs import Outcome
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
 CORE = [name for name, (_, needs) in BUILT_IN.items() if not needs and name != ENSEMBLE]
-TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1}
+TINY = {"epochs": 40, "batch_size": 64, "width": 32, "learning_rate": 0.1, "threshold_from": "training"}
 
 
 def tiny(name, **options):
@@ -34,15 +35,22 @@ def tiny(name, **options):
 @cache
 def fitted(name):
     clips, detector = neural.two_domains(24, 8), tiny(name)
-    detector.fit(clips)
+    if name == "mahalanobis":
+        detector.model = fitted("ae")[0].model
+    elif name == "mdam-knn":
+        detector.model = fitted("mdam-cosine")[0].model
+    (detector.calibrate if name in ("mahalanobis", "mdam-knn") else detector.fit)(clips)
     return detector, clips
+
+
+@cache
+def samples_of(name, speed, fault):
+    return neural.clip(name, speed=speed, fault=fault).samples
 
 
 def scores(name, *sets):
     """The scores of one test set, split into its parts, each given as (name, count, fault) and from both domains."""
-    clips = [
-        neural.clip(f"{part} {n}", speed=1 + n % 2, fault=fault) for part, count, fault in sets for n in range(count)
-    ]
+    clips = [heard(samples_of(f"{part} {n}", 1 + n % 2, fault)) for part, count, fault in sets for n in range(count)]
     found = ensemble_scores(clips) if name == ENSEMBLE else [fitted(name)[0].score(clip) for clip in clips]
     return np.split(np.array(found), np.cumsum([count for _, count, _ in sets])[:-1])
 
@@ -75,7 +83,7 @@ class TestEveryDetector:
 @pytest.mark.parametrize("name", CORE)
 @pytest.mark.parametrize("copies", [1, 3])
 def test_one_silent_training_clip_or_its_copies_give_finite_scores(name, copies):
-    clips, detector = [trained_on(np.zeros(4000)) for _ in range(copies)], tiny(name, epochs=1)
+    clips, detector = [trained_on(np.zeros(4000)) for _ in range(copies)], tiny(name, epochs=1, threshold_from="auto")
     detector.fit(clips)
     training = np.array(detector.training_scores(clips))
     assert np.isfinite([*training, detector.threshold(training), detector.score(heard(hum("a")))]).all()

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -9,7 +11,10 @@ from tests.detectors.making import make_detector
 from toyadmos2_builder import BuilderError, Detector, TrainingClip, score
 from toyadmos2_builder.metrics.roc import auc
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
 
+
+@cache
 def two_channels(number, hiss, noise):
     """The far microphone hears a fifth of the machine, and other samples of a noise whose colour and level vary."""
     random = np.random.default_rng(number)

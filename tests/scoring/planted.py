@@ -7,8 +7,6 @@ import soundfile
 import toyadmos2_builder as tb
 from tests.builders import write_index, write_sound
 
-SECONDS = 10
-
 
 def click(samples, random):
     """One sample, at ten times the RMS."""
@@ -22,12 +20,12 @@ PLANTS = {
 }
 
 
-def planted_leaderboard(drone, folder, plant, draw):
+def planted_leaderboard(drone, folder, plant, draw, seconds=10):
     """13 flights each for training, as normal and as anomalous. A flight is one clip, and keeps its RMS."""
     random, rows = np.random.default_rng(draw), []
     flights = pd.read_csv(drone / "recordings.csv").query("label == 'normal'").path
     for number, flight in enumerate(random.permutation(flights)):
-        samples = soundfile.read(drone / flight, SECONDS * 16000)[0]
+        samples = soundfile.read(drone / flight, seconds * 16000)[0]
         changed = samples if number % 3 else PLANTS[plant](samples, random)
         write_sound(folder / f"corpus/{number}.wav", changed * np.linalg.norm(samples) / np.linalg.norm(changed))
         rows.append({"path": f"{number}.wav", "machine": "Drone", "label": "normal" if number % 3 else "anomaly"})

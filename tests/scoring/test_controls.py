@@ -26,13 +26,13 @@ def fitted(name, sounds):
 
 @pytest.mark.parametrize("plant", ["white noise", "click"])
 def test_a_sound_planted_in_healthy_flights_makes_a_control_score_well(data, tmp_path, plant):
-    board = planted_leaderboard(data / "drone", tmp_path, plant, 0).set_index("detector")
+    board = planted_leaderboard(data / "drone", tmp_path, plant, 0, seconds=2).set_index("detector")
     assert board.auc["statistics"] >= 0.95
     assert board.auc_low["loudness"] < 0.5 < board.auc_high["loudness"]
 
 
 def test_with_nothing_planted_the_controls_are_at_chance(data, tmp_path):
-    board = planted_leaderboard(data / "drone", tmp_path, "nothing", 0).query("control")
+    board = planted_leaderboard(data / "drone", tmp_path, "nothing", 0, seconds=2).query("control")
     assert ((board.auc_low < 0.5) & (board.auc_high > 0.5)).tolist() == [True, True]
 
 

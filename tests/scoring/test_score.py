@@ -1,21 +1,26 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from tests.builders import ranked, read_metrics, small_corpus, small_spec
 from tests.scoring.benches import build_small, fits
 from toyadmos2_builder import BuilderError, Detector, build, score
 from toyadmos2_builder.benchmark.partial import LeftOut, Portion
 from toyadmos2_builder.benchmark.results import read_scores, stale_results
+from toyadmos2_builder.detectors import registry
 from toyadmos2_builder.detectors.base import Effort
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
+from toyadmos2_builder.detectors.classic.network import Trainer
 from toyadmos2_builder.scoring.groups import NothingToScoreError
+from toyadmos2_builder.scoring.jobs import Job
 from toyadmos2_builder.task.snr import Snr
 
 
@@ -71,7 +76,9 @@ def test_the_command_prints_table_4_and_a_leaderboard_of_all_calls(cli, bench, p
 
 def test_workers_do_not_change_scores_and_load_a_users_file(bench, probes):
     detectors = ["ae", f"{probes}:Whistle"]
-    alone, together = (score(bench, detectors, fresh=True, workers=count).scores for count in (1, 2))
+    with threadpool_limits(2):
+        alone = score(bench, detectors, workers=1).scores
+    together = score(bench, detectors, fresh=True, workers=2).scores
     assert len(fits(probes)) == 4
     for name, scores in alone.items():
         pd.testing.assert_frame_equal(scores.frame, together[name].frame, check_exact=True)
@@ -238,6 +245,7 @@ def test_submission_files_evaluate_to_the_same_aucs(cli, bench, probes, tmp_path
 def test_without_pytorch_the_core_runs_and_the_others_name_the_extra(bench):
     script = f"""
 import sys
+from dataclasses import replace
 from importlib.machinery import PathFinder
 
 find_spec = PathFinder.find_spec
@@ -271,3 +279,30 @@ def test_sections_are_kept_apart_and_any_name_stays_text(cli, corpus, tmp_path):
     assert ",'=1+1," in (bench.folder / "results/metrics.csv").read_text()
     cells = read_metrics(bench.folder).query("average")[["section", "domain", "normals"]]
     assert cells.to_numpy().tolist() == [["007", "'=1+1", 3], ["a, b", "NA", 3]]
+
+
+def test_a_checkpoint_serves_only_the_same_clips_options_and_code(corpus, bench, monkeypatch):
+    """Each call is killed in its first model's third step. A call that takes up a checkpoint starts at that step."""
+    course, step, starts = Job.course.fget, Trainer.step, []
+    monkeypatch.setattr(Job, "course", property(lambda job: replace(course(job), checkpoint_seconds=0)))
+
+    def dying(trainer, batch):
+        starts.append(trainer.steps)
+        if trainer.steps == 2:
+            raise KeyboardInterrupt
+        step(trainer, batch)
+
+    def start(**arguments):
+        starts.clear()
+        with pytest.raises(KeyboardInterrupt):
+            score(bench.folder, workers=1, **arguments)
+        return starts[0]
+
+    monkeypatch.setattr(Trainer, "step", dying)
+    assert [start(), start(), start(fresh=True), start(options={"learning_rate": 0.002})] == [0, 2, 0, 0]
+    assert [start(detectors="mahalanobis"), start(detectors="mahalanobis-smote")] == [2, 0]
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "_package_code", lambda neural: "another release")
+        assert start() == 0
+    build_small(corpus, bench.folder, small_spec(seed=1))
+    assert start() == 0

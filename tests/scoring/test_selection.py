@@ -90,7 +90,7 @@ def test_the_help_names_every_detector_and_malformed_options_are_a_wrong_call(cl
 def test_the_example_is_short_and_runs(cli, bench):
     assert len(EXAMPLE.read_text().splitlines()) < 30
     arguments = ("--detector", f"{EXAMPLE}:SpectralDistance", "--option", "fft_size=256", "--workers", 1)
-    assert "1.000" in cli("score", bench.folder, *arguments).stdout
+    assert "1.000" in cli("score", bench.folder, *arguments, "--full").stdout
     settings = read_scores(bench.folder)["SpectralDistance"].settings
     assert (settings["fft_size"], settings["class"]) == (256, "custom_detector.py:SpectralDistance")
 

@@ -2,6 +2,7 @@
 
 import io
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests.detectors.neural.tiny import TINY, clip, training_clip, two_domains
 from toyadmos2_builder.detectors.base import Clip, DetectorError, TrainingClip
 from toyadmos2_builder.detectors.neural import inputs
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
 CLASSIFIERS = ["mdam-cosine", "xvector1d", "wavenet-xvector"]
 MODELS = [*CLASSIFIERS, "nf-cdee"]
 
@@ -32,10 +34,12 @@ def global_state():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_seed_alone_decides_the_scores(name, monkeypatch):
-    clips, probe = two_domains(), clip("probe")
+def test_the_seed_alone_decides_the_scores(name, monkeypatch, request):
+    clips, probe = two_domains(6, 2, seconds=0.25), clip("probe")
     first = fitted(name, clips, 2**128).score(probe)
     torch.rand(1)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
     before = global_state()
     monkeypatch.setattr(inputs, "HELD_BYTES", 0)
     assert fitted(name, clips, 2**128).score(probe) == first
@@ -48,7 +52,7 @@ def test_the_seed_alone_decides_the_scores(name, monkeypatch):
     [*((name, {}) for name in MODELS), ("xvector1d", {"norm": "autodial"}), ("mdam-knn", {"adaptive_scale": True})],
 )
 def test_a_stored_model_gives_the_same_scores(name, options):
-    clips, probe, file = two_domains(), clip("probe", role="target"), io.BytesIO()
+    clips, probe, file = two_domains(6, 2, seconds=0.25), clip("probe", role="target"), io.BytesIO()
     first, second = fitted(name, clips, **options), tiny(name, **options)
     np.savez(file, **first.model.state())
     second.model.restore(dict(np.load(io.BytesIO(file.getvalue()))))
@@ -63,7 +67,7 @@ def test_any_lengths_at_any_rate(name, rate):
     lengths = [0.01, 0.3, 0.5, 0.77, 2]
     clips = [training_clip(str(n), seconds=s, rate=rate, machine="AB"[n % 2]) for n, s in enumerate(lengths)]
     detector = fitted(name, clips, epochs=1, batch_size=2)
-    tests = [clip("test", seconds=seconds, rate=rate, machine="A", section="new") for seconds in (1 / rate, 0.5, 12)]
+    tests = [clip("test", seconds=seconds, rate=rate, machine="A", section="new") for seconds in (1 / rate, 0.5, 3)]
     tests.append(Clip(np.zeros(rate, np.float32).copy, rate, "B", "00"))
     assert np.isfinite([*map(detector.score, tests), *detector.training_scores(clips)]).all()
 

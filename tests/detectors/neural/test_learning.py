@@ -9,6 +9,7 @@ from toyadmos2_builder.detectors.cache import ArrayStore
 from toyadmos2_builder.detectors.course import Course
 from toyadmos2_builder.detectors.neural.classes import SPEEDS, Examples
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
 MODELS = ["mdam-knn", "xvector1d", "wavenet-xvector", "nf-cdee"]
 
 
