@@ -1,6 +1,6 @@
 """The time and size of the report, for `table3` at full size and for a benchmark at every limit of the page.
 
-The manifests, scores and audio are made up. Every WAV is a link to 12 s of white noise, which FLAC cannot shrink.
+The manifests, scores and audio are made up. Every WAV is a link to 12 s of white noise.
 """
 
 import tempfile
