@@ -16,7 +16,7 @@ DESKTOP, PHONE = (1280, 800), (390, 844)
 FITS_THE_WINDOW = "document.documentElement.scrollWidth <= innerWidth"
 _CHROMIUM_FLAGS = (
     *("--disable-background-networking", "--disable-component-update"),
-    *("--disable-sync", "--disable-quic", "--no-first-run"),
+    *("--disable-gpu", "--disable-sync", "--disable-quic", "--no-first-run"),
 )
 #: Firefox chooses a free port for its driver, and reaches no other host. At no volume it needs no sound card.
 _FIREFOX_SETTINGS = {

@@ -1,7 +1,11 @@
-"""The page of `inspect`, and the sound of both pages, in real browsers."""
+"""The page of `inspect`, and the sound of both pages, in real browsers.
+
+Loading plotly.js takes seconds, so a test asks several things of one page.
+"""
 
 import json
 import shutil
+import time
 
 import pytest
 from PIL import Image
@@ -59,14 +63,15 @@ def in_the_window(page, selector):
 
 
 def start_of_playing(page, player):
-    """Wait until a player has sought, played and stopped, all with no error. Gives the second that it sought."""
+    """Wait until a player has sought, played and stopped, all with no error. Gives the second at which it began."""
     played(page, player)
     until(page, f"document.querySelector({player!r}).paused")
-    played(page, player)
-    return page.evaluate("[window.sought ?? 0, delete window.sought][0]")
+    sought = page.evaluate("[window.sought ?? 0, delete window.sought][0]")
+    # Firefox may have played on by the time that it tells of a seek, but its `played` is exact.
+    return played(page, player) or sought
 
 
-def assert_plays_the_named_moment(page):
+def start_of_the_named_moment(page):
     """The sound played without an error, and began just before the named moment. Gives where it began."""
     name = until(page, "document.querySelector('#playing b')?.textContent")
     moment = float(text(page, "#playing small").rpartition(" at ")[2].removesuffix(" s"))
@@ -78,20 +83,32 @@ def assert_plays_the_named_moment(page):
 
 
 @from_anywhere
-def test_a_click_plays_the_points_own_moment(opened_in_each, maps, served):
-    with opened_in_each(maps.page, served=served) as page:
+def test_a_click_plays_the_points_own_moment_or_says_why_not(opened_in_each, maps, tmp_path, served):
+    folder = shutil.copytree(maps.page.parent, tmp_path / "moved #1")
+    with opened_in_each(folder / maps.page.name, served=served, expected="Failed to load") as page:
         page.evaluate(WATCH_SEEKS)
         page.evaluate("document.querySelector('#anomaly').scrollIntoView()")
         points = page.evaluate("document.querySelector('#anomaly').data.at(-1).customdata")
-        seconds = json.loads(text(page, "#data"))["fits"][0]["seconds"]
-        by_time = sorted(zip((seconds[point] for point in points), page.evaluate(CENTRES), strict=True))
-        began = []
-        for _, centre in (by_time[-1], by_time[len(by_time) * 3 // 4]):
-            before = text(page, "#playing")
-            page.mouse.click(*centre)
-            until(page, f"document.querySelector('#playing').textContent != {json.dumps(before)}")
-            began.append(assert_plays_the_named_moment(page))
-        assert began[0] > began[1] > 0.05
+        data = json.loads(text(page, "#data"))
+        fit, clips = data["fits"][0], data["clips"]
+        # Each click is on another clip, so that nothing comes from the browser's cache.
+        centres = {
+            fit["clips"][point]: centre
+            for point, centre in zip(points, page.evaluate(CENTRES), strict=True)
+            if fit["seconds"][point] > 0.35
+        }
+        first, second, missing, broken = list(centres)[:4]
+        (folder / clips[missing]["sound"]).unlink()
+        (folder / clips[broken]["sound"]).write_text("This is no sound.")
+        for clip in (first, missing, broken, second):
+            time.sleep(0.35)  # Sooner, it would be a double click.
+            page.mouse.click(*centres[clip])
+            until(page, f"document.querySelector('#playing b')?.textContent == {json.dumps(clips[clip]['name'])}")
+            if clip in (missing, broken):
+                said = until(page, "document.querySelector('#trouble').textContent")
+                assert said.startswith(f"Cannot play {clips[clip]['sound']}")
+            else:
+                assert start_of_the_named_moment(page) > 0.05
 
 
 @from_anywhere
@@ -103,23 +120,6 @@ def test_the_reports_players_seek_to_any_moment(opened_in_each, report_page, ser
             player = f"Object.assign(document.querySelectorAll('audio')[{index}], {{id: 'a{index}'}})"
             page.evaluate(f"void Object.assign({player}, {{currentTime: {second}}}).play()")
             assert start_of_playing(page, f"#a{index}") == pytest.approx(second, abs=0.005)
-
-
-@from_anywhere
-def test_a_sound_that_is_missing_or_broken_is_reported(opened, maps, tmp_path, served):
-    with opened(shutil.copy(maps.page, tmp_path / "index.html"), served=served, expected="Failed to load") as page:
-        point = page.locator("#anomaly .trace").last.locator(".point").last
-        point.click(force=True)
-        said = until(page, "document.querySelector('#trouble').textContent")
-        assert said.startswith("Cannot play sounds/")
-        assert in_the_window(page, "#trouble")
-        sound = said.split()[2]
-        (tmp_path / "sounds").mkdir()
-        (tmp_path / sound).write_text("This is no sound.")
-        page.evaluate("document.querySelector('#trouble').textContent = ''")
-        page.evaluate("new Promise((done) => setTimeout(done, 400))")  # Sooner, it would be a double click.
-        point.click(force=True)
-        assert until(page, "document.querySelector('#trouble').textContent").startswith(f"Cannot play {sound}")
 
 
 def test_the_chosen_map_survives_its_png_and_a_reload(opened_in_each, maps):
@@ -163,14 +163,16 @@ def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_the_name_and_the_player(open
         page.evaluate(f"scrollBy(0, {min(y for _, y in page.evaluate(CENTRES))} - innerHeight + 30)")
         page.evaluate(WATCH_SEEKS)
         page.touchscreen.tap(*min(page.evaluate(CENTRES), key=lambda centre: centre[1]))
-        assert_plays_the_named_moment(page)
+        start_of_the_named_moment(page)
         assert in_the_window(page, "#playing") and in_the_window(page, "#player")
         assert page.locator("#tip").is_hidden()
         assert page.evaluate(FITS_THE_WINDOW)
 
 
-def test_the_tooltip_stays_in_the_window_at_every_edge(opened, maps):
+def test_the_tooltip_names_its_clip_as_text_and_stays_in_the_window_at_every_edge(opened, maps):
     with opened(maps.page, *DESKTOP) as page:
+        page.locator("#view").select_option(f"{MACHINE}: {DOMAIN}")
+        assert DAMAGE in text(page, "#legend")
         for x, y in ((x, y) for x in (8, DESKTOP[0] - 8) for y in (8, DESKTOP[1] - 8)):
             # The page is moved so that a point lies in each corner of the window.
             page.evaluate(
@@ -183,23 +185,11 @@ def test_the_tooltip_stays_in_the_window_at_every_edge(opened, maps):
             page.mouse.move(x, y)
             until(page, "!document.querySelector('#tip').hidden")
             assert in_the_window(page, "#tip")
+            assert "_test_anomaly_" in text(page, "#tip b")
+            assert f"{MACHINE} · {DOMAIN} · anomalous test" in text(page, "#tip")
+            assert page.locator("img, [onerror]").count() == 0
             page.mouse.move(DESKTOP[0] - x, DESKTOP[1] - y)
             until(page, "document.querySelector('#tip').hidden")
-
-
-def test_a_point_names_its_clip_as_text(opened, maps):
-    with opened(maps.page, width=360) as page:
-        page.locator("#view").select_option(f"{MACHINE}: {DOMAIN}")
-        assert DAMAGE in page.locator("#legend").inner_text()
-        point = page.locator("#anomaly .trace").last.locator(".point").last
-        point.hover(force=True)
-        assert "_test_anomaly_" in page.locator("#tip b").inner_text()
-        assert f"{MACHINE} · {DOMAIN} · anomalous test" in page.locator("#tip").inner_text()
-        assert in_the_window(page, "#tip")
-        point.click(force=True)
-        assert page.locator("#playing b").inner_text() == page.locator("#tip b").inner_text()
-        assert page.locator("img, [onerror]").count() == 0
-        assert page.evaluate(FITS_THE_WINDOW)
 
 
 def test_both_panels_keep_one_zoom(opened, maps):

@@ -191,7 +191,7 @@ def _rows_at(benchmark: Benchmark, asked: GivenSnr) -> tuple[Snr, pd.DataFrame]:
 def _measures_row(fit: Fit, view: View, snr: Snr, picture: str) -> list[object]:
     place = [*view.key, "", "", ""][:3]
     areas = view.measures.sep, view.measures.dsup
-    values = [*(area and area.value for area in areas), view.measures.shift]
+    values = [*(area.value if area else None for area in areas), view.measures.shift]
     ends = [end for area in areas for end in (area and area.interval) or (None, None)]
     values, ends = ([None if it is None else round(it, 4) for it in numbers] for numbers in (values, ends))
     shown = str(snr) if snr.db is None else snr.db
