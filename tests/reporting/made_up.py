@@ -49,16 +49,14 @@ def made_up_benchmark(folder, spec, *, most=10**6, noise_steps=None, simulated=F
     return load(folder)
 
 
-def made_up_results(benchmark, detectors=("ae",), seeds=1, lift=lambda test, detector: 1):
+def made_up_results(benchmark, detectors=("ae",), seeds=1, lift=lambda test, detector: 1, threshold=2):
     """Normal scores are standard normal. Anomalous ones are higher by `lift`: a number, or one for each test clip."""
     test = benchmark.clips[benchmark.clips["split"] == "test"]
     random, found = np.random.default_rng(0), []
     for detector in detectors:
         centres = (test["label"] == "anomaly") * lift(test, detector)
-        frames = [
-            test[["path"]].assign(seed=seed, score=random.normal(centres), decision=False) for seed in range(seeds)
-        ]
-        scores = Scores(detector, pd.concat(frames), benchmark.content_id, {})
+        frames = [test[["path"]].assign(seed=seed, score=random.normal(centres)) for seed in range(seeds)]
+        scores = Scores(detector, pd.concat(frames).eval(f"decision = score > {threshold}"), benchmark.content_id, {})
         write_scores(benchmark.folder, scores)
         found.append(scores)
     write_metrics(benchmark.folder, metrics_table(measure(benchmark, found).values(), benchmark.content_id))

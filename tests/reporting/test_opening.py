@@ -16,10 +16,10 @@ TEST = {"normal": 20, "anomaly": 20}
 SPEC = small_spec(mix={}) | {"machines": {"Pump": {"source": {"select": {"speed": 1}, "train": 1, "test": TEST}}}}
 
 
-def page_with(folder, codes=(), accept=(), loudness=0):
+def page_with(folder, codes=(), accept=(), loudness=0, **options):
     """The report of a good detector, with these findings from an audit that had enough data."""
     benchmark = made_up_benchmark(folder, load_spec(SPEC))
-    made_up_results(benchmark, ("ae", "loudness"), lift=lambda test, name: 9 if name == "ae" else loudness)
+    made_up_results(benchmark, ("ae", "loudness"), lift=lambda test, name: 9 if name == "ae" else loudness, **options)
     findings = gather([found(code, f"Found {code}.") for code in codes], dict.fromkeys(accept, "A reason."))
     validation = Validation("bench", "benchmark", *findings, reach=Reach(("loudness",), (), 0.7))
     return write_report(benchmark, folder / "report.html", validation, audio=False).read_text(encoding="utf-8")
@@ -29,6 +29,7 @@ def page_with(folder, codes=(), accept=(), loudness=0):
     ("given", "verdict", "ticks"),
     [
         ({}, "Sound", 2),
+        ({"threshold": -9}, "Sound", 0),
         ({"loudness": 9}, "Sound", 0),
         ({"codes": ["no-shift"]}, "Sound", 0),
         ({"codes": ["loudness"], "accept": ["loudness"]}, "Sound", 0),
@@ -36,10 +37,12 @@ def page_with(folder, codes=(), accept=(), loudness=0):
     ],
 )
 def test_a_tick_needs_a_sound_benchmark_and_nothing_to_warn_of(tmp_path, given, verdict, ticks):
-    opening = section(page_with(tmp_path, **given), "verdict")
+    page = page_with(tmp_path, **given)
+    opening = section(page, "verdict")
     assert f"What is the verdict? {verdict}" in text(opening)
     assert opening.count("judgement good") == ticks
-    assert text(opening).startswith("This benchmark is sound.") == bool(ticks)
+    assert text(opening).startswith("This benchmark is sound.") == (given.keys() <= {"threshold"})
+    assert ("calls too many normal test clips anomalous" in section(page, "alarms")) == ("threshold" in given)
 
 
 def test_the_gravest_open_findings_come_with_their_remedies_and_links(tmp_path):

@@ -54,7 +54,9 @@ def opening(validation: Validation, performance: Performance | None, means: Mean
         headline = "This benchmark is sound, except for the shortcuts that its spec accepts."
     elif verdict == Verdict.SOUND and (findings or cautioned):
         headline = "This benchmark is sound, but read the warnings before you use it."
-    if verdict == Verdict.SOUND and (validation.findings or cautioned):
+    if verdict == Verdict.SOUND and (
+        validation.findings or cautioned or (performance and performance.threshold_warning)
+    ):
         tone = "plain"
     if verdict == Verdict.BROKEN and validation.is_published:
         headline = "This benchmark is broken. Read its errors before you trust a score on it."

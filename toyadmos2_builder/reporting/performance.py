@@ -12,6 +12,7 @@ from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.detectors.registry import CONTROLS
 from toyadmos2_builder.evaluation.cautions import cautions
+from toyadmos2_builder.evaluation.decisions import unusable_decisions
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure
 from toyadmos2_builder.evaluation.results import Results
@@ -46,6 +47,10 @@ class Performance:
 
     def false_alarms(self, place: Place, snr: Snr) -> float | None:
         return self._false_alarms.get((*place.key, snr))
+
+    @cached_property
+    def threshold_warning(self) -> str | None:
+        return unusable_decisions(self.results)
 
     @cached_property
     def _false_alarms(self) -> dict[tuple[object, ...], float]:
