@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def one_holding(clips: Sequence[TrainingClip]) -> tuple[list[TrainingClip], list
     ranked = own[np.lexsort((np.arange(len(own)) % _HELD_PART, [-has_noise[units == unit].mean() for unit in own]))]
     has_unit = np.isin(units, ranked[: math.ceil(len(own) / _HELD_PART)])
     held, kept = is_source & has_unit & (has_noise | (noises < 0)), ~has_unit & ~has_noise
-    return [clips[row] for row in np.flatnonzero(held)], [clips[row] for row in np.flatnonzero(kept)]
+    return list(compress(clips, held)), list(compress(clips, kept))
 
 
 def _numbered(clips: Sequence[TrainingClip], *names: Sequence[Hashable]) -> np.ndarray:

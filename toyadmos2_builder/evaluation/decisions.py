@@ -10,7 +10,7 @@ from toyadmos2_builder.task.cells import Cell
 #: From this share of false alarms on, as printed, decisions are not usable. A threshold aims at a third of it.
 TOO_MANY_ALARMS = 0.3
 #: Nor are they if they find under this share of the anomalies where the AUC is at least that.
-TOO_FEW_FOUND, CLEAR_AUC = 0.3, 0.9
+TOO_FEW_FOUND, CLEAR_AUC = 0.3, 0.8
 _SHOWN = 3
 
 
