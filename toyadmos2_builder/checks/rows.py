@@ -171,5 +171,6 @@ def first_with_key(key: np.ndarray, among: np.ndarray | None = None) -> np.ndarr
 
 
 def groups(key: np.ndarray, rows: np.ndarray) -> Sequence[np.ndarray]:
-    """Part `rows` by their keys. Each part keeps its order."""
-    return [rows[own] for own in pd.Series(rows).groupby(key[rows]).indices.values()]
+    """Part `rows` by their keys, the lowest first. Each part keeps its order."""
+    ordered = rows[np.argsort(key[rows], kind="stable")]
+    return np.split(ordered, np.flatnonzero(np.diff(key[ordered])) + 1) if len(rows) else []

@@ -165,13 +165,13 @@ def demands(spec: Spec, domain: Domain, rows: pd.DataFrame, catalog: Catalog, wo
     normals = rows[rows["label"] == "normal"]
 
     def demand(split: str, label: str, damage: str, count: Count, *narrowings: Selection) -> Demand:
-        among = rows[rows["label"] == label]
+        own = {"label": (label,)}
+        if damage:
+            own["damage"] = (damage,)
         if catalog.is_tree and spec.split_by == (SPLIT,):
-            among = among[among[SPLIT] == SIDE[split]]
-        for narrowing in filter(None, narrowings):
-            among = among[_matches(among, narrowing)]
+            own[SPLIT] = (SIDE[split],)
         columns = _balanced_columns(domain, narrowings, normals)
-        chosen = records(among[among["damage"] == damage] if damage else among) if count else []
+        chosen = records(rows[_matches(rows, own, *narrowings)]) if count else []
         together: list[tuple[CatalogRow, ...]] = (
             _stacked(chosen, rows, narrowings) if spec.channels == "stack" else [(row,) for row in chosen]
         )
@@ -207,9 +207,9 @@ def _values(rows: pd.DataFrame, column: str) -> set[str]:
     return {str(value) for value in rows[column].unique()}
 
 
-def _matches(rows: pd.DataFrame, selection: Selection) -> np.ndarray:
+def _matches(rows: pd.DataFrame, *selections: Selection) -> np.ndarray:
     mask = np.ones(len(rows), bool)
-    for column, values in selection.items():
+    for column, values in chain.from_iterable(selection.items() for selection in selections):
         mask &= (rows[column].astype(str) if column == "channel" else rows[column]).isin(_listed(values)).to_numpy()
     return mask
 
