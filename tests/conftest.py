@@ -13,7 +13,18 @@ os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA_VARIABLE = "TOYADMOS2_TEST_DATA"
-LONG_FILES = {"test_demo", "test_interruptions", "test_invenio", "test_browser", "test_projection", "test_manual"}
+#: The files that take longest, the longest first.
+LONG_FILES = (
+    "api/test_demo.py",
+    "exchange/test_invenio.py",
+    "reporting/test_browser.py",
+    "docs/test_manual.py",
+    "docs/test_tutorials.py",
+    "api/test_interruptions.py",
+    "plan/test_planner.py",
+    "studies/test_sweep.py",
+    "studies/test_calibrate.py",
+)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -77,5 +88,6 @@ def pytest_collection():
 
 
 def pytest_collection_modifyitems(items):
-    """Start the files with a few long tests first, so that no process is left running them alone at the end."""
-    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
+    """Start the long files first, so that no process is left running them alone at the end."""
+    places = {ROOT / "tests" / name: place for place, name in enumerate(LONG_FILES)}
+    items.sort(key=lambda item: places.get(item.path.resolve(), len(places)))

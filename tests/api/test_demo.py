@@ -3,7 +3,8 @@
 import pytest
 
 from tests.builders import read_metrics, small_corpus, small_spec
-from toyadmos2_builder import build, load, validate
+from tests.render.helpers import quick_build
+from toyadmos2_builder import load, validate
 
 
 def test_demo(tmp_path, cli):
@@ -51,6 +52,6 @@ def test_a_folder_of_anothers_is_left_alone(tmp_path, cli, inside):
 def test_another_benchmark_is_not_replaced(tmp_path, cli):
     corpus = small_corpus(tmp_path / "corpus")
     (corpus / "SIMULATED.txt").touch()
-    build(small_spec(), corpus, tmp_path / "benchmark", score=False, report=False, workers=1)
+    quick_build(small_spec(), corpus, tmp_path / "benchmark")
     result = cli("demo", tmp_path, "--workers", 1)
     assert (result.exit_code, "holds the benchmark 'small'" in result.stderr) == (1, True)

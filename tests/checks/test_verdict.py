@@ -109,7 +109,7 @@ def test_an_accepted_shortcut_is_named_in_the_summary_the_report_and_the_datashe
         assert each in text and "scores may rest on them: loudness." in text
 
 
-def test_the_readmes_motors_are_not_sound_and_loudness_alone_separates_them(cli, data, tmp_path):
+def test_the_example_motors_are_not_sound_and_loudness_alone_separates_them(cli, data, tmp_path):
     arguments = ("--corpus", data / "motors", "--out", tmp_path, "--set", "baseline={detector: knn}", "--workers", 1)
     summary = cli("build", ROOT / "examples/folders.yaml", *arguments).stdout.partition("\n\n")[0]
     opening = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<nav>")[0]
