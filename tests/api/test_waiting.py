@@ -132,13 +132,13 @@ def test_a_gpu_trains_all_seeds_together_and_its_models_are_its_own(corpus, tmp_
     )
     monkeypatch.setattr(together, "LANES", 6)
     on_gpu = tb.score(tmp_path, **call)
-    assert companies == [6, 2]
+    assert companies == [6, 6, 2, 2]
     for name, scores in on_gpu.scores.items():
         assert (on_cpu.scores[name].settings["device"], scores.settings["device"]) == ("cpu", "cuda")
         assert scores.frame.equals(on_cpu.scores[name].frame)
     tb.score(tmp_path, "mahalanobis", options={"distance": "frame"}, workers=1)
     tb.score(tmp_path, "ae", fresh=True, workers=1)
-    assert companies == [6, 2, 2]
+    assert companies == [6, 6, 2, 2, 2, 2]
 
 
 def test_log_mels_that_would_overflow_the_cache_pass_it_by(corpus, tmp_path, monkeypatch):

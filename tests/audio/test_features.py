@@ -1,16 +1,37 @@
-import librosa
+import sys
+
 import numpy as np
 import pytest
 
 from tests.builders import hum
+from tests.programs import run
 from toyadmos2_builder.audio.features import frame_count, log_mel, power_stft, stacked
 
+SECONDS_BY_RATE = {16000: 10, 44100: 0.31, 8000: 0.128}
+#: On its first import librosa compiles functions for 20 s, which its STFT and its mel filters never call.
+BY_LIBROSA = """
+import sys, librosa, numba, numpy as np
+numba.vectorize = numba.guvectorize = lambda *signatures, **options: lambda function: function
+for rate in sys.argv[1:]:
+    power = np.abs(librosa.stft(np.load(f"{rate}.npy"), n_fft=1024, hop_length=512, pad_mode="reflect")) ** 2
+    np.savez(rate, power=power, mel=librosa.filters.mel(sr=int(rate), n_fft=1024, n_mels=128) @ power)
+"""
 
-@pytest.mark.parametrize(("rate", "seconds"), [(16000, 10), (44100, 0.31), (8000, 0.128)])
-def test_log_mel_agrees_with_librosa(rate, seconds):
-    samples = hum("a", seconds, rate)
-    power = np.abs(librosa.stft(samples, n_fft=1024, hop_length=512, pad_mode="reflect")) ** 2
-    mel = librosa.filters.mel(sr=rate, n_fft=1024, n_mels=128) @ power
+
+@pytest.fixture(scope="module")
+def by_librosa(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("librosa")
+    for rate, seconds in SECONDS_BY_RATE.items():
+        np.save(folder / f"{rate}.npy", hum("a", seconds, rate))
+    run(sys.executable, "-c", BY_LIBROSA, *SECONDS_BY_RATE, folder=folder)
+    return folder
+
+
+@pytest.mark.parametrize("rate", SECONDS_BY_RATE)
+def test_log_mel_agrees_with_librosa(by_librosa, rate):
+    samples = np.load(by_librosa / f"{rate}.npy")
+    with np.load(by_librosa / f"{rate}.npz") as theirs:
+        power, mel = theirs["power"], theirs["mel"]
     ours = log_mel(samples, rate)
     assert ours.dtype == np.float32
     assert len(ours) == frame_count(len(samples))

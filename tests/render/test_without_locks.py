@@ -52,7 +52,7 @@ def test_the_lock_keeps_others_out_and_lets_its_holder_in(tmp_path, no_locks, mo
     with ThreadPoolExecutor() as other:
         with locked(tmp_path):
             assert take(tmp_path)
-            with pytest.raises(FolderError, match=r"is in use.*has no locks.*delete .*in-use"):
+            with pytest.raises(FolderError, match=r"is in use.*delete .*in-use.*without locks"):
                 other.submit(take, tmp_path).result()
             monkeypatch.undo()
             with pytest.raises(FolderError, match="is in use"):

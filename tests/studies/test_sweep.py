@@ -63,7 +63,7 @@ def test_on_a_gpu_a_draws_models_train_together_and_once(corpus, tmp_path, monke
         autoencoder, "learn_together", lambda own, device: companies.append(len(own)) or [it.learn() for it in own]
     )
     tb.sweep(SPEC, corpus, tmp_path, vary={SHOTS: [0, 4]}, draws=1, seeds=2, workers=1)
-    assert companies == [4]
+    assert companies == [4, 4]
 
 
 def test_a_draws_members_share_their_test_and_its_wavs(swept):
