@@ -118,7 +118,7 @@ def test_the_command(cli, good, built, tmp_path):
         "Scores compare:",
         "  - Pump (clean): yes.",
         "  - Pump (0 dB): no; the training clips differ.",
-        "Version: 1.0.0 -> 1.1.0. The major part should rise, but it did not. Set version: 2.0.0.",
+        "Version: 1.0.0 -> 1.1.0. A new major version is needed, but B does not have one. Set version: 2.0.0.",
     ]
     checked = cli("diff", good.folder, later, "--check", "--json")
     report = json.loads(checked.stdout)

@@ -183,7 +183,7 @@ def test_audit_a_dcase_set(reader):
     assert "0 errors, 0 warnings" in reader.output("validate dev_data")
     assert "Verdict: unproven" in reader.output("validate dev_data")
     for words in ("Verdict: broken", "[copy-leak]", "train_normal_0003", "test_normal_0007", "[digital-silence]"):
-        assert words in reader.output("validate faulty_data")
+        assert words in reader.output("validate flawed_data")
     assert reader.output("echo") == "1"
     assert_ahead_of_the_controls(reader.output("toyadmos2 score"))
     own = pd.read_csv("bench/results/metrics.csv").query("detector == 'knn'").groupby("role").auc.mean()

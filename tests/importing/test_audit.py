@@ -74,7 +74,7 @@ def test_a_tree_without_faults_is_unproven_and_says_why(tmp_path, salt):
     grounds = " ".join(validation.grounds)
     assert "would have found one with an AUC of" in grounds
     assert "counts each clip as independent" in grounds
-    assert "source rate" not in grounds
+    assert "sample rate" not in grounds
 
 
 def each_anomaly(tree, change):
@@ -99,7 +99,7 @@ def test_a_planted_cue_is_a_shortcut(tmp_path, code, change):
     each_anomaly(small_tree(tmp_path, test=10), change)
     validation = tb.validate(tmp_path)
     assert (codes(validation), validation.verdict) == ({code}, "shortcut")
-    assert "counts them as independent" in validation.grounds[1]
+    assert "counts the clips as independent" in validation.grounds[1]
 
 
 def test_anomalies_that_come_in_pairs_are_told_by_their_likeness(tmp_path):

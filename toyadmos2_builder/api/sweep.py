@@ -117,7 +117,7 @@ def sweep(
         if shelf is None:
             return forecast
         log.info(
-            "From an empty folder this takes %s and about %s. If it is stopped, the same command goes on.",
+            "From an empty folder this takes %s and about %s. If it is stopped, the same command continues it.",
             *(human_bytes(forecast.size_bytes), duration(forecast.seconds)),
         )
         with progress("Building and scoring members", len(members)) as advance, quietly():

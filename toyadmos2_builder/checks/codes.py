@@ -56,7 +56,7 @@ _ERRORS = {
 
 _WARNINGS = {
     "loudness": (
-        "Set `mix.level: clip`, which brings every clip to one level. If loudness is the fault itself, accept this."
+        "Set `mix.level: clip` to give all clips one level. If the fault itself is louder, list `loudness` in `accept`."
     ),
     "duration": "Set `audio.clip_seconds`, so that all clips have one length.",
     "source-rate": "Select recordings of one rate, or record both labels with the same equipment.",
@@ -115,7 +115,7 @@ _WARNINGS = {
     "unknown-accept": "Correct the code, or remove it from `accept`.",
     "stray-file": "If the file is a clip, move it to its machine's train/ or test/ folder. Other files do no harm.",
     "absent-clips": "Fetch the tree again. Figures on a part of a test cannot be compared with published ones.",
-    "unlabelled-clips": "Give their ground truth, or restore the label in their names. No figure counts them.",
+    "unlabelled-clips": "Give their ground truth, or restore the label in their names. The metrics leave them out.",
 }
 
 _SHORTCUTS = {
@@ -129,9 +129,9 @@ CODES: dict[str, Code] = {
     **{name: Code("warning", remedy, name in _SHORTCUTS) for name, remedy in _WARNINGS.items()},
 }
 
-_VARIANT = "build a variant with the tree as its corpus"
+_VARIANT = "build a new benchmark from these clips"
 _IMPORT_AGAIN = "Import the tree again."
-_AS_PUBLISHED = "The set was published with this fault. State it beside any score that you report."
+_AS_PUBLISHED = "The set was published with this flaw. State it beside any score that you report."
 #: No spec made a published tree, so what was found in one has other remedies. Codes that are not here keep theirs.
 TREE_REMEDIES = {
     "unreadable": "Check the path. Give a benchmark, a tree or a spec.",

@@ -48,9 +48,7 @@ def judge(validation: "Validation") -> tuple[Verdict, tuple[str, ...]]:
     unaccepted = [finding for finding in _shortcuts(validation) if finding.accepted is None]
     told = [f"Something other than a fault can tell the labels apart: {_codes(unaccepted)}."] * bool(unaccepted)
     if unaccepted and INDEPENDENCE in dict(validation.skipped):
-        told.append(
-            "That holds for these clips. Each p counts them as independent, and is too small if they share takes."
-        )
+        told.append("Each p value counts the clips as independent, and is too small if they share takes.")
     if errors := validation.errors:
         verdict, grounds = Verdict.BROKEN, [f"It has {counted(len(errors), 'error')} to mend: {_codes(errors)}."]
         if validation.is_published:

@@ -100,12 +100,12 @@ def _scores(result: "Diff") -> Iterator[str]:
 
 
 def _version(result: "Diff") -> str:
-    need = "No part need rise" if result.should_rise == "none" else f"The {result.should_rise} part should rise"
+    need = "No new version" if result.should_rise == "none" else f"A new {result.should_rise} version"
     if result.did_rise is None:
-        outcome = ". The version fell, or is not numbers such as 1.2.0"
+        outcome = ". The version went down, or does not have the form 1.2.0"
     elif result.should_rise == "none":
         outcome = ""
     else:
-        outcome = ", and the version rose enough" if result.version_ok else ", but it did not"
+        outcome = ", and B has one" if result.version_ok else ", but B does not have one"
     step = "" if result.version_ok or result.suggested_version is None else f" Set version: {result.suggested_version}."
-    return f"Version: {' -> '.join(result.versions)}. {need}{outcome}.{step}"
+    return f"Version: {' -> '.join(result.versions)}. {need} is needed{outcome}.{step}"

@@ -105,7 +105,7 @@ def _echo(evaluation: "Evaluation") -> None:
     if len(evaluation.ranking) > 2:
         echo()
         _echo_figures(ranking_table(evaluation.ranking, evaluation.ranked_by), "")
-        echo("\nGaps are paired. One whose interval includes 0 may be chance.")
+        echo("\nEach gap compares two systems on the same clips. If its interval includes 0, it may be chance.")
         return
     for results in filter(None, (evaluation.results, evaluation.other, evaluation.difference)):
         echo(f"\n{printable(results.name)}", bold=True)

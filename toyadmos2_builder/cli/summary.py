@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from toyadmos2_builder.benchmark.model import Benchmark
     from toyadmos2_builder.scoring.score import ScoreResult
 
-SIMULATED = "The audio is simulated, so these figures say nothing of real machines or of the paper's."
+SIMULATED = "The audio is simulated, so these figures say nothing about real machines or the ToyADMOS2 paper."
 CAUTION = {"fg": "yellow", "bold": True}
 #: A long leaderboard leaves this many lines for the sentences around it.
 _KEPT_LINES = 3

@@ -119,11 +119,11 @@ def command(spec: str, corpus: tuple[str, ...], out: Path | None, dry_run: bool,
 def _echo_forecast(forecast: "Forecast") -> None:
     from toyadmos2_builder.scoring.training import duration
 
-    echo(f"Members: {forecast.members:,}, and the corpus can meet them all.")
+    echo(f"Members: {forecast.members:,}. The corpus has enough recordings for all of them.")
     echo(f"WAVs: {forecast.wavs:,}, of which at most {forecast.distinct_wavs:,} are distinct.")
     echo(f"Disk: {human_bytes(forecast.size_bytes)}, where the filesystem has hard links.")
     echo(f"Time: about {duration(forecast.seconds)} with {counted(forecast.workers, 'worker')}.")
-    echo("\nNothing was written. Silence and copies were not looked for.")
+    echo("\nNothing was written. A dry run does not check the recordings for silence or copies.")
 
 
 def _echo_tables(result: "SweepResult") -> None:

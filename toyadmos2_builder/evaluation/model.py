@@ -10,7 +10,7 @@ from toyadmos2_builder.evaluation.rules import RULES, TABLE_4
 from toyadmos2_builder.evaluation.tables import cell_table, ranking_table, table_4, with_short_names
 
 #: How intervals are made where takes are known. It ends a sentence whose subject is the intervals.
-RESAMPLED = "come from resampling series or takes, noise takes and seeds. With too few there is none."
+RESAMPLED = "come from resampling series or takes, noise takes and seeds. A figure with too few has no interval."
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Evaluation:
             drawn = RESAMPLED
         else:
             drawn = (
-                "treat each clip as its own take, since no takes are known. They are too narrow if clips share a take "
-                "or repeat."
+                "treat each clip as its own take, since no takes are known. They are too narrow if clips share a take, "
+                "or if a clip appears twice."
             )
         return [
             f"Rule {self.rule}: {RULES[self.rule]}. Labels from the {self.labels}.",

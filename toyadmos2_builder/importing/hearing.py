@@ -45,7 +45,7 @@ class HeardClip(NamedTuple):
 def hear_all(clips: Sequence[ListedClip], workers: int | Workers | None) -> tuple[list[HeardClip], list[Fault]]:
     """What each clip holds; or the faults, if some cannot be read or their rates differ."""
     with open_workers(workers if len(clips) >= _PARALLEL_CLIPS else 1) as pool:
-        outcomes = dict(pool.map(_hear, [clip.source for clip in clips], "Listening to the tree", 64))
+        outcomes = dict(pool.map(_hear, [clip.source for clip in clips], "Reading the clips", 64))
     faults = [Fault(outcome) for clip in clips if isinstance(outcome := outcomes[clip.source], str)]
     heard = [(clip, outcome) for clip in clips if isinstance(outcome := outcomes[clip.source], HeardClip)]
     return [outcome for _, outcome in heard], [*faults, *_odd_rates(heard)]

@@ -19,18 +19,18 @@ def published_notes(benchmark: Benchmark) -> Iterator[str]:
         return
     if blind := blind_count(benchmark):
         yield (
-            f"No figure counts {counted(blind, 'blind test clip')}. `toyadmos2 score --submission DIR` writes their "
-            "scores, and to evaluate them, import the tree again with `--ground-truth`."
+            f"The metrics leave out {counted(blind, 'blind test clip')}. `toyadmos2 score --submission DIR` writes "
+            "their scores. To evaluate them, import the tree again with `--ground-truth`."
         )
     if blind == (benchmark.clips["split"] == Split.TEST).sum():
         return
     if not benchmark.manifest.tells_units(Split.TEST):
         yield (
-            "The tree tells no takes, so intervals count each clip as independent. If clips share takes, the intervals "
-            "are too narrow."
+            "It is not known which clips come from one take, so intervals count each clip as independent. If clips "
+            "share takes, the intervals are too narrow."
         )
     if benchmark.spec.data.get("tree") == "dcase2022":
         yield (
-            "Each AUC sets a domain's normals against its own anomalies. DCASE's official score, since 2022, sets them "
-            "against those of both domains: `toyadmos2 evaluate` gives it."
+            "Each AUC compares a domain's normal clips with its own anomalies. Since 2022, DCASE's official score uses "
+            "the anomalies of both domains. `toyadmos2 evaluate` gives that score."
         )

@@ -65,7 +65,7 @@ def _bounded(
 def _offsets(rows: Rows) -> Iterator[Cue]:
     """Even where the build takes it out, an offset that differs by label shows that they had different equipment."""
     offset, margin = cue_column(rows, "offset"), cue_column(rows, "offset_margin")
-    cue = partial(_bounded, "dc-offset", "an offset", gap=_TINY, shown=lambda row: f"{offset[row]:.2g}")
+    cue = partial(_bounded, "dc-offset", "a DC offset", gap=_TINY, shown=lambda row: f"{offset[row]:.2g}")
     sure = np.maximum(np.abs(offset) - margin, 0)
     yield cue(sure * np.sign(offset), offset - margin, offset + margin)
     if (sure * offset > 0).any() and (sure * offset < 0).any():
@@ -151,7 +151,7 @@ def _files(rows: Rows) -> Iterator[Cue]:
     )
     # A lossy file has no depth.
     depth = np.where(depth > 0, depth, np.nan)
-    for name, values, unit in (("depth", depth, "bit"), ("channel count", channels, "channel")):
+    for name, values, unit in (("bit depth", depth, "bit"), ("channel count", channels, "channel")):
         shown = partial(_count, values, unit)
         yield _bounded("file-format", f"the files' {name}", values, values, values, 1, shown)
 

@@ -47,7 +47,7 @@ def planned_cues(rows: Rows, snrs: Sequence[Snr]) -> Iterator[Cue]:
     seconds = 20 * np.log10(rows.numbers("frames") / rows.numbers("sample_rate"))
     yield decibels(code="duration", name="duration", values=seconds, effect=partial(_times, "duration"))
     rates, effect = 20 * np.log10(rows.numbers("source_rate")), partial(_times, "source rate")
-    yield decibels(code="source-rate", name="the source rate", values=rates, effect=effect, plain_gap=0)
+    yield decibels(code="source-rate", name="the sample rate", values=rates, effect=effect, plain_gap=0)
     shown = partial(_shown, rows, "channel")
     yield Category(code="channel", name="the channel", values=rows.key("channel"), shown=shown)
     if snrs[-1] != CLEAN:

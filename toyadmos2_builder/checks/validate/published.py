@@ -12,9 +12,9 @@ from toyadmos2_builder.checks.rows import Rows
 from toyadmos2_builder.checks.verdict import INDEPENDENCE
 from toyadmos2_builder.task.words import UNKNOWN, Split
 
-_NO_TAKES = "the tree does not tell which clips come from one take or recording session"
-_NO_SOURCES = "a tree has only the mixtures, and does not tell their recordings, noises or gains"
-_NO_DESIGN = "names tell only some conditions, and not which of them were planned"
+_NO_TAKES = "the files do not say which clips come from one take or recording session"
+_NO_SOURCES = "the set has only the mixed clips, and does not say which recordings, noises or gains made them"
+_NO_DESIGN = "the file names give only some conditions, and do not say which were planned"
 
 
 def check_units_told(manifest: Manifest) -> Iterator[Checked]:
