@@ -97,6 +97,7 @@ def test_the_command_maps_other_spectra_stacks_and_outside_audio(cli, scored, tm
     options = ["--features", "log-stft", "--stack", 1, "--stack", 10, "--snr", "0dB", "--points", 100]
     done = cli("inspect", scored.folder, "--out", tmp_path / "out", "--external", tmp_path / "street", *options)
     assert "log-stft, stacks of 10" in done.stdout
+    assert re.search(r"\d \(\d\.\d\d-\d\.\d\d\)", done.stdout)
     data = page_data(tmp_path / "out" / "index.html")
     assert [len(fit["x"]) for fit in data["fits"]] == [100] * 6
     lowest = data["fits"][0]["views"][0]["layers"][0]

@@ -6,6 +6,7 @@ import pytest
 import toyadmos2_builder as tb
 from tests.builders import hum
 from tests.detectors.clips import heard, training_set
+from toyadmos2_builder.cli.results import echo_scores
 from toyadmos2_builder.detectors.cache import ArrayStore, uncached
 from toyadmos2_builder.detectors.classic import autoencoder
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder, ReconstructionError
@@ -117,7 +118,7 @@ def test_an_ensemble_raises_its_threshold_as_its_members_do():
         (0, None),
     ],
 )
-def test_a_submission_comes_with_a_warning_if_its_threshold_is_far_off(bench, tmp_path, caplog, shift, warning):
+def test_decisions_come_with_a_warning_if_the_threshold_is_far_off(bench, tmp_path, caplog, capsys, shift, warning):
     class Whistle(tb.Detector):
         def fit(self, clips):
             pass
@@ -128,5 +129,6 @@ def test_a_submission_comes_with_a_warning_if_its_threshold_is_far_off(bench, tm
         def threshold(self, training_scores):
             return training_scores.max() + 0.5 + 2 * shift
 
-    tb.score(bench, Whistle, submission=tmp_path / "sub", workers=1)
-    assert warning in caplog.text if warning else "decisions" not in caplog.text
+    echo_scores(tb.score(bench, Whistle, submission=tmp_path / "sub", workers=1))
+    for text in caplog.text, " ".join(capsys.readouterr().out.split()):
+        assert warning in text if warning else "decisions" not in text

@@ -129,6 +129,9 @@ def _choice(detector: Named, options: Mapping[str, object], spec: Spec) -> Choic
             f"{choice.name}: a table has the embeddings of one benchmark, and calibration makes many. Give the "
             "embedding as a model or a function."
         )
+    if choice.origin is None and "threshold_from" in choice.options:
+        # Only AUCs count here, so an autoencoder needs no second network for its threshold.
+        return replace(choice, options={**choice.options, "threshold_from": "training"})
     return choice
 
 

@@ -9,7 +9,8 @@ from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.guard import check_folder
 from toyadmos2_builder.benchmark.layout import MANIFEST
 from toyadmos2_builder.benchmark.model import load
-from toyadmos2_builder.simulator.simulate import MARKER, simulate
+from toyadmos2_builder.corpus.catalog import SIMULATED_MARKER
+from toyadmos2_builder.simulator.simulate import simulate
 from toyadmos2_builder.spec.load import SHIPPED
 
 CORPUS, BENCHMARK = "corpus", "benchmark"
@@ -45,7 +46,7 @@ def demo(out: StrPath, *, seed: int = 0, workers: int | Workers | None = None) -
 
 def _check_folder(folder: Path) -> None:
     """`simulate` and `build` guard their own folders, but a build would replace a benchmark that is not the demo."""
-    check_folder(folder, "demo", None if (folder / CORPUS / MARKER).exists() else [CORPUS])
+    check_folder(folder, "demo", None if (folder / CORPUS / SIMULATED_MARKER).exists() else [CORPUS])
     if (folder / BENCHMARK / MANIFEST).exists() and (name := load(folder / BENCHMARK).spec.name) != "demo":
         raise FolderError(
             f"{folder / BENCHMARK} holds the benchmark {name!r}, which the demo would replace. Choose another folder."

@@ -10,9 +10,9 @@ from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.base.workers import open_workers
 from toyadmos2_builder.cli.common import corpus_option, examples, workers_option
 from toyadmos2_builder.cli.score import options_option
-from toyadmos2_builder.cli.summary import SIMULATED
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo, shown_command
+from toyadmos2_builder.task.words import SIMULATED_NOTE
 
 if TYPE_CHECKING:
     from toyadmos2_builder.studies.calibration import Calibration
@@ -87,4 +87,4 @@ def _echo_calibration(result: "Calibration") -> None:
         echo(shown_command("Or build with:", [word for it in result.overrides for word in ("--set", it)]))
         echo(f"This difficulty is for {result.detector}, and is a mean: one draw's AUC will differ from it.")
     if result.simulated:
-        echo(SIMULATED)
+        echo(SIMULATED_NOTE)

@@ -8,8 +8,11 @@ import click
 
 import toyadmos2_builder as tb
 from toyadmos2_builder.cli.common import PATH, examples
+from toyadmos2_builder.cli.results import with_interval
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo, shown_path
+
+_HEADER = ("machine", "section", "domain", "SEP (95% interval)", "DSUP (95% interval)", "shift")
 
 
 @click.command(
@@ -84,11 +87,14 @@ def command(benchmark: Path, out: Path | None, **options: Any) -> None:
     result = tb.inspect(benchmark, out, **options)
     for (features, stack), maps in result.measures.groupby(["features", "stack"], sort=False):
         echo(f"{short(features)}, stacks of {stack}")
-        rows = [
-            [short(row.machine) or "all", short(row.section), short(row.domain)]
-            + ["-" if math.isnan(number) else f"{number:.2f}" for number in (row.sep, row.dsup, row.shift)]
-            for row in maps.itertuples()
-        ]
-        echo_table(["machine", "section", "domain", "SEP", "DSUP", "shift"], rows, text_columns=3)
+        echo_table(_HEADER, map(_cells, maps.itertuples()), text_columns=3)
         echo()
     echo(f"Open {shown_path(result.page)}")
+
+
+def _cells(row: Any) -> list[str]:
+    from toyadmos2_builder.reporting.pages import short
+
+    place = short(row.machine) or "all", short(row.section), short(row.domain)
+    shift = "-" if math.isnan(row.shift) else f"{row.shift:.2f}"
+    return [*place, with_interval(row, "sep"), with_interval(row, "dsup"), shift]

@@ -46,6 +46,7 @@ def echo_counts(benchmark: "Benchmark") -> None:
 
 def echo_scores(result: "ScoreResult") -> None:
     """For each detector and machine, AUC and pAUC by domain, damage and SNR, with the mean over damage."""
+    from toyadmos2_builder.evaluation.decisions import unusable_decisions
     from toyadmos2_builder.evaluation.model import RESAMPLED
 
     manifest = result.benchmark.manifest
@@ -53,8 +54,8 @@ def echo_scores(result: "ScoreResult") -> None:
     for (detector, machine), rows in result.metrics.groupby(["detector", "machine"], sort=False):
         seeds = rows["seeds"].iloc[0]
         title = f"{detector} on {machine}" + (f", mean of {seeds} seeds" if seeds > 1 else "")
-        echo_grid(f"{title}: AUC (95% interval)", rows, _with_interval)
-        echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: _with_interval(row, "pauc"))
+        echo_grid(f"{title}: AUC (95% interval)", rows, with_interval)
+        echo_grid(f"{title}: pAUC, up to 10% false positives", rows, lambda row: with_interval(row, "pauc"))
         alarms = rows[rows["average"]]
         echo_grid(f"{title}: normal test clips called anomalous", alarms, lambda row: _share(row.false_alarms))
         if seeds > 1:
@@ -62,6 +63,8 @@ def echo_scores(result: "ScoreResult") -> None:
             echo_grid(title, rows, lambda row: _figure(row.auc_seed_sd))
     if len(result.metrics) and manifest.tells_units("test"):
         echo(f"\nIntervals {RESAMPLED}")
+    for warning in filter(None, (unusable_decisions(result.measured[name]) for name in result.scores)):
+        echo(printable(warning))
 
 
 def echo_leaderboard(result: "ScoreResult") -> None:
@@ -72,7 +75,7 @@ def echo_leaderboard(result: "ScoreResult") -> None:
     echo_table(
         (*_OVERALL, "seeds", "seed sd", "behind the first"),
         (
-            (*_overall(row), row.seeds, _figure(row.auc_seed_sd), _with_interval(row, "gap", " to ") if rank else "")
+            (*_overall(row), row.seeds, _figure(row.auc_seed_sd), with_interval(row, "gap", " to ") if rank else "")
             for rank, row in enumerate(result.leaderboard.itertuples())
         ),
     )
@@ -115,7 +118,7 @@ def ensemble_notes(result: "ScoreResult") -> list[str]:
 
 def _overall(row: Any) -> list[str]:
     figures = map(_figure, (row.source_auc, row.target_auc, row.pauc))
-    return [row.detector + " (control)" * row.control, _with_interval(row), *figures]
+    return [row.detector + " (control)" * row.control, with_interval(row), *figures]
 
 
 def _echo_grid(title: str, rows: "pd.DataFrame", cell: Callable[[Any], str], *, is_imported: bool) -> None:
@@ -142,7 +145,8 @@ def _share(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.0%}"
 
 
-def _with_interval(row: Any, name: str = "auc", to: str = "-") -> str:
+def with_interval(row: Any, name: str = "auc", to: str = "-") -> str:
+    """A row's figure, and the interval from its columns `NAME_low` and `NAME_high` if it has one."""
     value, low, high = (getattr(row, name + end) for end in ("", "_low", "_high"))
     if not getattr(row, "learned", True):
         return "did not learn"

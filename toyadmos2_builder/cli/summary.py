@@ -12,12 +12,12 @@ from toyadmos2_builder.cli.findings import echo_findings, foremost, verdict_part
 from toyadmos2_builder.cli.results import echo_counts, echo_leaderboard, echo_scores, leaderboard_parts, unlearned
 from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare_lines
 from toyadmos2_builder.cli.text import echo, shown_command, shown_path
+from toyadmos2_builder.task.words import SIMULATED_NOTE
 
 if TYPE_CHECKING:
     from toyadmos2_builder.benchmark.model import Benchmark
     from toyadmos2_builder.scoring.score import ScoreResult
 
-SIMULATED = "The audio is simulated, so these figures say nothing about real machines or the ToyADMOS2 paper."
 CAUTION = {"fg": "yellow", "bold": True}
 #: A long leaderboard leaves this many lines for the sentences around it.
 _KEPT_LINES = 3
@@ -45,7 +45,7 @@ def echo_summary(
     head += [Part(text, 0 if number else 1, 2, CAUTION) for number, text in enumerate(cautions)]
     foot = [Part(text, least=0, rank=2) for text in limits]
     if benchmark.manifest.is_simulated:
-        foot.append(Part(SIMULATED if scores else "The audio is simulated."))
+        foot.append(Part(SIMULATED_NOTE if scores else "The audio is simulated."))
     foot += [Part(), *(Part(text, least=0, rank=3) for text in notes), Part(f"Content id: {benchmark.content_id}")]
     foot.append(step)
     if not full:

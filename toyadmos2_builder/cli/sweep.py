@@ -26,6 +26,7 @@ from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare
 from toyadmos2_builder.cli.summary import CAUTION
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo, shown_path, width
+from toyadmos2_builder.task.words import SIMULATED_NOTE
 
 if TYPE_CHECKING:
     from toyadmos2_builder.studies.forecast import Forecast
@@ -155,7 +156,6 @@ def _echo_tables(result: "SweepResult") -> None:
 
 def _echo_summary(result: "SweepResult", *, full: bool) -> None:
     from toyadmos2_builder.studies.outputs import PAGE
-    from toyadmos2_builder.studies.result import SIMULATED_NOTE
 
     wavs = f"{counted(result.wavs, 'WAV')} ({result.rendered:,} rendered, {result.wavs - result.rendered:,} reused)"
     head = [Part(f"Swept {counted(len(result.finished), 'member')}: {wavs}", style={"bold": True})]

@@ -21,7 +21,7 @@ from toyadmos2_builder.dcase.names import parse_name
 from toyadmos2_builder.spec.patterns import PathPattern
 
 #: A file of this name marks a corpus whose audio is not real.
-SIMULATED = "SIMULATED.txt"
+SIMULATED_MARKER = "SIMULATED.txt"
 
 
 class UndescribedError(CorpusError):
@@ -87,7 +87,7 @@ def read_catalog(
         rows = pd.concat([pd.DataFrame(described), rows]) if len(rows) else pd.DataFrame(described)
         rows = rows[[*COLUMNS, *(column for column in rows.columns if column not in COLUMNS)]]
         rows = rows.fillna("").sort_values(["path", "channel"], ignore_index=True)
-    simulated = bool(files_named(corpus, [SIMULATED.lower()]))
+    simulated = bool(files_named(corpus, [SIMULATED_MARKER.lower()]))
     return Catalog(rows, headers, corpus, unmatched, " and ".join(dict.fromkeys(origins)), simulated, bool(published))
 
 

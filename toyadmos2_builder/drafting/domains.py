@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from toyadmos2_builder.base.errors import PlanError, listing
 from toyadmos2_builder.checks.audit.design import FEWEST_UNITS
 from toyadmos2_builder.checks.findings import Finding
-from toyadmos2_builder.drafting.supply import Choice, Stock, Supply, is_measure
+from toyadmos2_builder.drafting.supply import ChosenValues, Stock, Supply, is_measure
 from toyadmos2_builder.plan.clips import Plan
 from toyadmos2_builder.task.words import Split
 
@@ -67,7 +67,7 @@ class Shift(NamedTuple):
 class Proposal:
     """A machine's domains, with a comment on each target, and what the audit finds in their plan."""
 
-    source: Choice
+    source: ChosenValues
     shifts: tuple[Shift, ...] = ()
     domains: Domains = field(default_factory=dict)
     findings: Sequence[Finding] = ()
@@ -103,7 +103,7 @@ class Designer:
         self.stock, self.noises, self.audit = stock, noises, audit
         by_channel = stock.rows.groupby("channel")["take"].nunique()
         channel = max(stock.values("channel"), key=by_channel.__getitem__)
-        self._start: Choice = {"channel": (channel,)} if len(by_channel) > 1 else {}
+        self._start: ChosenValues = {"channel": (channel,)} if len(by_channel) > 1 else {}
         most = self._most_units(stock.supply(self._start))
         #: The units that each cell is to have. A corpus that is too thin for a sound test may still show its shifts.
         self.least = FEWEST_UNITS if most >= FEWEST_UNITS else max(1, most // 2)
@@ -157,7 +157,7 @@ class Designer:
             if kept := tuple(it for it in self.stock.values(column, design.source) if it and it not in moved):
                 yield Proposal({**design.source, column: kept}, (*design.shifts, Shift(column, tuple(moved))))
 
-    def _choice(self, design: Proposal, shift: Shift) -> Choice:
+    def _choice(self, design: Proposal, shift: Shift) -> ChosenValues:
         """A target keeps to the source's values in every other condition, so that it differs in one alone."""
         if shift.column == "noise":
             return design.source

@@ -14,7 +14,7 @@ from toyadmos2_builder.task.evidence import SERIES, is_identifier
 from toyadmos2_builder.task.words import NO_FAULT, by_damage, natural
 
 #: Each column's values, as text.
-Choice = Mapping[str, tuple[str, ...]]
+ChosenValues = Mapping[str, tuple[str, ...]]
 _Condition = tuple[str, tuple[str, ...]]
 
 
@@ -26,7 +26,7 @@ class Supply(NamedTuple):
     #: A list for each damage level.
     anomaly: list[list[int]]
     #: What keeps the test to the range of a measure that both labels cover.
-    test_select: Choice
+    test_select: ChosenValues
 
 
 class Stock:
@@ -66,15 +66,15 @@ class Stock:
         #: The damage levels that have enough units for a cell each.
         self.levels = tuple(by_damage(it for it, units in anomalies.items() if it and units >= FEWEST_UNITS))
 
-    def values(self, column: str, choice: Choice | None = None) -> list[str]:
+    def values(self, column: str, choice: ChosenValues | None = None) -> list[str]:
         """A column's values among the chosen rows, in the order of their numbers or else of their names."""
         values = list(self._chosen(*(choice or {}).items())[column].unique())
         return sorted(values, key=float if is_measure(values) else natural)
 
-    def units(self, choice: Choice) -> set[str]:
+    def units(self, choice: ChosenValues) -> set[str]:
         return set(self._chosen(*choice.items())["_unit"].unique())
 
-    def repeated(self, choice: Choice) -> list[str]:
+    def repeated(self, choice: ChosenValues) -> list[str]:
         """The conditions whose combinations mostly have two normal units, and so could be both trained and tested on.
 
         Those with the most values come first. Of equals, a unit of a model is the likeliest to be a mere repeat.
@@ -86,14 +86,14 @@ class Stock:
             columns.pop()
         return columns
 
-    def sides(self) -> tuple[Choice, Choice]:
+    def sides(self) -> tuple[ChosenValues, ChosenValues]:
         """What selects the recordings for training, and those for the test."""
         if not self.is_split:
             return {}, {}
         train, test = sides_among(self.values(SPLIT))
         return {SPLIT: train}, {SPLIT: test}
 
-    def supply(self, choice: Choice) -> Supply:
+    def supply(self, choice: ChosenValues) -> Supply:
         return self._supply(*choice.items())
 
     def _choose(self, *choice: _Condition) -> pd.DataFrame:
@@ -125,7 +125,7 @@ class Stock:
             narrowed,
         )
 
-    def written(self, choice: Choice) -> dict[str, Any]:
+    def written(self, choice: ChosenValues) -> dict[str, Any]:
         """A choice as a spec has it, with a range for a run of many numbers."""
         written: dict[str, Any] = {}
         for column, values in choice.items():

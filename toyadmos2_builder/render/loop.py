@@ -15,7 +15,7 @@ from toyadmos2_builder.benchmark.manifest.effects import ROOMS, effects_in, room
 from toyadmos2_builder.benchmark.manifest.identity import in_path_order
 from toyadmos2_builder.benchmark.manifest.parts import parts_in
 from toyadmos2_builder.benchmark.manifest.store import Manifest
-from toyadmos2_builder.corpus.catalog import SIMULATED
+from toyadmos2_builder.corpus.catalog import SIMULATED_MARKER
 from toyadmos2_builder.corpus.files import Corpus
 from toyadmos2_builder.corpus.index import files_named
 from toyadmos2_builder.corpus.memo import read_headers
@@ -140,8 +140,8 @@ def _untold_sides(table: pa.Table) -> list[str]:
 def _is_simulated(table: pa.Table, catalog: Catalog) -> bool:
     """Whether any recording that is used lies under a folder that `simulate` marked."""
     assert catalog.corpus is not None
-    marks = files_named(catalog.corpus, [SIMULATED.lower()]) if catalog.simulated else ()
-    folders = tuple(other[: -len(SIMULATED)] for mark in marks for other in catalog.corpus.paths_of(mark))
+    marks = files_named(catalog.corpus, [SIMULATED_MARKER.lower()]) if catalog.simulated else ()
+    folders = tuple(other[: -len(SIMULATED_MARKER)] for mark in marks for other in catalog.corpus.paths_of(mark))
     roots = {catalog.corpus.root_of(mark) for mark in marks}
     paths = (path for _, path in recorded_hashes(table)) if marks else ()
     return any(path.startswith(folders) and catalog.corpus.root_of(path) in roots for path in paths)

@@ -14,7 +14,7 @@ from toyadmos2_builder.task.words import UNKNOWN, Split
 _Titled = list[tuple[str, pd.DataFrame]]
 
 
-class Choice(NamedTuple):
+class Playlist(NamedTuple):
     """Titled rows, in pairs of an anomaly and a normal clip, the most telling first. `note` is about the errors."""
 
     clips: list[tuple[str, Any]]
@@ -41,7 +41,7 @@ class _Extremes(NamedTuple):
         return self.is_misranked and bool(self.normal["decision"].item())
 
 
-def choose(place: Place, clips: pd.DataFrame, snrs: Sequence[Snr], performance: Performance | None) -> Choice:
+def choose(place: Place, clips: pd.DataFrame, snrs: Sequence[Snr], performance: Performance | None) -> Playlist:
     """Choose among a domain's `clips`. `snrs` are those that have WAVs, cleanest first."""
     scored = {snr: rows for snr in snrs if performance and len(rows := performance.scored(place, snr))}
     if scored:
@@ -61,7 +61,7 @@ def choose(place: Place, clips: pd.DataFrame, snrs: Sequence[Snr], performance: 
     for title, found in (*errors, *typical, *noisy, *unlabelled):
         for row in found[:1].itertuples():
             chosen.setdefault(row.path, (title, row))
-    return Choice(list(chosen.values()), note)
+    return Playlist(list(chosen.values()), note)
 
 
 def _errors(scored: Mapping[Snr, pd.DataFrame]) -> tuple[_Titled, str]:

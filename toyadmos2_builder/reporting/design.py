@@ -10,11 +10,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from toyadmos2_builder.base.errors import listing
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import attribute_names
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Outline, Place, sources_of
 from toyadmos2_builder.reporting.pages import short
 from toyadmos2_builder.spec.model import Domain, Spec
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.words import UNKNOWN, Split, natural
 
 MAX_COLUMNS = 8

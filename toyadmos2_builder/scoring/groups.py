@@ -8,9 +8,10 @@ import pandas as pd
 
 from toyadmos2_builder.base.errors import BuilderError, listing
 from toyadmos2_builder.base.progress import log
-from toyadmos2_builder.benchmark.manifest.schema import ATTRIBUTE_PREFIX, attribute_names
+from toyadmos2_builder.benchmark.manifest.schema import attribute_names
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.detectors.cache import content_key
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.snr import Snr, snrs_of
 from toyadmos2_builder.task.words import Split
 

@@ -15,11 +15,11 @@ from toyadmos2_builder.base.version import VERSION
 from toyadmos2_builder.base.workers import Workers, open_workers
 from toyadmos2_builder.benchmark.guard import check_folder, check_room, check_vacant, locked
 from toyadmos2_builder.benchmark.layout import WORK
+from toyadmos2_builder.corpus.catalog import SIMULATED_MARKER
 from toyadmos2_builder.simulator.design import SAMPLE_RATE, Design, Noise, Take, make_design
 from toyadmos2_builder.simulator.sound import record
 
 #: Written first. It marks the audio as simulated and the folder as ours, and its last line holds the options.
-MARKER = "SIMULATED.txt"
 #: Written last, so a folder that has it is complete.
 LEVELS = "stat.csv"
 _NOTICE = (
@@ -101,7 +101,9 @@ def simulate(
 def _earlier_design(folder: Path) -> Design | None:
     """What an earlier run wrote or began to write here, or None for a new or empty folder."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, LookupError, BuilderError):
-        return make_design(**json.loads((folder / MARKER).read_text(encoding="utf-8").strip().splitlines()[-1]))
+        return make_design(
+            **json.loads((folder / SIMULATED_MARKER).read_text(encoding="utf-8").strip().splitlines()[-1])
+        )
     check_folder(folder, "simulate", [WORK])
     return None
 
@@ -110,13 +112,13 @@ def _claim(folder: Path, design: Design, paths: Sequence[str]) -> None:
     """Mark the folder as holding `design`, once the files of any other design or version are gone."""
     marker = _NOTICE + json.dumps({**asdict(design), "version": VERSION}) + "\n"
     if earlier := _earlier_design(folder):
-        if (folder / MARKER).read_text(encoding="utf-8") == marker:
+        if (folder / SIMULATED_MARKER).read_text(encoding="utf-8") == marker:
             return
         ours = set(earlier.paths())
         check_vacant(folder, "simulate", (path for path in paths if path not in ours))
         for path in (LEVELS, *ours):
             (folder / path).unlink(missing_ok=True)
-    write_text(folder / MARKER, marker)
+    write_text(folder / SIMULATED_MARKER, marker)
 
 
 def _write_take(folder: Path, design: Design, take: Take) -> list[str]:

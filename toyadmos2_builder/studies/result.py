@@ -21,7 +21,7 @@ from toyadmos2_builder.studies.members import Redraw, SweepMember, Values
 from toyadmos2_builder.studies.panes import Arrangement, arrange
 from toyadmos2_builder.studies.summary import Areas, Pooled, Summary, summarise_draws, summary_table
 from toyadmos2_builder.studies.varied import Varied
-from toyadmos2_builder.task.words import Split
+from toyadmos2_builder.task.words import SIMULATED_NOTE, Split
 
 #: What the tests of one draw's members have in common: their samples, their machine excerpts, or neither.
 Pairing = Literal["clips", "excerpts", "none"]
@@ -32,7 +32,6 @@ _PAIRINGS: Mapping[Pairing, str] = {
     "none": "Within a draw, the members' test clips differ, so a change holds the effect of that too.",
 }
 _SHOWN = 3
-SIMULATED_NOTE = "The audio is simulated, so the figures say nothing of real machines."
 
 
 class Digests(NamedTuple):

@@ -24,6 +24,8 @@ LABELS = ("normal", "anomaly", "noise")
 CLIP_LABELS = LABELS[:2]
 #: The label or role of an imported clip whose tree does not tell it, as that of a blind test does not.
 UNKNOWN = "unknown"
+#: What stands beside figures that come from simulated audio.
+SIMULATED_NOTE = "The audio is simulated, so these figures say nothing about real machines or the ToyADMOS2 paper."
 #: What people and programs write in a cell that has nothing to say.
 NOTHING = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "_", "na", "n/a", "#n/a", "nan", "none", "null"}
 #: What they write for a normal recording in a column that describes the fault.

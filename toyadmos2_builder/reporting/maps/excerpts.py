@@ -19,6 +19,7 @@ from toyadmos2_builder.base.files import walk
 from toyadmos2_builder.benchmark.model import Benchmark
 from toyadmos2_builder.reporting.outline import PLACE, Place
 from toyadmos2_builder.reporting.sound import doublings, first_channel, wav
+from toyadmos2_builder.task.columns import ATTRIBUTE_PREFIX
 from toyadmos2_builder.task.evidence import with_evidence
 
 Kind = Literal["train", "normal", "anomaly", "external"]
@@ -93,7 +94,7 @@ def benchmark_excerpts(
             chosen, positions, longest = _draw(len(rows), most, random_for(seed, place.key, kind))
             rows = rows.iloc[chosen]
             for index, (row, position) in enumerate(zip(rows.itertuples(), positions, strict=True)):
-                attributes = {name: str(rows[name].iloc[index]) for name in rows if name.startswith("attr_")}
+                attributes = {name: str(rows[name].iloc[index]) for name in rows if name.startswith(ATTRIBUTE_PREFIX)}
                 damage = row.damage if isinstance(row.damage, str) else None
                 clip = Population(kind, place), row.path, row.take, damage, partial(read, row)
                 excerpts.append(Snippet(*clip, longest, position, row.unit, row.noise, attributes))
