@@ -68,7 +68,7 @@ _WARNINGS = {
     "noise-kind": "Give normals and anomalies the same kinds of noise.",
     "channel-balance": (
         "Record both labels with the same microphones and gains, or select one channel. "
-        "If the fault itself is louder on one side, accept this."
+        "If the fault itself is louder on one side, list `channel-balance` in `accept`."
     ),
     "one-label-flaw": "Record both labels at the same gain, or leave the flawed recordings out with `exclude`.",
     "scene": (
@@ -76,7 +76,8 @@ _WARNINGS = {
         "Raise the test counts if a label has few takes."
     ),
     "dc-offset": (
-        "Record both labels with the same equipment. Or set `mix.level: clip`, which takes it out, and accept this."
+        "Record both labels with the same equipment. "
+        "Or set `mix.level: clip`, which takes the offset out, and list `dc-offset` in `accept`."
     ),
     "digital-silence": "Cut padding off the recordings, and leave those with dropouts out with `exclude`.",
     "band-edge": (
@@ -89,7 +90,7 @@ _WARNINGS = {
     ),
     "mains-hum": (
         "Record both labels with the same wiring, or filter the hum out of all. "
-        "If the fault itself hums there, accept this."
+        "If the fault itself hums there, list `mains-hum` in `accept`."
     ),
     "file-format": (
         "Use the recordings as they were made, in one format. Converting a lossy file does not undo its traces."
@@ -109,8 +110,11 @@ _WARNINGS = {
     "shared-series": "Leave `split_by` out, or set it to `series`, which keeps each recording session on one side.",
     "label-conflict": "Remove the copy, or correct its label, and build again.",
     "silent-clips": "Leave the silent recordings out with `exclude`.",
-    "quiet-clips": "Leave these recordings or channels out with `exclude`. If they are meant to be quiet, accept this.",
-    "clipped-clips": "Leave these recordings out with `exclude`, or accept this.",
+    "quiet-clips": (
+        "Leave these recordings or channels out with `exclude`. "
+        "If they are meant to be quiet, list `quiet-clips` in `accept`."
+    ),
+    "clipped-clips": "Leave these recordings out with `exclude`, or list `clipped-clips` in `accept`.",
     "scaled-clips": "Set `mix.gain: balanced`, or drop the lowest SNR.",
     "unknown-accept": "Correct the code, or remove it from `accept`.",
     "stray-file": "If the file is a clip, move it to its machine's train/ or test/ folder. Other files do no harm.",

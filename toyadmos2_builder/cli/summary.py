@@ -94,6 +94,8 @@ def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreRes
         step = finding.remedy
     elif scores is None:
         return Part(shown_command("Next: Train the baseline detector:", score))
+    elif scores.leaderboard.empty:
+        step = "Only someone who has the labels can rank these scores. `--submission DIR` writes the files to send."
     elif scores.cautions:
         step = "Give the controls' AUC beside any score from this benchmark, and try another detector with `score`."
     elif untried := [name for name in ("knn", "mahalanobis", "ae") if name not in scores.measured]:

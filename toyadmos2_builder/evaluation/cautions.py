@@ -49,7 +49,7 @@ def _separated(control: Results) -> Iterator[str]:
             yield f"{machine} (AUC {control.mean_auc(cells).value:.2f})"
         elif snrs:
             least = f"{min(aucs[snr] for snr in snrs):.2f}{' or more' * (len(snrs) > 1)}"
-            yield f"{machine} (AUC {least}, at {listing(snr.title for snr in snrs)})"
+            yield f"{machine} (AUC {least} at {listing(snr.title for snr in snrs)}, and less at other SNRs)"
 
 
 def failures(results: Results) -> Iterator[tuple[Cell, float]]:

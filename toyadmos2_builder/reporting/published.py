@@ -20,7 +20,7 @@ def published_notes(benchmark: Benchmark) -> Iterator[str]:
     if blind := blind_count(benchmark):
         yield (
             f"The metrics leave out {counted(blind, 'blind test clip')}. `toyadmos2 score --submission DIR` writes "
-            "their scores. To evaluate them, import the tree again with `--ground-truth`."
+            "their scores. If you have their labels, import the tree again with `--ground-truth`."
         )
     if blind == (benchmark.clips["split"] == Split.TEST).sum():
         return
