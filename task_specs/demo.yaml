@@ -1,13 +1,13 @@
 spec_version: 1
 name: demo
-description: Table 3 in miniature, sized for the simulated corpus that `toyadmos2 demo` writes.
+description: A small copy of the ToyADMOS2 paper's benchmark (its Table 3), on the simulated recordings of `toyadmos2 demo`.
 mix:
   snr_db: [clean, 0, -6]
   level: corpus
 split_by: take
 accept:
-  shared-series: It follows Table 3, which splits by take.
-  few-takes: The miniature has four normal series in a domain.
+  shared-series: It follows the paper, which splits by take.
+  few-takes: The small corpus has only four normal series in a domain.
 machines:
   ToyCar: &domains
     source:

@@ -65,7 +65,7 @@ def test_every_figure_in_the_opening_is_in_a_table(tmp_path):
     spec = load_spec(small_spec(("Pump", "Fan"), mix={"snr_db": ["clean", 0, -6]}))
     page = written(made_up_results(made_up_benchmark(tmp_path, spec), ("ae", "loudness"), lift=lift))
     opening = text(section(page, "verdict"))
-    assert all(words in opening for words in ("or more, at clean", "has failed on Pump target", "is not ahead"))
+    assert all(words in opening for words in ("or more at clean", "has failed on Pump target", "is not ahead"))
     tables = rows(section(page, "means")) + rows(section(page, "leaderboard"))
     shown = {cell.partition(" (")[0] for row in tables for cell in row}
     quoted = re.findall(r"\d\.\d\d+", opening)
