@@ -236,8 +236,8 @@ def test_a_wrong_token_is_named_but_not_shown(server, open_benchmark, cached_rel
 
 def test_the_example_challenge_from_its_stages_to_an_entrys_figures(server, data, tmp_path):
     corpus = [data / "drone", *(f"{name}={data / name}" for name in ("motors", "responses"))]
-    spec, options = ROOT / "examples/challenge.yaml", {"report": False, "workers": 1, "overrides": f"seed={SEED}"}
-    own = build(spec, corpus, tmp_path / "bench", **options).benchmark
+    spec, options = ROOT / "examples/challenge.yaml", {"report": False, "workers": 1}
+    own = build(spec, corpus, tmp_path / "bench", overrides=f"seed={SEED}", **options).benchmark
     # These terms are made up for a server that only this test can reach.
     terms = [setting("publish", CREDITS | {"sources": SOURCES})]
 

@@ -249,7 +249,7 @@ def test_a_changed_response_is_named_by_a_rebuild_and_by_diff_and_renders_again(
         (
             "machine: [{response: r/a.wav}]\nmicrophone: [{response: r/three.wav}]",
             12,
-            "has 3 channels, and the sound has 2",
+            "has 3 channels, but the sound already has 2",
         ),
         ("noise:\n- [{response: r/a.wav}]", 12, "loudspeaker 1 reaches 2 microphones, and the machine reaches 1"),
         ("noise: [{response: r/a.wav}]", 11, "expected a list of up to 16 effects"),

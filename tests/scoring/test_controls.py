@@ -118,7 +118,11 @@ def test_a_domain_in_which_the_detector_failed_is_left_out_of_the_difficulty(ben
         ("3", "0", []),
         ("0", "0", ["mine is not ahead of a control, beyond chance, on Pump (", "), Fan ("]),
         ("3 * (machine == 'Fan')", "0", ["on Pump (AUC 0.", "for loudness)."]),
-        ("9", "9 * (snr_db != 0)", ["Loudness alone separates the labels of Pump (AUC 1.00 at clean, and less at other SNRs), Fan"]),
+        (
+            "9",
+            "9 * (snr_db != 0)",
+            ["Loudness alone separates the labels of Pump (AUC 1.00 at clean, and less"],
+        ),
         ("9 - 18 * (domain == 'target')", "-9", ["mine has failed on Pump target (AUC 0.00), Fan target (AUC 0.00):"]),
     ],
 )

@@ -6,7 +6,7 @@ from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.codes import CODES
 from toyadmos2_builder.checks.findings import Finding, Validation
-from toyadmos2_builder.cli.screen import Part
+from toyadmos2_builder.cli.screen import Passage
 from toyadmos2_builder.cli.text import echo
 
 COLOURS = {"error": "red", "warning": "yellow", "broken": "red", "shortcut": "yellow", "sound": "green"}
@@ -18,14 +18,14 @@ def foremost(validation: Validation) -> Finding | None:
     return min(unaccepted, key=lambda it: (it.severity != "error", not CODES[it.code].is_shortcut), default=None)
 
 
-def verdict_parts(validation: Validation) -> Iterator[Part]:
+def verdict_passages(validation: Validation) -> Iterator[Passage]:
     """The verdict, its grounds, and the foremost finding with its first case."""
-    yield Part(f"Verdict: {validation.verdict}", style={"fg": COLOURS.get(validation.verdict), "bold": True})
+    yield Passage(f"Verdict: {validation.verdict}", style={"fg": COLOURS.get(validation.verdict), "bold": True})
     for number, sentence in enumerate(validation.grounds):
-        yield Part(f"  {sentence}", least=0 if number else 1, rank=4 if number else 1)
+        yield Passage(f"  {sentence}", least=0 if number else 1, rank=4 if number else 1)
     if finding := foremost(validation):
-        yield Part(_headline(finding), least=1, style={"fg": COLOURS[finding.severity]})
-        yield from (Part(f"  - {case.text}", least=0, rank=3) for case in finding.cases[:1])
+        yield Passage(_headline(finding), least=1, style={"fg": COLOURS[finding.severity]})
+        yield from (Passage(f"  - {case.text}", least=0, rank=3) for case in finding.cases[:1])
 
 
 def echo_validation(validation: Validation) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from toyadmos2_builder.base.text import printable
-from toyadmos2_builder.cli.screen import Part, table_parts
+from toyadmos2_builder.cli.screen import Passage, table_passages
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo
 
@@ -86,22 +86,25 @@ def unlearned(result: "ScoreResult") -> list[str]:
     return [name for name, results in result.measured.items() if results.unlearned]
 
 
-def leaderboard_parts(result: "ScoreResult", room: int) -> list[Part]:
+def leaderboard_passages(result: "ScoreResult", room: int) -> list[Passage]:
     """The leaderboard in about `room` lines. One of the call's own detectors and the controls are always in it."""
     from toyadmos2_builder.detectors.registry import CONTROLS
 
     rows = {row.detector: _overall(row) for row in result.leaderboard.itertuples()}
     rows |= {name: [name, "did not learn", "-", "-", "-"] for name in unlearned(result)}
     if not rows:
-        return [Part(), Part("There is no AUC, because no domain has scores for both normal and anomalous test clips.")]
+        return [
+            Passage(),
+            Passage("There is no AUC, because no domain has scores for both normal and anomalous test clips."),
+        ]
     others = sorted((name for name in rows if name not in CONTROLS), key=lambda name: name not in result.scores)
     for count in range(len(others), min(1, len(others)) - 1, -1):
         shown = [row for name, row in rows.items() if name not in others[count:]]
         title = _LEADERBOARD + f" ({len(shown)} of {len(rows)} detectors)" * (len(shown) < len(rows))
-        lines = table_parts(_OVERALL, shown)
+        lines = table_passages(_OVERALL, shown)
         if len(lines) + 2 <= room:
             break
-    return [Part(), Part(title), *lines]
+    return [Passage(), Passage(title), *lines]
 
 
 def ensemble_notes(result: "ScoreResult") -> list[str]:

@@ -8,9 +8,9 @@ from toyadmos2_builder.base.errors import counted
 from toyadmos2_builder.base.text import printable
 from toyadmos2_builder.checks.findings import Validation
 from toyadmos2_builder.checks.verdict import Verdict
-from toyadmos2_builder.cli.findings import echo_findings, foremost, verdict_parts
-from toyadmos2_builder.cli.results import echo_counts, echo_leaderboard, echo_scores, leaderboard_parts, unlearned
-from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare_lines
+from toyadmos2_builder.cli.findings import echo_findings, foremost, verdict_passages
+from toyadmos2_builder.cli.results import echo_counts, echo_leaderboard, echo_scores, leaderboard_passages, unlearned
+from toyadmos2_builder.cli.screen import Passage, echo_left_out, echo_screen, spare_lines
 from toyadmos2_builder.cli.text import echo, shown_command, shown_path
 from toyadmos2_builder.task.words import SIMULATED_NOTE
 
@@ -38,22 +38,26 @@ def echo_summary(
 
     cautions = [printable(caution) for caution in scores.cautions] if scores else []
     limits = list(published_notes(benchmark)) if scores else []
-    head = [Part(printable(title), least=1, rank=5, style={"bold": True}), *verdict_parts(validation)]
+    head = [Passage(printable(title), least=1, rank=5, style={"bold": True}), *verdict_passages(validation)]
     step = _next_step(benchmark, validation, scores)
     if (finding := foremost(validation)) and finding.remedy not in step.text:
-        head.append(Part(f"  Remedy: {finding.remedy}", least=0, rank=2))
-    head += [Part(text, 0 if number else 1, 2, CAUTION) for number, text in enumerate(cautions)]
-    foot = [Part(text, least=0, rank=2) for text in limits]
+        head.append(Passage(f"  Remedy: {finding.remedy}", least=0, rank=2))
+    head += [Passage(text, 0 if number else 1, 2, CAUTION) for number, text in enumerate(cautions)]
+    foot = [Passage(text, least=0, rank=2) for text in limits]
     if benchmark.manifest.is_simulated:
-        foot.append(Part(SIMULATED_NOTE if scores else "The audio is simulated."))
-    foot += [Part(), *(Part(text, least=0, rank=3) for text in notes), Part(f"Content id: {benchmark.content_id}")]
+        foot.append(Passage(SIMULATED_NOTE if scores else "The audio is simulated."))
+    foot += [
+        Passage(),
+        *(Passage(text, least=0, rank=3) for text in notes),
+        Passage(f"Content id: {benchmark.content_id}"),
+    ]
     foot.append(step)
     if not full:
         command: list[str | Path] = ["toyadmos2", "report", benchmark.folder, "--full"]
-        foot.append(Part(shown_command(_rest(validation, cautions), command)))
+        foot.append(Passage(shown_command(_rest(validation, cautions), command)))
     if report is not None:
-        foot.append(Part(f"Report: {shown_path(report)}"))
-    board = leaderboard_parts(scores, spare_lines([*head, *foot]) - _KEPT_LINES) if scores else []
+        foot.append(Passage(f"Report: {shown_path(report)}"))
+    board = leaderboard_passages(scores, spare_lines([*head, *foot]) - _KEPT_LINES) if scores else []
     if full:
         _echo_tables(benchmark, validation, scores)
         echo_left_out([*head, *board, *foot])
@@ -78,7 +82,7 @@ def _rest(validation: Validation, cautions: Sequence[str]) -> str:
     return f"Full tables, with {told}:" if told else "Full tables:"
 
 
-def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreResult | None") -> Part:
+def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreResult | None") -> Passage:
     """What stands most in the way of a figure that can be trusted, or else what can be done with the benchmark."""
     score: list[str | Path] = ["toyadmos2", "score", benchmark.folder]
     # Nothing that the user does mends a published tree, and its scores are still wanted.
@@ -93,13 +97,13 @@ def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreRes
     elif finding:
         step = finding.remedy
     elif scores is None:
-        return Part(shown_command("Next: Train the baseline detector:", score))
+        return Passage(shown_command("Next: Train the baseline detector:", score))
     elif scores.leaderboard.empty:
         step = "Only someone who has the labels can rank these scores. `--submission DIR` writes the files to send."
     elif scores.cautions:
         step = "Give the controls' AUC beside any score from this benchmark, and try another detector with `score`."
     elif untried := [name for name in ("knn", "mahalanobis", "ae") if name not in scores.measured]:
-        return Part(shown_command("Next: Compare another detector:", [*score, "--detector", untried[0]]))
+        return Passage(shown_command("Next: Compare another detector:", [*score, "--detector", untried[0]]))
     else:
         step = "Score a detector of your own with `toyadmos2 score`, or share the benchmark with `toyadmos2 export`."
-    return Part(f"Next: {step}", least=2, rank=1)
+    return Passage(f"Next: {step}", least=2, rank=1)

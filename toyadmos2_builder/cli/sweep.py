@@ -22,7 +22,7 @@ from toyadmos2_builder.cli.common import (
 )
 from toyadmos2_builder.cli.findings import COLOURS, foremost
 from toyadmos2_builder.cli.score import options_option
-from toyadmos2_builder.cli.screen import Part, echo_left_out, echo_screen, spare_lines, table_parts
+from toyadmos2_builder.cli.screen import Passage, echo_left_out, echo_screen, spare_lines, table_passages
 from toyadmos2_builder.cli.summary import CAUTION
 from toyadmos2_builder.cli.table import echo_table
 from toyadmos2_builder.cli.text import echo, shown_path, width
@@ -158,27 +158,27 @@ def _echo_summary(result: "SweepResult", *, full: bool) -> None:
     from toyadmos2_builder.studies.outputs import PAGE
 
     wavs = f"{counted(result.wavs, 'WAV')} ({result.rendered:,} rendered, {result.wavs - result.rendered:,} reused)"
-    head = [Part(f"Swept {counted(len(result.finished), 'member')}: {wavs}", style={"bold": True})]
-    head.append(Part(result.verdicts, least=2, style={"fg": COLOURS.get(result.verdict), "bold": True}))
-    head += [Part(printable(text), 0 if number else 1, 2, CAUTION) for number, text in enumerate(result.cautions)]
-    foot = [Part(text, None if text == SIMULATED_NOTE else 0, 3) for text in result.notes]
+    head = [Passage(f"Swept {counted(len(result.finished), 'member')}: {wavs}", style={"bold": True})]
+    head.append(Passage(result.verdicts, least=2, style={"fg": COLOURS.get(result.verdict), "bold": True}))
+    head += [Passage(printable(text), 0 if number else 1, 2, CAUTION) for number, text in enumerate(result.cautions)]
+    foot = [Passage(text, None if text == SIMULATED_NOTE else 0, 3) for text in result.notes]
     gravest = (each.validation for each in result.finished if each.validation.verdict == result.verdict)
     if finding := next(filter(None, map(foremost, gravest)), None):
         step = f"Start with [{finding.code}]. {finding.remedy}"
     else:
         step = "Open the page. The tables and figures for a paper are in its folder."
-    foot += [Part(), Part(f"Next: {step}", least=2, rank=1)]
+    foot += [Passage(), Passage(f"Next: {step}", least=2, rank=1)]
     if not full:
         rest = f", with {counted(len(result.cautions), 'caution')}" * bool(result.cautions)
-        foot.append(Part(f"Full tables{rest}: run this again with --full. No member is built or trained twice."))
-    foot.append(Part(f"Page: {shown_path(result.folder / PAGE)}"))
+        foot.append(Passage(f"Full tables{rest}: run this again with --full. No member is built or trained twice."))
+    foot.append(Passage(f"Page: {shown_path(result.folder / PAGE)}"))
     parts = [*head, *_overall_parts(result, spare_lines([*head, *foot]) - 1), *foot]
     if full:
         echo_left_out(parts)
     echo_screen(parts)
 
 
-def _overall_parts(result: "SweepResult", room: int) -> list[Part]:
+def _overall_parts(result: "SweepResult", room: int) -> list[Passage]:
     """The mean over all domains at each step, in `room` lines. A long axis is shown by steps from end to end."""
     from toyadmos2_builder.detectors.registry import CONTROLS
     from toyadmos2_builder.studies import panes
@@ -190,7 +190,7 @@ def _overall_parts(result: "SweepResult", room: int) -> list[Part]:
     found = dict.fromkeys(name for pane in overall for name in pane.lines)
     controls, detectors = ([name for name in found if (name in CONTROLS) == it] for it in (True, False))
 
-    def parts(count: int, names: list[str]) -> list[Part]:
+    def parts(count: int, names: list[str]) -> list[Passage]:
         picked = [rows[round(n * (len(rows) - 1) / max(count - 1, 1))] for n in range(count)]
         cells = [
             [
@@ -202,7 +202,7 @@ def _overall_parts(result: "SweepResult", room: int) -> list[Part]:
         cut = [f"{count} of {len(rows)} rows"] * (count < len(rows))
         cut += [f"{len(names)} of {len(found)} detectors"] * (len(names) < len(found))
         title = printable(f"AUC (95% interval) on {overall[0].place}") + f" ({', '.join(cut)})" * bool(cut)
-        return [Part(), Part(title), *table_parts([shown.axis, *map(panes.detector_title, names)], cells)]
+        return [Passage(), Passage(title), *table_passages([shown.axis, *map(panes.detector_title, names)], cells)]
 
     # Each column takes about 21 of the width, and the steps take one more.
     names = [*detectors[: max(1, width() // 21 - 1 - len(controls))], *controls]
