@@ -17,8 +17,8 @@ _MORE = " [...]"
 class Passage:
     """Some text, and its claim on the screen.
 
-    It always gets `least` lines, or all its lines if that is None. A passage whose `least` is 0 is shown whole or not at
-    all. The lines that are left go to the passages of the lowest `rank` first.
+    It always gets `least` lines, or all its lines if that is None. A passage whose `least` is 0 is shown whole or not
+    at all. The lines that are left go to the passages of the lowest `rank` first.
     """
 
     text: str = ""

@@ -172,13 +172,13 @@ def _echo_summary(result: "SweepResult", *, full: bool) -> None:
         rest = f", with {counted(len(result.cautions), 'caution')}" * bool(result.cautions)
         foot.append(Passage(f"Full tables{rest}: run this again with --full. No member is built or trained twice."))
     foot.append(Passage(f"Page: {shown_path(result.folder / PAGE)}"))
-    parts = [*head, *_overall_parts(result, spare_lines([*head, *foot]) - 1), *foot]
+    passages = [*head, *_overall_passages(result, spare_lines([*head, *foot]) - 1), *foot]
     if full:
-        echo_left_out(parts)
-    echo_screen(parts)
+        echo_left_out(passages)
+    echo_screen(passages)
 
 
-def _overall_parts(result: "SweepResult", room: int) -> list[Passage]:
+def _overall_passages(result: "SweepResult", room: int) -> list[Passage]:
     """The mean over all domains at each step, in `room` lines. A long axis is shown by steps from end to end."""
     from toyadmos2_builder.detectors.registry import CONTROLS
     from toyadmos2_builder.studies import panes
@@ -190,7 +190,7 @@ def _overall_parts(result: "SweepResult", room: int) -> list[Passage]:
     found = dict.fromkeys(name for pane in overall for name in pane.lines)
     controls, detectors = ([name for name in found if (name in CONTROLS) == it] for it in (True, False))
 
-    def parts(count: int, names: list[str]) -> list[Passage]:
+    def passages(count: int, names: list[str]) -> list[Passage]:
         picked = [rows[round(n * (len(rows) - 1) / max(count - 1, 1))] for n in range(count)]
         cells = [
             [
@@ -206,5 +206,5 @@ def _overall_parts(result: "SweepResult", room: int) -> list[Passage]:
 
     # Each column takes about 21 of the width, and the steps take one more.
     names = [*detectors[: max(1, width() // 21 - 1 - len(controls))], *controls]
-    tables = (parts(count, names) for count in range(min(len(rows), room), 0, -1))
+    tables = (passages(count, names) for count in range(min(len(rows), room), 0, -1))
     return next((it for it in tables if sum(part.height for part in it) <= room), [])
