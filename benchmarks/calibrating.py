@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import toyadmos2_builder as tb
-from benchmarks.evidence import EXAMPLE
+from benchmarks.drone import EXAMPLE
 
 
 def calibrated(spec, corpus, overrides, aim):

@@ -16,12 +16,12 @@ import numpy as np
 import soundfile
 import soxr
 
+from benchmarks.drone import DATA
 from toyadmos2_builder import simulate
 from toyadmos2_builder.audio.copies import find_copies
 from toyadmos2_builder.audio.fingerprint import words_of
 from toyadmos2_builder.base.workers import open_workers
 
-DATA = Path(__file__).resolve().parents[2] / "shared/data"
 #: `table3` has 7,032 clips of 12 s.
 CLIPS, WORDS = 7032, 724
 

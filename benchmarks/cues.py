@@ -15,10 +15,10 @@ import soxr
 from scipy import signal
 
 import toyadmos2_builder
+from benchmarks.drone import DRONE
 from toyadmos2_builder.audio.cues import sound_cues
 from toyadmos2_builder.audio.resample import resample
 
-DRONE = Path(__file__).resolve().parents[2] / "shared/data/drone"
 RATE = 16_000
 TAKES = 12
 SPEC = {

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import toyadmos2_builder as tb
-from benchmarks.evidence import EXAMPLE
+from benchmarks.drone import EXAMPLE
 from toyadmos2_builder.detectors.registry import BUILT_IN, CONTROLS, ENSEMBLE, choose
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 

@@ -1,8 +1,13 @@
-"""The command line of the scripts that measure something on the drone recordings."""
+"""Where the real recordings are, and the command line of the scripts that measure something on the drone's."""
 
 import argparse
 import logging
 from pathlib import Path
+
+DATA = Path(__file__).resolve().parents[2] / "shared/data"
+DRONE = DATA / "drone"
+#: The spec that makes a benchmark of them.
+EXAMPLE = Path(__file__).parents[1] / "examples/indexed.yaml"
 
 
 def drone_arguments(description, **counts):

@@ -12,11 +12,9 @@ import pandas as pd
 import soundfile
 
 import toyadmos2_builder as tb
-from benchmarks.drone import drone_arguments
+from benchmarks.drone import EXAMPLE, drone_arguments
 from toyadmos2_builder.evaluation.leaderboard import leaderboard
 from toyadmos2_builder.evaluation.measure import measure
-
-EXAMPLE = Path(__file__).parents[1] / "examples/indexed.yaml"
 
 
 def scored(spec, corpus, out, detectors, overrides):

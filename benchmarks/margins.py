@@ -10,8 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 import toyadmos2_builder as tb
-from benchmarks.drone import drone_arguments
-from benchmarks.evidence import EXAMPLE
+from benchmarks.drone import EXAMPLE, drone_arguments
 from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.evaluation.foresight import foresee
 from toyadmos2_builder.evaluation.measure import measure

@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from benchmarks.drone import DATA
 from benchmarks.recordings import training_corpus, write_shuffled, write_sound
 from benchmarks.timing import BUILD, run
 from toyadmos2_builder import dry_run
 
-ALS = Path(__file__).resolve().parents[2] / "shared/data/als/als_00_2ch48k16b.mp4"
+ALS = DATA / "als/als_00_2ch48k16b.mp4"
 #: The plain script takes most of a second a clip, so it is timed on two small samples, and the slope is scaled up.
 PLAIN_GROUPS = (1, 8)
 

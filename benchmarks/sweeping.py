@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import toyadmos2_builder as tb
-from benchmarks.evidence import EXAMPLE
+from benchmarks.drone import EXAMPLE
 from benchmarks.timing import BUILD, run
 
 COMMAND = BUILD[:-1]

@@ -9,7 +9,8 @@ import numpy as np
 import soundfile
 
 import toyadmos2_builder
-from benchmarks.cues import DRONE, RATE
+from benchmarks.cues import RATE
+from benchmarks.drone import DRONE
 from toyadmos2_builder.checks.codes import CODES
 
 SECONDS, CLIPS = 2, 48

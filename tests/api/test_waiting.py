@@ -7,6 +7,7 @@ import pytest
 
 import toyadmos2_builder as tb
 from tests.builders import read_metrics, small_corpus, small_spec
+from tests.detectors.making import numpy_as_gpu
 from tests.programs import wait_until
 from tests.render.helpers import quick_build
 from toyadmos2_builder.api import build as building
@@ -15,7 +16,7 @@ from toyadmos2_builder.benchmark.results import read_scores
 from toyadmos2_builder.detectors import gpus
 from toyadmos2_builder.detectors.base import DetectorError, Effort
 from toyadmos2_builder.detectors.cache import LIMIT_VARIABLE
-from toyadmos2_builder.detectors.classic import autoencoder, together
+from toyadmos2_builder.detectors.classic import together
 from toyadmos2_builder.detectors.classic.network import Trainer
 from toyadmos2_builder.scoring import score as scoring
 from toyadmos2_builder.scoring.jobs import Job
@@ -124,12 +125,8 @@ def test_a_gpu_trains_all_seeds_together_and_its_models_are_its_own(corpus, tmp_
     with pytest.raises(DetectorError, match=r"ae: option device is 'cuda'.*no GPU"):
         tb.score(tmp_path, options={"device": "cuda"}, workers=1)
     call = {"detectors": ["ae", "mahalanobis", "mahalanobis-smote"], "seeds": 2, "workers": 1}
-    on_cpu, companies = tb.score(tmp_path, **call), []
-    monkeypatch.setattr(gpus, "has_gpu", lambda: True)
-    monkeypatch.setattr(gpus, "found", lambda: (gpus.Gpu("cuda:0", tmp_path.name),))
-    monkeypatch.setattr(
-        autoencoder, "learn_together", lambda own, device: companies.append(len(own)) or [it.learn() for it in own]
-    )
+    on_cpu = tb.score(tmp_path, **call)
+    companies = numpy_as_gpu(monkeypatch, tmp_path.name)
     monkeypatch.setattr(together, "LANES", 6)
     on_gpu = tb.score(tmp_path, **call)
     assert companies == [6, 6, 2, 2]

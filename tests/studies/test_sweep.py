@@ -15,13 +15,13 @@ import soundfile
 
 import toyadmos2_builder as tb
 from tests.builders import read_metrics, small_corpus, small_spec, write_index
+from tests.detectors.making import numpy_as_gpu
 from tests.programs import running, typeset, wait_until
 from tests.render.helpers import contents, quick_build
+from tests.reporting.browsers import FITS_THE_WINDOW
 from tests.reporting.conftest import opened  # noqa: F401
 from tests.reporting.hostile import ATTRIBUTE, DAMAGE, DOMAIN
 from toyadmos2_builder.benchmark.results import METRIC_COLUMNS
-from toyadmos2_builder.detectors import gpus
-from toyadmos2_builder.detectors.classic import autoencoder
 from toyadmos2_builder.detectors.classic.autoencoder import Autoencoder
 from toyadmos2_builder.studies.members import members_of
 from toyadmos2_builder.studies.varied import read_varied
@@ -56,12 +56,7 @@ def test_a_member_is_what_its_spec_builds_and_scores_by_itself(swept, corpus, tm
 
 
 def test_on_a_gpu_a_draws_models_train_together_and_once(corpus, tmp_path, monkeypatch, undrawn):
-    companies = []
-    monkeypatch.setattr(gpus, "has_gpu", lambda: True)
-    monkeypatch.setattr(gpus, "found", lambda: (gpus.Gpu("cuda:0", tmp_path.name),))
-    monkeypatch.setattr(
-        autoencoder, "learn_together", lambda own, device: companies.append(len(own)) or [it.learn() for it in own]
-    )
+    companies = numpy_as_gpu(monkeypatch, tmp_path.name)
     tb.sweep(SPEC, corpus, tmp_path, vary={SHOTS: [0, 4]}, draws=1, seeds=2, workers=1)
     assert companies == [4, 4]
 
@@ -252,7 +247,7 @@ def test_names_stay_text_on_the_page(hostile, opened):  # noqa: F811
     with opened(hostile.folder / "sweep.html", width=360) as page:
         assert all(name in page.locator("main").inner_text() for name in (DOMAIN, ATTRIBUTE, MACHINE, DAMAGE))
         assert page.locator("script, img, [onerror]").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert page.evaluate(FITS_THE_WINDOW)
 
 
 def test_the_tables_and_figures_compile(swept, hostile, tmp_path):
