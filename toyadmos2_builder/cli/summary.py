@@ -84,6 +84,8 @@ def _rest(validation: Validation, cautions: Sequence[str]) -> str:
 
 def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreResult | None") -> Passage:
     """What stands most in the way of a figure that can be trusted, or else what can be done with the benchmark."""
+    from toyadmos2_builder.reporting.published import blind_count
+
     score: list[str | Path] = ["toyadmos2", "score", benchmark.folder]
     # Nothing that the user does mends a published tree, and its scores are still wanted.
     finding = None if validation.is_published and scores is None else foremost(validation)
@@ -98,7 +100,7 @@ def _next_step(benchmark: "Benchmark", validation: Validation, scores: "ScoreRes
         step = finding.remedy
     elif scores is None:
         return Passage(shown_command("Next: Train the baseline detector:", score))
-    elif scores.leaderboard.empty:
+    elif scores.leaderboard.empty and blind_count(benchmark):
         step = "Only someone who has the labels can rank these scores. `--submission DIR` writes the files to send."
     elif scores.cautions:
         step = "Give the controls' AUC beside any score from this benchmark, and try another detector with `score`."
