@@ -34,9 +34,9 @@ class Course:
     _noted: float = field(default=-math.inf, init=False)
     _saved: float | None = field(default=None, init=False)
 
-    def in_two(self, share: float) -> tuple["Course", "Course"]:
+    def in_two(self) -> tuple["Course", "Course"]:
         """For two networks that train in turn. The first keeps its last state until both are done."""
-        return replace(self, span=(0.0, share)), replace(self, span=(share, 1.0))
+        return replace(self, span=(0.0, 0.5)), replace(self, span=(0.5, 1.0))
 
     def checkpoint(self) -> dict[str, np.ndarray] | None:
         """The last state that `passed` stored, if it is whole."""
@@ -75,7 +75,7 @@ class Course:
     def finish(self) -> None:
         """Remove the checkpoints, once the training's result is stored."""
         if self.store is not None:
-            for course in self.in_two(0.5):
+            for course in self.in_two():
                 self.store.remove(course._checkpoint_key)
 
     @property

@@ -124,7 +124,7 @@ class Autoencoder(Model):
         rehearsal = copy.copy(self)
         rehearsal.batch_size = max(self.batch_size // 2, min(self.batch_size, _LEAST_REHEARSAL_BATCH))
         rehearsal.epochs = math.ceil(lesson.steps / len(batch_starts(len(vectors), rehearsal.batch_size)))
-        course, rehearsal.course = self.course.in_two(0.5)
+        course, rehearsal.course = self.course.in_two()
         self.rehearsal = rehearsal
         return [(self, replace(lesson, course=course)), (rehearsal, rehearsal.lesson(vectors))]
 
